@@ -1,0 +1,11 @@
+//! The parts of heapmon that need no JVM: options, sampler, stores, profiles, analyses and formats.
+#![forbid(unsafe_code)]
+
+pub mod channel;
+pub mod formats;
+pub mod options;
+pub mod profile;
+pub mod roots;
+pub mod sampler;
+pub mod symbols;
+pub mod units;

@@ -1,0 +1,49 @@
+//! What a profile says about the run as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use super::Stats;
+
+/// Fields that end in `_millis` count from the start of sampling, unless they say `unix`.
+///
+/// This is saved as JSON inside pprof files: add fields freely, but never rename one or change its meaning.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Meta {
+    /// Zero when unknown, as in a merged or foreign profile.
+    pub pid: u32,
+    /// The main class or jar, without arguments, which may hold secrets.
+    pub program: String,
+    /// Such as `OpenJDK 64-Bit Server VM 21.0.10`.
+    pub jvm: String,
+    /// Such as `G1`.
+    pub collector: String,
+    pub started_unix_millis: u64,
+    pub duration_millis: u64,
+    /// When the collection that `cached` shows took place.
+    pub last_collection_millis: Option<u64>,
+    /// Objects born before this have been through a collection of the whole heap: if still live, they were reachable.
+    pub whole_heap_millis: Option<u64>,
+    pub peak_millis: Option<u64>,
+    /// Sampling began after the program had started, so older objects are not seen.
+    pub late_start: bool,
+    /// The profile came from another profiler, and has no error bars.
+    pub foreign: bool,
+    /// Whole sentences on whatever qualifies the numbers. Every report shows them.
+    pub notes: Vec<String>,
+    pub stats: Stats,
+    /// Oldest first; thinned evenly as the run goes on.
+    pub timeline: Vec<TimelinePoint>,
+}
+
+/// The heap after one collection.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TimelinePoint {
+    pub millis: u64,
+    pub in_use_bytes: u64,
+    /// Since the start.
+    pub allocated_bytes: u64,
+    /// Whether the collection covered the whole heap. If not, `in_use_bytes` includes dead old objects.
+    pub whole_heap: bool,
+}

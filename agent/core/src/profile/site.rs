@@ -1,0 +1,58 @@
+//! A stack and a class, with all that is known of what was allocated there.
+
+use std::sync::Arc;
+
+use super::{Estimate, FrameId, Lifetimes, View};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Site {
+    /// Innermost first. It may be empty.
+    pub stack: Vec<FrameId>,
+    /// Such as `byte[]`. For native memory, the kind of call, such as `malloc`.
+    pub class: Arc<str>,
+    /// At most one for each view and thread name. A site has heap views or native views, never both.
+    pub rows: Vec<Row>,
+    /// The samples that are live, oldest first.
+    pub survivors: Vec<Survivor>,
+    /// Bytes in use over time, oldest first. They were zero before the first point.
+    pub history: Vec<HistoryPoint>,
+    pub lifetimes: Option<Box<Lifetimes>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub view: View,
+    /// Empty when unknown.
+    pub thread: Arc<str>,
+    pub estimate: Estimate,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Survivor {
+    pub born_millis: u64,
+    /// Size times weight.
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HistoryPoint {
+    pub millis: u64,
+    pub bytes: u64,
+}
+
+impl Site {
+    pub fn total(&self, view: View) -> Estimate {
+        self.rows.iter().filter(|row| row.view == view).map(|row| row.estimate).sum()
+    }
+
+    pub fn add(&mut self, view: View, thread: &Arc<str>, estimate: Estimate) {
+        match self.rows.iter_mut().find(|row| row.view == view && row.thread == *thread) {
+            Some(row) => row.estimate += estimate,
+            None => self.rows.push(Row { view, thread: thread.clone(), estimate }),
+        }
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.rows.first().is_some_and(|row| row.view.is_native())
+    }
+}

@@ -1,0 +1,66 @@
+//! The agent's account of its own work.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// Loaded, and never started.
+    #[default]
+    Paused,
+    Sampling,
+    Stopped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stats {
+    pub state: State,
+    /// Why sampling stopped, in words. Empty while it runs.
+    pub stop_reason: String,
+    pub interval_bytes: u32,
+    /// The finer interval at which the JVM reports to the agent.
+    pub jvm_interval_bytes: u32,
+    pub samples: u64,
+    pub live_samples: u64,
+    /// Samples whose object has been collected.
+    pub collected_samples: u64,
+    /// Samples thinned out of the live store. Those that stay carry their weight.
+    pub dropped_samples: u64,
+    /// Samples whose stack was shortened to stay under the memory cap.
+    pub coarsened_samples: u64,
+    /// Deaths that listeners were too slow to be told of.
+    pub undelivered_samples: u64,
+    /// Estimated bytes allocated per sample.
+    pub mean_interval_bytes: f64,
+    pub mean_stack_depth: f64,
+    pub sites: u64,
+    /// Collection cycles, not pauses.
+    pub collections: u64,
+    pub sweeps: u64,
+    pub memory_bytes: u64,
+    pub memory_cap_bytes: u64,
+    /// Spent on the program's threads in taking samples.
+    pub sampling_nanos: u64,
+    /// Spent on the agent's thread in sweeps.
+    pub sweeping_nanos: u64,
+    pub stacks: StackStats,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StackStats {
+    /// `walker` or `jvmti`.
+    pub path: String,
+    /// Why the path is `jvmti`, in words. Empty when it is not.
+    pub reason: String,
+    /// Stacks that the walker captured.
+    pub walked: u64,
+    /// Stacks that the walker left to `GetStackTrace`, by cause.
+    pub fallbacks: BTreeMap<String, u64>,
+    /// Stacks captured both ways and compared.
+    pub verified: u64,
+    pub mismatches: u64,
+}
