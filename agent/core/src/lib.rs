@@ -3,6 +3,7 @@
 
 pub mod channel;
 pub mod formats;
+pub mod html;
 pub mod options;
 pub mod profile;
 pub mod roots;
