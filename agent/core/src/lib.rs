@@ -4,6 +4,7 @@
 pub mod channel;
 pub mod formats;
 pub mod html;
+pub mod names;
 pub mod native;
 pub mod options;
 pub mod profile;
