@@ -8,6 +8,7 @@ pub mod names;
 pub mod native;
 pub mod options;
 pub mod profile;
+pub mod report;
 pub mod roots;
 pub mod sampler;
 pub mod symbols;

@@ -1,0 +1,39 @@
+//! pprof's string table.
+
+use std::sync::Arc;
+
+use super::ReadError;
+
+/// A string table that is being written. pprof wants the empty string first.
+pub struct StringsOut<'a> {
+    indexes: foldhash::HashMap<&'a str, u64>,
+    pub table: Vec<Vec<u8>>,
+}
+
+impl Default for StringsOut<'_> {
+    fn default() -> Self {
+        Self { indexes: [("", 0)].into_iter().collect(), table: vec![Vec::new()] }
+    }
+}
+
+impl<'a> StringsOut<'a> {
+    pub fn index(&mut self, text: &'a str) -> u64 {
+        *self.indexes.entry(text).or_insert_with(|| {
+            self.table.push(text.into());
+            self.table.len() as u64 - 1
+        })
+    }
+}
+
+/// A string table that has been read.
+pub struct StringsIn(Vec<Arc<str>>);
+
+impl StringsIn {
+    pub fn new(table: Vec<Vec<u8>>) -> Self {
+        Self(table.into_iter().map(|bytes| String::from_utf8_lossy(&bytes).into()).collect())
+    }
+
+    pub fn get(&self, index: u64) -> Result<&Arc<str>, ReadError> {
+        self.0.get(index as usize).ok_or_else(|| ReadError::damaged(format!("string {index} is missing")))
+    }
+}
