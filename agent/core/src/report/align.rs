@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::profile::{Frame, FrameId, Row, Site};
+use crate::profile::{Frame, FrameId, Lifetimes, Row, Site};
 
 /// Gives equal sites the same place, counting from 0 in order of first appearance.
 #[derive(Default)]
@@ -54,4 +54,10 @@ pub fn add_up(rows: &mut Vec<Row>) {
         }
         same
     });
+}
+
+pub fn add_lifetimes(sum: &mut Option<Box<Lifetimes>>, site: &Site) {
+    if let Some(lifetimes) = &site.lifetimes {
+        **sum.get_or_insert_default() += lifetimes;
+    }
 }

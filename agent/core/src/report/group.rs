@@ -95,12 +95,14 @@ enum Key<'a> {
     Stack(&'a [FrameId], &'a str),
 }
 
-/// Every group that passes the filters, largest first. Equals stay in the order of `parts`.
+/// The groups that pass the filters, largest first: those within the limit, and the rest.
+///
+/// Equals stay in the order of `parts`.
 pub fn gather<'a, T: Amount>(
     frames: &'a [Frame],
     parts: impl Iterator<Item = Part<'a, T>>,
     query: &Query,
-) -> Vec<Group<'a, T>> {
+) -> (Vec<Group<'a, T>>, Vec<Group<'a, T>>) {
     let (mut filters, mut excludes) = (Matcher::new(&query.filters, frames), Matcher::new(&query.excludes, frames));
     let mut groups: Vec<Group<T>> = Vec::new();
     let mut places = HashMap::default();
@@ -121,7 +123,8 @@ pub fn gather<'a, T: Amount>(
     }
     name_largest_classes(&mut groups, class_ranks);
     groups.sort_by(|a, b| b.amount.rank().total_cmp(&a.amount.rank()));
-    groups
+    let rest = groups.split_off(query.limit.unwrap_or(usize::MAX).min(groups.len()));
+    (groups, rest)
 }
 
 /// What a part is grouped under, and the frames and the thread that its group shows.
@@ -199,7 +202,7 @@ impl<'a> GroupTable<'a> {
         Self { frames, by, table: Table::new(&columns) }
     }
 
-    pub fn row<T>(&mut self, figures: impl IntoIterator<Item = Cell>, group: &Group<T>) {
+    fn row<T>(&mut self, figures: impl IntoIterator<Item = Cell>, group: &Group<T>) {
         let or_unknown = |name: &str| if name.is_empty() { Tone::Faint.cell("[unknown]") } else { name.into() };
         let class = match group.other_classes {
             0 => or_unknown(group.class),
@@ -211,8 +214,16 @@ impl<'a> GroupTable<'a> {
         frames.for_each(|caller| self.table.continuation(Tone::Faint.cell(caller)));
     }
 
-    /// A last row, for the groups that the limit leaves out.
-    pub fn rest(&mut self, figures: impl IntoIterator<Item = Cell>, count: usize) {
-        self.table.row(figures.into_iter().chain([Tone::Faint.cell(format!("({count} more)"))]));
+    /// Adds a row for each of `groups`, and one for all of `rest`. `figures` adds up the groups that it is given.
+    pub fn fill<T, F>(&mut self, groups: &[Group<T>], rest: &[Group<T>], figures: impl Fn(&[Group<T>]) -> F)
+    where
+        F: IntoIterator<Item = Cell>,
+    {
+        for group in groups {
+            self.row(figures(std::slice::from_ref(group)), group);
+        }
+        if !rest.is_empty() {
+            self.table.row(figures(rest).into_iter().chain([Tone::Faint.cell(format!("({} more)", rest.len()))]));
+        }
     }
 }

@@ -34,8 +34,7 @@ impl<'a> Top<'a> {
             let rows = site.rows.iter().filter(move |row| row.view == view && !row.estimate.is_empty());
             rows.map(|row| Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount: row.estimate })
         });
-        let mut groups = gather(&profile.frames, parts, query);
-        let rest = groups.split_off(query.limit.unwrap_or(usize::MAX).min(groups.len()));
+        let (groups, rest) = gather(&profile.frames, parts, query);
         let is_filtered = !query.filters.is_empty() || !query.excludes.is_empty();
         Self { profile, view, by: query.by, total: profile.total(view), groups, rest, is_filtered }
     }
@@ -47,12 +46,7 @@ impl<'a> Top<'a> {
         }
         let columns = ["BYTES", "±95%", "SHARE", "OBJECTS"].map(|title| (title, Align::Right));
         let mut rows = GroupTable::new(&columns, &self.profile.frames, self.by);
-        for group in &self.groups {
-            rows.row(self.figures(group.amount), group);
-        }
-        if !self.rest.is_empty() {
-            rows.rest(self.figures(self.rest.iter().map(|group| group.amount).sum()), self.rest.len());
-        }
+        rows.fill(&self.groups, &self.rest, |groups| self.figures(groups.iter().map(|group| group.amount).sum()));
         text += &rows.table.render(colour);
         text
     }
