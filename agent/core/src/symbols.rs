@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 use crate::profile::{Frame, FrameId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ClassId(u32);
+pub struct ClassId(pub(crate) u32);
 
 /// Ends a stack that was cut at the `depth` option.
 pub const TRUNCATED_FRAME: FrameId = FrameId(0);

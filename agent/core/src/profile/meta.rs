@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Stats;
+use crate::native::NativeReport;
 
 /// Fields that end in `_millis` count from the start of sampling, unless they say `unix`.
 ///
@@ -34,6 +35,8 @@ pub struct Meta {
     pub stats: Stats,
     /// Oldest first; thinned evenly as the run goes on.
     pub timeline: Vec<TimelinePoint>,
+    /// Present if native memory has been tracked.
+    pub native: Option<NativeReport>,
 }
 
 /// The heap after one collection.

@@ -14,7 +14,7 @@ pub struct Site {
     pub rows: Vec<Row>,
     /// The samples that are live, oldest first.
     pub survivors: Vec<Survivor>,
-    /// Bytes in use over time, oldest first. They were zero before the first point.
+    /// Bytes in use over time, oldest first. They were zero before the first point, and each holds until the next.
     pub history: Vec<HistoryPoint>,
     pub lifetimes: Option<Box<Lifetimes>>,
 }
