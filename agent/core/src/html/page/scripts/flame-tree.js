@@ -1,0 +1,96 @@
+// The call tree, and where its boxes go. A node is split into children only once it is wide enough to see, so the
+// work follows what is on screen and not the size of the profile.
+
+const MIN_BOX_PIXELS = 1;
+
+/** @typedef {{measure: Measure, inverted: boolean, lines: boolean, trimmed: boolean}} TreeShape */
+/** @typedef {{node: FlameNode, x: number, width: number}} Box In pixels. */
+
+class FlameNode {
+  /** @type {FlameNode[] | null} */
+  #children = null;
+  /** @type {Tally | null} */
+  #tally = null;
+  depth = 0;
+  weight = 0;
+
+  /** @param {TreeShape} shape @param {FlameNode | null} parent @param {number} symbol @param {Row[]} rows */
+  constructor(shape, parent, symbol, rows) {
+    this.shape = shape;
+    this.parent = parent;
+    this.symbol = symbol;
+    this.rows = rows;
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.weight =
+      parent?.rows === rows ? parent.weight : rows.reduce((sum, row) => sum + rowWeight(row, shape.measure), 0);
+  }
+
+  /** @returns {Tally} */
+  get tally() {
+    return (this.#tally ??= new Tally(this.rows));
+  }
+
+  /** Largest first. */
+  get children() {
+    if (this.#children) return this.#children;
+    const { shape, depth, rows } = this;
+    /** @param {Row} row */
+    const next = (row) => symbolAtDepth(row[SITE], depth, shape);
+    const first = rows.length > 0 ? next(rows[0]) : -1;
+    // Most frames have one callee, which can share their list.
+    const groups = rows.every((row) => next(row) === first) ? new Map([[first, rows]]) : groupRows(rows, next);
+    groups.delete(-1);
+    const children = Array.from(groups, ([symbol, part]) => new FlameNode(shape, this, symbol, part));
+    return (this.#children = children.sort((a, b) => b.weight - a.weight));
+  }
+
+  /** From the root down to this node. */
+  path() {
+    const path = [];
+    for (let node = /** @type {FlameNode | null} */ (this); node; node = node.parent) path.push(node);
+    return path.reverse();
+  }
+
+  /** The node of this tree that is as near as can be to a node of another. @param {FlameNode} other */
+  counterpart(other) {
+    /** @type {FlameNode} */
+    let found = this;
+    for (const { symbol } of other.path().slice(1)) {
+      const child = found.children.find((node) => node.symbol === symbol && node.weight > 0);
+      if (!child) break;
+      found = child;
+    }
+    return found;
+  }
+}
+
+/** The symbol that follows `depth` others in a site's path, or -1 past its end. The class is the innermost.
+ * @param {number} site @param {number} depth @param {TreeShape} shape */
+function symbolAtDepth(site, depth, shape) {
+  const start = stacks.start[site];
+  const length = stackEnd(site, shape.trimmed) - start;
+  if (depth > length) return -1;
+  const index = shape.inverted ? length - depth : depth;
+  if (index === length) return stacks.classes[site];
+  return (shape.lines ? lineOfFrame : methodOfFrame)[stacks.frames[start + index]];
+}
+
+/** The boxes of each level, left to right, when `focus` fills the width.
+ * @param {FlameNode} focus @param {number} fullWidth @returns {Box[][]} */
+function layOutFlame(focus, fullWidth) {
+  const levels = focus.path().map((node) => [{ node, x: 0, width: fullWidth }]);
+  const pixelsPerWeight = fullWidth / focus.weight;
+  for (;;) {
+    const level = [];
+    for (const parent of levels[levels.length - 1]) {
+      let x = parent.x;
+      for (const node of parent.node.children) {
+        const width = node.weight * pixelsPerWeight;
+        if (width >= MIN_BOX_PIXELS) level.push({ node, x, width });
+        x += width;
+      }
+    }
+    if (level.length === 0) return levels;
+    levels.push(level);
+  }
+}

@@ -1,0 +1,55 @@
+// The data that the page was written with. The Rust structs of the same names define it.
+
+/**
+ * @typedef {object} PageData
+ * @property {Summary} summary
+ * @property {boolean} diff Whether each row also has figures from before.
+ * @property {string[]} names Methods, classes and threads.
+ * @property {[method: number, place: string, kind: SymbolKind][]} frames
+ * @property {number[]} sites Packed; see `unpackStacks`.
+ * @property {ViewData[]} views
+ * @property {string} firstView
+ * @property {LifetimeData} lifetimes
+ * @property {Leaks | null} leaks
+ * @property {NativeData | null} native
+ *
+ * @typedef {object} Summary
+ * @property {string} title
+ * @property {string[]} facts
+ * @property {string[]} notes
+ * @property {{label: string, figure: string, margin: string, remark: string, tone: string}[]} headlines
+ * @property {[millis: number, inUseBytes: number, allocatedBytes: number, wholeHeap: boolean][]} timeline
+ * @property {boolean} errorsKnown
+ *
+ * @typedef {object} ViewData
+ * @property {string} name
+ * @property {string} label
+ * @property {string} about
+ * @property {number[][]} rows Site, thread, bytes, objects, variance; in a diff, then the last three from before.
+ *
+ * @typedef {object} LifetimeData
+ * @property {string[]} collectionLabels
+ * @property {string[]} timeLabels
+ * @property {[site: number, byCollections: number[], byTime: number[]][]} sites
+ *
+ * @typedef {{summary: string, findings: Finding[]}} Leaks
+ * @typedef {object} Finding
+ * @property {string} verdict
+ * @property {string} figure
+ * @property {string} method
+ * @property {string} place
+ * @property {string} className
+ * @property {string} view
+ * @property {string} sentence
+ * @property {[millis: number, bytes: number][]} trend
+ *
+ * @typedef {object} NativeData
+ * @property {string} summary
+ * @property {{title: string, headings: string[], rows: string[][]}[]} tables
+ * @property {{title: string, entries: [name: string, bytes: number][]} | null} ledger
+ *
+ * @typedef {"own" | "jdk" | "native" | "marker" | "allocated"} SymbolKind
+ */
+
+/** @type {PageData} */
+const report = JSON.parse(document.getElementById("report")?.textContent ?? "");

@@ -1,0 +1,152 @@
+//! The top of the page: what was profiled, the notes, the headline figures and the heap over time.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde::Serialize;
+
+use crate::profile::{Meta, Profile, View};
+use crate::report::{describe_run, notes};
+use crate::units::{human_bytes, human_count, human_millis};
+
+/// The last date that can be written with a year of four digits.
+const MAX_UNIX_MILLIS: u64 = 253_402_300_799_000;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    title: String,
+    facts: Vec<String>,
+    notes: Vec<String>,
+    headlines: Vec<Headline>,
+    timeline: Vec<(u64, u64, u64, bool)>,
+    errors_known: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Headline {
+    label: &'static str,
+    figure: String,
+    margin: String,
+    remark: String,
+    /// A class in the style sheet.
+    tone: &'static str,
+}
+
+impl Summary {
+    pub fn of(profile: &Profile) -> Self {
+        let meta = &profile.meta;
+        let points = meta.timeline.iter();
+        Self {
+            title: title(meta),
+            facts: facts(meta).collect(),
+            notes: notes(profile, profile.in_use_view()),
+            headlines: headlines(profile),
+            timeline: points.map(|at| (at.millis, at.in_use_bytes, at.allocated_bytes, at.whole_heap)).collect(),
+            errors_known: !meta.foreign,
+        }
+    }
+
+    pub fn of_diff(before: &Profile, after: &Profile) -> Self {
+        let sides = [("Before", before), ("After", after)];
+        let side_notes = sides.iter().flat_map(|(side, profile)| {
+            notes(profile, profile.in_use_view()).into_iter().map(move |note| format!("{side}: {note}"))
+        });
+        let side_headlines = sides.map(|(label, profile)| Headline {
+            label: if label == "Before" { "In use before" } else { "In use after" },
+            remark: [collection_age(&profile.meta)]
+                .into_iter()
+                .chain(facts(&profile.meta))
+                .collect::<Vec<_>>()
+                .join(" · "),
+            ..total(profile, label, profile.in_use_view(), String::new())
+        });
+        let changes = [("Change in use", None), ("Change in allocated", Some(View::Alloc))]
+            .map(|(label, view)| change(label, before, after, view));
+        let [from, to] = [before, after].map(|profile| title(&profile.meta));
+        Self {
+            title: if from == to { format!("Changes in {to}") } else { format!("{from} → {to}") },
+            facts: Vec::new(),
+            notes: side_notes.collect(),
+            headlines: side_headlines.into_iter().chain(changes).collect(),
+            timeline: Vec::new(),
+            errors_known: !before.meta.foreign && !after.meta.foreign,
+        }
+    }
+}
+
+fn title(meta: &Meta) -> String {
+    if meta.program.is_empty() { "Heap profile".to_owned() } else { meta.program.clone() }
+}
+
+fn facts(meta: &Meta) -> impl Iterator<Item = String> {
+    let run = describe_run(&Meta { program: String::new(), ..meta.clone() });
+    let taken_millis = meta.started_unix_millis.saturating_add(meta.duration_millis);
+    let taken = (meta.started_unix_millis > 0 && taken_millis <= MAX_UNIX_MILLIS).then(|| {
+        let moment = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(taken_millis));
+        moment.to_string().replace('T', " ").replace('Z', " UTC")
+    });
+    (!run.is_empty()).then_some(run).into_iter().chain(taken)
+}
+
+fn headlines(profile: &Profile) -> Vec<Headline> {
+    let meta = &profile.meta;
+    let rate = match meta.duration_millis {
+        0 => String::new(),
+        millis => format!("{}/s", human_bytes(profile.total(View::Alloc).bytes * 1000.0 / millis as f64)),
+    };
+    let mut headlines = vec![
+        total(profile, "In use", profile.in_use_view(), collection_age(meta)),
+        total(profile, "Allocated", View::Alloc, rate),
+    ];
+    if let Some(millis) = meta.peak_millis {
+        headlines.push(total(profile, "Peak", View::Peak, format!("{} into the run", human_millis(millis))));
+    }
+    if !meta.foreign {
+        headlines.push(Headline {
+            label: "Samples",
+            figure: human_count(meta.stats.samples as f64),
+            remark: format!("collections: {}", meta.stats.collections),
+            ..Headline::default()
+        });
+    }
+    headlines
+}
+
+fn total(profile: &Profile, label: &'static str, view: View, remark: String) -> Headline {
+    let total = profile.total(view);
+    Headline { label, figure: human_bytes(total.bytes), margin: margin(total.bytes_margin()), remark, tone: "" }
+}
+
+fn change(label: &'static str, before: &Profile, after: &Profile, view: Option<View>) -> Headline {
+    let [old, new] = [before, after].map(|profile| profile.total(profile.view_or_in_use(view)));
+    let bytes = new.bytes - old.bytes;
+    let reach = 1.959964 * (old.variance + new.variance).sqrt();
+    let is_noise = bytes.abs() <= reach;
+    Headline {
+        label,
+        figure: format!("{}{}", if bytes > 0.0 { "+" } else { "" }, human_bytes(bytes)),
+        margin: margin(reach),
+        remark: if is_noise && reach > 0.0 { "within sampling noise".to_owned() } else { String::new() },
+        tone: if is_noise {
+            ""
+        } else if bytes > 0.0 {
+            "grew"
+        } else {
+            "shrank"
+        },
+    }
+}
+
+fn margin(bytes: f64) -> String {
+    if bytes > 0.0 { format!("± {}", human_bytes(bytes)) } else { String::new() }
+}
+
+fn collection_age(meta: &Meta) -> String {
+    match meta.last_collection_millis {
+        Some(millis) => {
+            format!("as of a collection {} earlier", human_millis(meta.duration_millis.saturating_sub(millis)))
+        }
+        None if meta.foreign => "as the other tool counts it".to_owned(),
+        None => "no collection yet: garbage included".to_owned(),
+    }
+}
