@@ -1,12 +1,19 @@
 //! Reads HotSpot's own data structures through the offsets that libjvm exports.
 //!
-//! Everything public is safe to call, needs neither JNI nor JVMTI, and gives `None` where the JVM lacks what it asks for.
+//! It needs neither a `JNIEnv` nor JVMTI, and gives no answer where the JVM lacks what it asks for.
 
+mod cache;
+mod epoch;
 pub mod flags;
 pub mod heap;
+mod lines;
 mod memory;
 mod perf;
 mod vm_structs;
+pub mod walker;
 
+pub use cache::Cache;
+pub use epoch::safepoint_epoch;
+pub use lines::line_at;
 pub use perf::{PerfCounter, perf_text};
 pub use vm_structs::VmStructs;

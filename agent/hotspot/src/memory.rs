@@ -1,6 +1,7 @@
 //! Reads of memory that the JVM owns.
 
 use std::ffi::CStr;
+use std::ops::Range;
 use std::ptr;
 
 /// Reads an integer that the JVM may be writing at the same time.
@@ -28,4 +29,39 @@ pub unsafe fn follow(address: usize) -> Option<usize> {
 pub unsafe fn c_string<'a>(address: usize) -> &'a [u8] {
     // SAFETY: the caller's promise.
     unsafe { CStr::from_ptr(ptr::with_exposed_provenance(address)) }.to_bytes()
+}
+
+/// An unsigned integer field whose width differs between releases.
+#[derive(Clone, Copy)]
+pub struct IntField {
+    offset: usize,
+    bytes: usize,
+}
+
+impl IntField {
+    pub fn new(offset: usize, bytes: usize) -> Option<Self> {
+        matches!(bytes, 1 | 2 | 4).then_some(Self { offset, bytes })
+    }
+
+    /// # Safety
+    /// `object` must be the address of a live object of the type that has this field.
+    #[inline(always)]
+    pub unsafe fn read(self, object: usize) -> u32 {
+        let address = object + self.offset;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.bytes {
+                4 => read::<u32>(address),
+                2 => read::<u16>(address).into(),
+                _ => read::<u8>(address).into(),
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `range` must be readable, and stay unchanged for `'a`. `T` must be an integer type to which its start is aligned.
+pub unsafe fn slice<'a, T>(range: Range<usize>) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(range.start), range.len() / size_of::<T>()) }
 }

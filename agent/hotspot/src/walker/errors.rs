@@ -1,0 +1,66 @@
+//! Why the walker cannot serve a JVM, or one stack.
+
+use thiserror::Error;
+
+#[derive(Debug, Clone, PartialEq, Eq, Error)]
+pub enum Unsupported {
+    #[error("the walker knows only Linux on x86-64")]
+    Platform,
+    #[error("the JVM is not HotSpot")]
+    NotHotSpot,
+    #[error("the walker does not know JDK {0}")]
+    Release(u32),
+    #[error("the JVM does not export {0}")]
+    Missing(String),
+}
+
+/// Why the walker gave no stack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fallback {
+    Off,
+    /// The JVM does not know this thread, or it runs on a stack that is not its own.
+    NoJavaThread,
+    /// The thread came straight from Java code and did not record its last frame.
+    InJavaCode,
+    /// The JVM is replacing a compiled frame with interpreted ones.
+    Deoptimising,
+    /// The outer frames of a virtual thread are still in the Java heap, where they can move at any time.
+    FramesInHeap,
+    /// A continuation that is not a virtual thread.
+    Continuation,
+    /// Code whose frame size is not recorded, such as a foreign function's upcall stub before JDK 25.
+    UnknownCode,
+    /// A pointer that leads out of the thread's stack, or backwards.
+    BadFrame,
+    /// Scopes or names that do not decode.
+    BadDebugInfo,
+}
+
+impl Fallback {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 9] = [
+        Self::Off,
+        Self::NoJavaThread,
+        Self::InJavaCode,
+        Self::Deoptimising,
+        Self::FramesInHeap,
+        Self::Continuation,
+        Self::UnknownCode,
+        Self::BadFrame,
+        Self::BadDebugInfo,
+    ];
+
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Off => "walker off",
+            Self::NoJavaThread => "unknown thread",
+            Self::InJavaCode => "no last frame",
+            Self::Deoptimising => "deoptimising",
+            Self::FramesInHeap => "virtual thread's frames in the heap",
+            Self::Continuation => "continuation",
+            Self::UnknownCode => "unknown code",
+            Self::BadFrame => "unexpected frame",
+            Self::BadDebugInfo => "unexpected debug information",
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Steps through the physical frames of the calling thread, on x86-64.
+//!
+//! The thread may be in native code, where safepoints go on round it. They leave its frames where they are and keep
+//! the code and methods of those frames alive. The one change that matters is deoptimisation: see `NMethods::call_site`.
+
+use super::code_cache::CodeCache;
+use super::exports::Exports;
+use super::nmethod::{NMethod, NMethods};
+use super::thread::{Stack, WORD};
+use super::{Fallback, Unsupported};
+use crate::memory::{IntField, c_string, follow, read};
+
+/// Where an interpreted frame keeps its method and bytecode pointer, in words from its exported `last_sp` slot.
+const METHOD_FROM_LAST_SP: isize = -1;
+const BYTECODE_FROM_LAST_SP: isize = -6;
+
+#[derive(Clone, Copy)]
+pub enum JavaFrame {
+    Interpreted { method: usize, bytecode: usize },
+    Compiled { code: NMethod, pc: usize },
+}
+
+pub struct FrameLayout {
+    anchor_sp: usize,
+    anchor_pc: usize,
+    anchor_fp: usize,
+    call_wrapper_slot: isize,
+    call_wrapper_anchor: usize,
+    sender_sp_slot: isize,
+    last_sp_slot: isize,
+    blob_name: usize,
+    blob_frame_words: usize,
+    upcalls: Option<UpcallLayout>,
+    pub nmethods: NMethods,
+}
+
+/// The stubs through which foreign functions call Java code. Exported from JDK 25.
+struct UpcallLayout {
+    blob_kind: IntField,
+    kind: u32,
+    frame_data: IntField,
+    anchor: usize,
+}
+
+impl FrameLayout {
+    pub fn new(exports: Exports) -> Result<Self, Unsupported> {
+        let slot = |name| exports.constant(&[name]).map(|words| words as isize);
+        Ok(Self {
+            anchor_sp: exports.offset(&["JavaFrameAnchor::_last_Java_sp"])?,
+            anchor_pc: exports.offset(&["JavaFrameAnchor::_last_Java_pc"])?,
+            anchor_fp: exports.offset(&["JavaFrameAnchor::_last_Java_fp"])?,
+            call_wrapper_slot: slot("frame::entry_frame_call_wrapper_offset")?,
+            call_wrapper_anchor: exports.offset(&["JavaCallWrapper::_anchor"])?,
+            sender_sp_slot: slot("frame::interpreter_frame_sender_sp_offset")?,
+            last_sp_slot: slot("frame::interpreter_frame_last_sp_offset")?,
+            blob_name: exports.offset(&["CodeBlob::_name"])?,
+            blob_frame_words: exports.offset(&["CodeBlob::_frame_size"])?,
+            upcalls: UpcallLayout::new(exports).ok(),
+            nmethods: NMethods::new(exports)?,
+        })
+    }
+
+    /// The last Java frame that an anchor records, if any.
+    #[inline(always)]
+    pub fn last_frame(
+        &self,
+        stack: &Stack,
+        anchor_field: impl Fn(usize) -> Result<usize, Fallback>,
+    ) -> Result<Option<Registers>, Fallback> {
+        let sp = anchor_field(self.anchor_sp)?;
+        if sp == 0 {
+            return Ok(None);
+        }
+        let pc = match anchor_field(self.anchor_pc)? {
+            0 => stack.slot(sp, -1)?,
+            pc => pc,
+        };
+        Ok(Some(Registers { sp, fp: anchor_field(self.anchor_fp)?, pc }))
+    }
+
+    /// Shows `visit` each Java frame from `frame` outwards, until it returns false.
+    #[inline(always)]
+    pub fn walk(
+        &self,
+        code_cache: &CodeCache,
+        stack: &Stack,
+        mut frame: Registers,
+        mut visit: impl FnMut(JavaFrame) -> Result<bool, Fallback>,
+    ) -> Result<(), Fallback> {
+        loop {
+            let Registers { sp, fp, pc } = frame;
+            let caller = if code_cache.interpreter.contains(&pc) {
+                let method = stack.slot(fp, self.last_sp_slot + METHOD_FROM_LAST_SP)?;
+                let bytecode = stack.slot(fp, self.last_sp_slot + BYTECODE_FROM_LAST_SP)?;
+                if !visit(JavaFrame::Interpreted { method, bytecode })? {
+                    return Ok(());
+                }
+                Some(Registers {
+                    sp: stack.slot(fp, self.sender_sp_slot)?,
+                    fp: stack.word(fp)?,
+                    pc: stack.slot(fp, 1)?,
+                })
+            } else if pc == code_cache.call_stub_return {
+                let call_wrapper = stack.slot(fp, self.call_wrapper_slot)?;
+                self.frame_before_upcall(stack, call_wrapper.wrapping_add(self.call_wrapper_anchor))?
+            } else {
+                let blob = code_cache.blob_at(pc).ok_or(Fallback::UnknownCode)?;
+                // SAFETY: the blob was found in the code cache, and this thread has a frame of it.
+                let (code, words) = unsafe { (self.nmethods.at(blob), read::<i32>(blob + self.blob_frame_words)) };
+                if let Some(code) = code
+                    && !visit(JavaFrame::Compiled { code, pc: self.nmethods.call_site(code, stack, sp, pc)? })?
+                {
+                    return Ok(());
+                }
+                if words > 0 {
+                    let sp = sp.wrapping_add(words as usize * WORD);
+                    Some(Registers { sp, fp: stack.slot(sp, -2)?, pc: stack.slot(sp, -1)? })
+                } else {
+                    // SAFETY: as above.
+                    unsafe { self.caller_of_unsized(blob, stack, sp)? }
+                }
+            };
+            match caller {
+                None => return Ok(()),
+                Some(caller) if caller.sp > sp => frame = caller,
+                Some(_) => return Err(Fallback::BadFrame),
+            }
+        }
+    }
+
+    /// Native frames are skipped: a call into Java saves the thread's anchor on the stack.
+    fn frame_before_upcall(&self, stack: &Stack, anchor: usize) -> Result<Option<Registers>, Fallback> {
+        self.last_frame(stack, |field| stack.word(anchor.wrapping_add(field)))
+    }
+
+    /// # Safety
+    /// `blob` must be a live `CodeBlob`.
+    #[cold]
+    unsafe fn caller_of_unsized(&self, blob: usize, stack: &Stack, sp: usize) -> Result<Option<Registers>, Fallback> {
+        // SAFETY: the caller's promise. A blob's name lives as long as the blob.
+        unsafe {
+            if let Some(upcalls) = &self.upcalls
+                && upcalls.blob_kind.read(blob) == upcalls.kind
+            {
+                let frame_data = sp.wrapping_add(upcalls.frame_data.read(blob) as usize);
+                return self.frame_before_upcall(stack, frame_data.wrapping_add(upcalls.anchor));
+            }
+            // The only one of these stubs that is ever returned to is the barrier that fetches further frames.
+            let name = follow(blob + self.blob_name).map(|name| c_string(name));
+            let is_barrier = name.is_some_and(|name| name.ends_with(b"(continuation stubs)"));
+            Err(if is_barrier { Fallback::FramesInHeap } else { Fallback::UnknownCode })
+        }
+    }
+}
+
+impl UpcallLayout {
+    fn new(exports: Exports) -> Result<Self, Unsupported> {
+        Ok(Self {
+            blob_kind: exports.int_field(&["CodeBlob::_kind"])?,
+            kind: exports.constant(&["CodeBlobKind::Upcall"])? as u32,
+            frame_data: exports.int_field(&["UpcallStub::_frame_data_offset"])?,
+            anchor: exports.offset(&["UpcallStub::FrameData::jfa"])?,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Registers {
+    /// As it was when the frame made its call, before an adapter or the interpreter made room below it.
+    sp: usize,
+    fp: usize,
+    pc: usize,
+}

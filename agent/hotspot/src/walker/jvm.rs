@@ -1,0 +1,102 @@
+//! The process's one JVM as the walker sees it, and the switch that all walkers obey.
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::code_cache::{CodeCache, CodeCacheLayout};
+use super::exports::Exports;
+use super::frames::{FrameLayout, JavaFrame};
+use super::method::{Method, Methods};
+use super::nmethod::NMethod;
+use super::thread::Threads;
+use super::{Fallback, Unsupported};
+use crate::memory::read;
+
+static JVM: OnceLock<Result<Jvm, Unsupported>> = OnceLock::new();
+static IS_ON: AtomicBool = AtomicBool::new(false);
+
+/// Lets every `Walker` work. May be called in `Agent_OnLoad`, and again after `turn_off`.
+///
+/// # Safety
+/// `java_vm` must be the process's `JavaVM*`.
+pub unsafe fn turn_on(java_vm: *mut c_void) -> Result<(), Unsupported> {
+    // SAFETY: the caller's promise.
+    JVM.get_or_init(|| unsafe { Jvm::new(java_vm.expose_provenance()) }).as_ref().map_err(Clone::clone)?;
+    IS_ON.store(true, Relaxed);
+    Ok(())
+}
+
+/// Makes every `Walker` give `Fallback::Off`.
+pub fn turn_off() {
+    IS_ON.store(false, Relaxed);
+}
+
+pub struct Jvm {
+    threads: Threads,
+    frames: FrameLayout,
+    methods: Methods,
+    code_cache_layout: CodeCacheLayout,
+    code_cache: OnceLock<Option<CodeCache>>,
+}
+
+impl Jvm {
+    /// # Safety
+    /// As for `turn_on`.
+    unsafe fn new(java_vm: usize) -> Result<Self, Unsupported> {
+        let exports = Exports::get()?;
+        Ok(Self {
+            // SAFETY: the caller's promise.
+            threads: unsafe { Threads::new(exports, java_vm) }?,
+            frames: FrameLayout::new(exports)?,
+            methods: Methods::new(exports)?,
+            code_cache_layout: CodeCacheLayout::new(exports)?,
+            code_cache: OnceLock::new(),
+        })
+    }
+
+    #[inline]
+    pub fn get() -> Result<&'static Self, Fallback> {
+        match JVM.get() {
+            Some(Ok(jvm)) if IS_ON.load(Relaxed) => Ok(jvm),
+            _ => Err(Fallback::Off),
+        }
+    }
+
+    /// Shows `visit` the calling thread's Java frames, innermost first, until it returns false.
+    #[inline(always)]
+    pub fn walk(&self, visit: impl FnMut(JavaFrame) -> Result<bool, Fallback>) -> Result<(), Fallback> {
+        let (stack, anchor) = self.threads.current()?;
+        // SAFETY: the anchor is a part of this thread's `JavaThread`, and all its fields are words.
+        let Some(last) = self.frames.last_frame(&stack, |field| Ok(unsafe { read(anchor + field) }))? else {
+            return Ok(());
+        };
+        // SAFETY: this thread has a Java frame.
+        let code_cache = self.code_cache.get_or_init(|| unsafe { self.code_cache_layout.load() });
+        self.frames.walk(code_cache.as_ref().ok_or(Fallback::UnknownCode)?, &stack, last, visit)
+    }
+
+    #[inline(always)]
+    pub fn compile_id(&self, code: NMethod) -> u32 {
+        self.frames.nmethods.compile_id(code)
+    }
+
+    /// Shows `visit` each method that is active in a frame that `walk` is showing, and its bci, innermost first.
+    pub fn scopes(&self, frame: JavaFrame, mut visit: impl FnMut(Method, u32) -> Option<()>) -> Result<(), Fallback> {
+        // SAFETY: only given the methods of `frame`, which is on this thread's stack.
+        let method_at = |address| unsafe { self.methods.at(address) };
+        let nmethods = &self.frames.nmethods;
+        let mut decode = || match frame {
+            JavaFrame::Interpreted { method, bytecode } => {
+                let method = method_at(method)?;
+                let bci = method.bci_of(bytecode)?;
+                visit(method, bci)
+            }
+            JavaFrame::Compiled { code, pc } => match method_at(nmethods.method(code)?)? {
+                wrapped if wrapped.is_native => visit(wrapped, 0),
+                _ => nmethods.scopes(code, pc, |method, bci| visit(method_at(method)?, bci)),
+            },
+        };
+        decode().ok_or(Fallback::BadDebugInfo)
+    }
+}

@@ -1,0 +1,115 @@
+//! Captures the calling thread's Java stack without the JVM's help. docs/stacks.md says why that is safe.
+
+mod code_cache;
+mod decoder;
+mod errors;
+mod exports;
+mod frames;
+mod jvm;
+mod method;
+mod nmethod;
+mod stream;
+mod thread;
+
+use std::sync::Arc;
+
+use heapmon_core::profile::FrameId;
+use heapmon_core::symbols::{Symbols, TRUNCATED_FRAME};
+
+use decoder::{Decoder, Roles};
+pub use errors::{Fallback, Unsupported};
+use jvm::Jvm;
+pub use jvm::{turn_off, turn_on};
+pub use method::Location;
+
+/// Works only between `turn_on` and `turn_off`.
+///
+/// Any thread may use it in any state. For frames seen before it takes no lock, and allocates only to grow the caller's
+/// buffer. For a new frame it allocates and locks `Symbols`. It has no thread-local state.
+pub struct Walker {
+    decoder: Decoder,
+}
+
+impl Walker {
+    /// The cache is allocated at the first capture.
+    pub fn new(symbols: Arc<Symbols>, budget_bytes: usize) -> Self {
+        Self { decoder: Decoder::new(symbols, budget_bytes) }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.decoder.memory_bytes()
+    }
+
+    /// Appends what `GetStackTrace` would give, innermost first, or on failure nothing.
+    /// A stack of more than `max_depth` frames is cut to that many, and `TRUNCATED_FRAME` follows them.
+    pub fn capture(&self, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
+        let start = frames.len();
+        self.append(max_depth, frames).inspect_err(|_| frames.truncate(start))
+    }
+
+    /// Like `capture`, for callers with nothing to fall back on, such as a malloc hook. Where the walk cannot go on,
+    /// the frames so far are kept and `TRUNCATED_FRAME` follows them. Appends nothing if there are none.
+    pub fn capture_in_hook(&self, max_depth: usize, frames: &mut Vec<FrameId>) {
+        let start = frames.len();
+        if self.append(max_depth, frames).is_err() && frames.len() > start {
+            frames.truncate(start.saturating_add(max_depth));
+            frames.push(TRUNCATED_FRAME);
+        }
+    }
+
+    #[inline(never)]
+    fn append(&self, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
+        let jvm = Jvm::get()?;
+        let limit = frames.len().saturating_add(max_depth);
+        let mut seen = Roles::default();
+        jvm.walk(|frame| {
+            seen.add(self.decoder.append(jvm, frame, frames)?);
+            if seen.enters_continuation() {
+                // A virtual thread's stack ends here. What follows is its carrier's.
+                frames.pop();
+                return if seen.starts_virtual_thread() { Ok(false) } else { Err(Fallback::Continuation) };
+            }
+            Ok(frames.len() <= limit)
+        })?;
+        if frames.len() > limit {
+            frames.truncate(limit);
+            frames.push(TRUNCATED_FRAME);
+        }
+        Ok(())
+    }
+}
+
+/// The functions in which the calling thread still runs a version that a redefinition has replaced.
+pub fn superseded_functions() -> Vec<Arc<str>> {
+    let mut functions = Vec::new();
+    if let Ok(jvm) = Jvm::get() {
+        // A walk that ends early has still seen every frame that `capture` can give.
+        let _ = jvm.walk(|frame| {
+            jvm.scopes(frame, |method, bci| {
+                if method.is_superseded() {
+                    functions.push(method.location(bci)?.to_frame().function);
+                }
+                Some(())
+            })?;
+            Ok(true)
+        });
+    }
+    functions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_jvm_it_says_why_and_captures_nothing() {
+        // SAFETY: the pointer is not used where there is no JVM.
+        let refusal = unsafe { turn_on(std::ptr::null_mut()) };
+        assert!(matches!(refusal, Err(Unsupported::NotHotSpot | Unsupported::Platform)));
+
+        let (walker, mut frames) = (Walker::new(Arc::new(Symbols::new(0)), 1 << 20), Vec::new());
+        assert_eq!(walker.capture(10, &mut frames), Err(Fallback::Off));
+        walker.capture_in_hook(10, &mut frames);
+        assert_eq!((frames.len(), walker.memory_bytes()), (0, 0));
+    }
+}
