@@ -1,0 +1,81 @@
+//! The command's end of the channel to the agent. It never signals a process or loads anything into one.
+
+use std::io::{BufReader, ErrorKind};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use heapmon_core::channel::{self, ChannelError, Request};
+use heapmon_core::formats::read_pprof;
+use heapmon_core::profile::{Profile, Stats};
+use heapmon_core::units::human_millis;
+
+use super::Process;
+
+/// The agent in one process. Once that has exited every request fails, whichever process gets its pid.
+#[derive(Debug, Clone)]
+pub struct Agent {
+    pub process: Process,
+}
+
+impl Agent {
+    /// Long enough for a JVM that is in the middle of a long pause.
+    pub const TIMEOUT: Duration = Duration::from_secs(60);
+    /// A full collection of a very large heap takes minutes.
+    const COLLECTION_TIMEOUT: Duration = Duration::from_secs(600);
+
+    /// Finds the process, and does not contact it yet.
+    pub fn of(pid: u32) -> Result<Self> {
+        Ok(Self { process: Process::of(pid)? })
+    }
+
+    /// Returns the reply's body. `timeout` bounds each wait for the agent.
+    pub fn ask(&self, request: &Request, timeout: Duration) -> Result<Vec<u8>> {
+        let mut stream = self.connect(timeout)?.ok_or_else(|| self.why_absent())?;
+        // An agent that turns a request away may close its end first, and has still said why.
+        let sent = channel::write_request(&mut stream, request);
+        channel::read_reply(&mut BufReader::new(stream)).map_err(|error| match (error, sent) {
+            (ChannelError::Io(_), Err(error)) | (ChannelError::Io(error), _) => self.why_silent(error, timeout),
+            (error, _) => anyhow!("JVM {}: {error}", self.process.pid),
+        })
+    }
+
+    pub fn profile(&self, gc: bool) -> Result<Profile> {
+        let body = self.ask(&Request::Profile { gc }, if gc { Self::COLLECTION_TIMEOUT } else { Self::TIMEOUT })?;
+        read_pprof(&body).with_context(|| format!("cannot read the profile of JVM {}", self.process.pid))
+    }
+
+    /// For the requests whose answer is the agent's stats.
+    pub fn command(&self, request: &Request) -> Result<Stats> {
+        let body = self.ask(request, Self::TIMEOUT)?;
+        serde_json::from_slice(&body).with_context(|| format!("cannot read the stats of JVM {}", self.process.pid))
+    }
+
+    fn connect(&self, timeout: Duration) -> Result<Option<UnixStream>> {
+        let process = self.process.refreshed()?;
+        process.check_reachable()?;
+        process.connect(channel::socket_path(process.own_pid).trim_start_matches("/tmp/"), timeout)
+    }
+
+    fn why_absent(&self) -> anyhow::Error {
+        let pid = self.process.pid;
+        match self.process.mapped_files() {
+            Ok(files) if !files.iter().any(|file| file.ends_with("/libjvm.so")) => {
+                anyhow!("process {pid} is not a JVM")
+            }
+            _ => anyhow!("no agent is listening in JVM {pid}; start it with `heapmon attach {pid}`"),
+        }
+    }
+
+    fn why_silent(&self, error: std::io::Error, timeout: Duration) -> anyhow::Error {
+        let pid = self.process.pid;
+        match (self.process.refreshed(), error.kind()) {
+            (Err(exited), _) => exited,
+            (_, ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
+                let time = human_millis(timeout.as_millis() as u64);
+                anyhow!("JVM {pid} did not answer within {time}; it may be paused or overloaded, so try again later")
+            }
+            _ => anyhow!("JVM {pid} broke off its answer ({error}); it may be exiting"),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Where reports, profiles and remarks go.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
+use anyhow::{Context, Result, anyhow, bail};
+use heapmon_core::formats::{self, Format};
+use heapmon_core::profile::{Profile, View};
+use heapmon_core::report::{Colour, visible};
+
+// The flags of every report.
+#[derive(clap::Args)]
+pub struct Output {
+    /// Write JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// Write to FILE instead of the terminal; a name that ends in .json implies --json
+    #[arg(short, long = "output", value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Output {
+    /// `None` means stdout.
+    pub fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// What `--json` or the file's extension asks for. Any other name gets text.
+    pub fn format(&self) -> Format {
+        let named = self.file().and_then(|path| Format::of_path(path).ok());
+        named.filter(|&format| format != Format::Text).unwrap_or(if self.json { Format::Json } else { Format::Text })
+    }
+
+    /// Writes a report as text or as JSON, whichever was asked for.
+    pub fn report(
+        &self,
+        text: impl FnOnce(Colour) -> String,
+        json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let colour = if self.file().is_some() { Colour::Off } else { colour_of(&io::stdout()) };
+        match self.format() {
+            Format::Text => write(self.file(), |out| out.write_all(text(colour).as_bytes())),
+            Format::Json => write(self.file(), json),
+            _ => bail!("this report is a table or JSON: end the file's name in .txt or .json"),
+        }
+    }
+}
+
+/// For [`Output::report`]: `value` as indented JSON, with a final newline.
+pub fn json(value: &impl serde::Serialize) -> impl FnOnce(&mut dyn Write) -> io::Result<()> {
+    move |out| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))
+}
+
+/// Colour is for terminals, and `NO_COLOR` turns it off.
+pub fn colour_of(stream: &impl RawStream) -> Colour {
+    if AutoStream::choice(stream) == ColorChoice::Never { Colour::Off } else { Colour::On }
+}
+
+/// Writes to `file`, or to stdout. A reader that closes its pipe early is no error.
+pub fn write(file: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let outcome = match file {
+        None => stream(io::stdout().lock(), fill),
+        // Renaming over a device, a pipe or a link would replace it instead of writing to it.
+        Some(path) if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) => {
+            File::create(path).and_then(|file| stream(file, fill))
+        }
+        Some(path) => formats::replace_file(path, fill),
+    };
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.map_err(|error| write_error(file.unwrap_or(Path::new("to stdout")), error)),
+    }
+}
+
+pub fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
+    let remedy = match error.kind() {
+        ErrorKind::NotFound => "create its folder first",
+        ErrorKind::StorageFull => "free some space, or choose another place",
+        _ => "choose another place",
+    };
+    anyhow!("cannot write {}: {error}; {remedy}", path.display())
+}
+
+fn stream(to: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, to);
+    fill(&mut out).and_then(|()| out.flush())
+}
+
+/// Saves a profile in the format that the file's name asks for.
+pub fn save(profile: &Profile, file: &Path, view: Option<View>) -> Result<()> {
+    let format = Format::of_path(file).map_err(anyhow::Error::msg).with_context(|| file.display().to_string())?;
+    write(Some(file), |out| formats::write(profile, format, view, out))
+}
+
+/// One line for the person at the terminal. It goes to stderr, so that stdout holds only results.
+pub fn remark(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", visible(line));
+}

@@ -1,0 +1,14 @@
+//! One file for each verb.
+
+pub mod completions;
+pub mod convert;
+pub mod diff;
+pub mod dump;
+pub mod leaks;
+pub mod merge;
+pub mod native;
+pub mod serve;
+pub mod set;
+pub mod stats;
+pub mod stop;
+pub mod top;
