@@ -7,13 +7,15 @@ mod sites;
 mod summary;
 mod views;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use self::sites::{Frames, LifetimeData, Names, PackedSites, PageSite};
+use self::sites::{Figures, Frames, LifetimeData, Names, PackedSites, PageSite};
 use self::summary::Summary;
 use self::views::ViewData;
 use crate::profile::{Frame, Profile, View};
-use crate::report::{SiteIndex, add_up};
+use crate::report::Diff;
 
 /// `page/scripts/report.js` gives the same types to the scripts.
 #[derive(Serialize)]
@@ -31,29 +33,35 @@ struct PageData<'a> {
 
 /// The page for a profile. It opens on `view`, with `None` meaning "in use".
 pub fn render(profile: &Profile, view: Option<View>) -> String {
-    let sites = profile.sites.iter().map(|site| PageSite { now: site, before: &[] }).collect();
-    render_sites(None, profile, &profile.frames, sites, view)
+    let sites = profile.sites.iter().map(|site| PageSite {
+        stack: &site.stack,
+        class: &site.class,
+        figures: Figures::Totals(site),
+    });
+    render_sites(None, profile, &profile.frames, sites.collect(), view)
 }
 
 /// The page for what changed from one profile to another.
 pub fn render_diff(before: &Profile, after: &Profile, view: Option<View>) -> String {
-    let mut index = SiteIndex::default();
-    let [places_before, places_after] = [before, after].map(|profile| index.place(&profile.frames, &profile.sites));
-    let (frames, mut sites) = index.into_empty_sites();
-    let mut rows_before = vec![Vec::new(); sites.len()];
-    for (site, place) in before.sites.iter().zip(places_before) {
-        rows_before[place].extend_from_slice(&site.rows);
+    let has = |profile: &Profile, view| profile.sites.iter().flat_map(|site| &site.rows).any(|row| row.view == view);
+    let others = View::ALL.into_iter().filter(|&view| view != after.in_use_view());
+    let views = others.filter(|&view| has(before, view) || has(after, view)).map(Some);
+    let diffs: Vec<_> = [None].into_iter().chain(views).map(|view| Diff::of(before, after, view)).collect();
+
+    // Diffs of the same two profiles number their frames alike.
+    let mut changes = BTreeMap::<_, Vec<_>>::new();
+    for diff in &diffs {
+        for site in &diff.sites {
+            changes.entry((&*site.stack, &*site.class)).or_default().push((diff.after_view, &*site.threads));
+        }
     }
-    for (site, place) in after.sites.iter().zip(places_after) {
-        sites[place].rows.extend_from_slice(&site.rows);
-    }
-    sites.iter_mut().map(|site| &mut site.rows).chain(&mut rows_before).for_each(add_up);
-    let pairs = sites.iter().zip(&rows_before).map(|(now, before)| PageSite { now, before }).collect();
-    render_sites(Some(before), after, &frames, pairs, view)
+    let sites =
+        changes.into_iter().map(|((stack, class), all)| PageSite { stack, class, figures: Figures::Changes(all) });
+    render_sites(Some((before, &diffs)), after, &diffs[0].frames, sites.collect(), view)
 }
 
 fn render_sites(
-    before: Option<&Profile>,
+    compared: Option<(&Profile, &[Diff])>,
     profile: &Profile,
     frames: &[Frame],
     mut sites: Vec<PageSite>,
@@ -64,12 +72,13 @@ fn render_sites(
     let names = Names::of(frames, &sites);
     let first_view = profile.view_or_in_use(view);
     document::write(&PageData {
-        summary: before.map_or_else(|| Summary::of(profile), |before| Summary::of_diff(before, profile)),
-        diff: before.is_some(),
+        summary: compared
+            .map_or_else(|| Summary::of(profile), |(before, diffs)| Summary::of_diff(before, profile, diffs)),
+        diff: compared.is_some(),
         names: &names,
         frames: Frames { frames, names: &names },
         sites: PackedSites { frames, sites: &sites, names: &names },
-        views: views::offered(before, profile, first_view, &sites, &names),
+        views: views::offered(profile, compared.is_some(), first_view, &sites, &names),
         first_view,
         lifetimes: LifetimeData::of(&sites),
     })

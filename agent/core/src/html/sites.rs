@@ -1,20 +1,43 @@
 //! The names, frames and stacks of the page. They are made as they are written, since this may run in the host JVM.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
-use crate::profile::{Frame, FrameId, FrameKind, Lifetimes, Row, Site};
-use crate::report::first_user_frame;
+use crate::profile::{Frame, FrameId, FrameKind, Lifetimes, Site, View};
+use crate::report::{Change, first_user_frame};
 
 pub struct PageSite<'a> {
-    pub now: &'a Site,
-    /// In a diff, the same site's rows in the earlier profile.
-    pub before: &'a [Row],
+    pub stack: &'a [FrameId],
+    pub class: &'a str,
+    pub figures: Figures<'a>,
 }
 
-impl PageSite<'_> {
+pub enum Figures<'a> {
+    Totals(&'a Site),
+    Changes(Vec<(View, &'a ThreadChanges)>),
+}
+
+type ThreadChanges = [(Arc<str>, Change)];
+
+impl<'a> PageSite<'a> {
     pub fn outermost_first(&self) -> impl Iterator<Item = &FrameId> {
-        self.now.stack.iter().rev()
+        self.stack.iter().rev()
+    }
+
+    /// By view and thread. Outside a diff, a total is a change from nothing.
+    pub fn rows(&self) -> impl Iterator<Item = (View, &'a str, Change)> {
+        let (totals, changes): (&[_], &[_]) = match &self.figures {
+            Figures::Totals(site) => (&site.rows, &[]),
+            Figures::Changes(changes) => (&[], changes),
+        };
+        let totals = totals.iter().filter(|row| !row.estimate.is_empty());
+        let totals = totals.map(|row| (row.view, &*row.thread, Change { after: row.estimate, ..Change::default() }));
+        let changes = changes
+            .iter()
+            .flat_map(|&(view, threads)| threads.iter().map(move |(thread, change)| (view, &**thread, *change)));
+        totals.chain(changes)
     }
 }
 
@@ -30,8 +53,8 @@ pub struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn of(frames: &'a [Frame], sites: &[PageSite<'a>]) -> Self {
         let methods = frames.iter().map(|frame| &*frame.function);
-        let classes = sites.iter().map(|site| &*site.now.class);
-        let threads = sites.iter().flat_map(|site| site.now.rows.iter().chain(site.before)).map(|row| &*row.thread);
+        let classes = sites.iter().map(|site| site.class);
+        let threads = sites.iter().flat_map(PageSite::rows).map(|(_, thread, _)| thread);
         let mut names = Self::default();
         for name in methods.chain(classes).chain(threads) {
             names.positions.entry(name).or_insert_with(|| {
@@ -85,7 +108,7 @@ impl Serialize for PackedSites<'_> {
         serializer.collect_seq(self.sites.iter().enumerate().flat_map(|(index, site)| {
             let previous = self.sites[..index].last().into_iter().flat_map(PageSite::outermost_first);
             let shared = site.outermost_first().zip(previous).take_while(|(mine, theirs)| mine == theirs).count();
-            let Site { class, stack, .. } = site.now;
+            let PageSite { class, stack, .. } = site;
             let head = [self.names.position(class), first_user_frame(self.frames, stack), shared, stack.len() - shared];
             head.into_iter().chain(site.outermost_first().skip(shared).map(|id| id.index()))
         }))
@@ -110,7 +133,7 @@ impl<'a> LifetimeData<'a> {
 fn histograms<S: Serializer>(sites: &[PageSite], serializer: S) -> Result<S::Ok, S::Error> {
     let whole = |bytes: f64| bytes.round() as i64;
     serializer.collect_seq(sites.iter().enumerate().filter_map(|(index, site)| {
-        let lifetimes = site.now.lifetimes.as_deref()?;
+        let Figures::Totals(Site { lifetimes: Some(lifetimes), .. }) = site.figures else { return None };
         Some((index, lifetimes.bytes_by_collections.map(whole), lifetimes.bytes_by_time.map(whole)))
     }))
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Serialize;
 
 use crate::profile::{Meta, Profile, View};
-use crate::report::{describe_run, notes};
+use crate::report::{Change, Diff, describe_run, notes};
 use crate::units::{human_bytes, human_count, human_millis};
 
 /// The last date that can be written with a year of four digits.
@@ -46,22 +46,18 @@ impl Summary {
         }
     }
 
-    pub fn of_diff(before: &Profile, after: &Profile) -> Self {
+    /// The first of `diffs` is of what is in use.
+    pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff]) -> Self {
         let sides = [("Before", before), ("After", after)];
         let side_notes = sides.iter().flat_map(|(side, profile)| {
             notes(profile, profile.in_use_view()).into_iter().map(move |note| format!("{side}: {note}"))
         });
-        let side_headlines = sides.map(|(label, profile)| Headline {
-            label: if label == "Before" { "In use before" } else { "In use after" },
-            remark: [collection_age(&profile.meta)]
-                .into_iter()
-                .chain(facts(&profile.meta))
-                .collect::<Vec<_>>()
-                .join(" · "),
-            ..total(profile, label, profile.in_use_view(), String::new())
+        let side_headlines = [("In use before", before), ("In use after", after)].map(|(label, profile)| {
+            let remarks: Vec<_> = [collection_age(&profile.meta)].into_iter().chain(facts(&profile.meta)).collect();
+            total(profile, label, profile.in_use_view(), remarks.join("\n"))
         });
-        let changes = [("Change in use", None), ("Change in allocated", Some(View::Alloc))]
-            .map(|(label, view)| change(label, before, after, view));
+        let allocated = diffs.iter().find(|diff| diff.after_view == View::Alloc).map(Diff::total).unwrap_or_default();
+        let changes = [change("Change in use", diffs[0].total()), change("Change in allocated", allocated)];
         let [from, to] = [before, after].map(|profile| title(&profile.meta));
         Self {
             title: if from == to { format!("Changes in {to}") } else { format!("{from} → {to}") },
@@ -117,11 +113,8 @@ fn total(profile: &Profile, label: &'static str, view: View, remark: String) -> 
     Headline { label, figure: human_bytes(total.bytes), margin: margin(total.bytes_margin()), remark, tone: "" }
 }
 
-fn change(label: &'static str, before: &Profile, after: &Profile, view: Option<View>) -> Headline {
-    let [old, new] = [before, after].map(|profile| profile.total(profile.view_or_in_use(view)));
-    let bytes = new.bytes - old.bytes;
-    let reach = 1.959964 * (old.variance + new.variance).sqrt();
-    let is_noise = bytes.abs() <= reach;
+fn change(label: &'static str, change: Change) -> Headline {
+    let (bytes, reach, is_noise) = (change.bytes(), change.bytes_margin(), change.is_noise());
     Headline {
         label,
         figure: format!("{}{}", if bytes > 0.0 { "+" } else { "" }, human_bytes(bytes)),

@@ -1,13 +1,10 @@
 //! The views that the page can switch between, and their rows.
 
-use std::collections::BTreeMap;
-
-use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
 use super::sites::{Names, PageSite};
-use crate::profile::{Estimate, Profile, Row, View};
-use crate::report::describe_view;
+use crate::profile::{Estimate, Profile, View};
+use crate::report::{Change, describe_view};
 
 const LABELS: [(View, &str); 9] = [
     (View::Cached, "Last survivors"),
@@ -21,6 +18,8 @@ const LABELS: [(View, &str); 9] = [
     (View::NativeAlloc, "Native allocated"),
 ];
 
+const DIFF_WIDTHS: &str = "Each site is as wide as its larger side, so what has vanished still shows";
+
 #[derive(Serialize)]
 pub struct ViewData<'a> {
     name: View,
@@ -31,8 +30,8 @@ pub struct ViewData<'a> {
 
 /// "In use" first, and then the views that hold something. `first` is there even if it is empty.
 pub fn offered<'a>(
-    before: Option<&Profile>,
     profile: &Profile,
+    diff: bool,
     first: View,
     sites: &'a [PageSite<'a>],
     names: &'a Names<'a>,
@@ -40,57 +39,41 @@ pub fn offered<'a>(
     let in_use = profile.in_use_view();
     let others = LABELS.into_iter().filter(|&(view, _)| view != in_use);
     let all = [(in_use, "In use")].into_iter().chain(others).map(|(view, label)| {
-        // "In use" can mean another view in the earlier profile.
-        let view_before = before.map(|before| if view == in_use { before.in_use_view() } else { view });
-        let about = match before {
-            None => describe_view(profile, view),
-            Some(_) => "A box is as wide as the larger side of each of its sites".to_owned(),
-        };
-        ViewData { name: view, label, about, rows: Rows { view, view_before, sites, names } }
+        let about = if diff { DIFF_WIDTHS.to_owned() } else { describe_view(profile, view) };
+        ViewData { name: view, label, about, rows: Rows { view, diff, sites, names } }
     });
-    all.filter(|view| view.name == in_use || view.name == first || !view.rows.is_empty()).collect()
+    all.filter(|view| view.name == in_use || view.name == first || view.rows.iter().next().is_some()).collect()
 }
 
-/// For each site and thread: both, then bytes, objects and variance; in a diff, then those three from before.
+/// For each site and thread: both, then bytes, objects and variance. A diff adds those three from before, and the
+/// variance that the two sides share.
 struct Rows<'a> {
     view: View,
-    view_before: Option<View>,
+    diff: bool,
     sites: &'a [PageSite<'a>],
     names: &'a Names<'a>,
 }
 
 impl Rows<'_> {
-    fn is_empty(&self) -> bool {
-        self.sites.iter().all(|site| self.by_thread(site).is_empty())
-    }
-
-    /// What each thread has now and had before.
-    fn by_thread(&self, site: &PageSite) -> BTreeMap<usize, [Estimate; 2]> {
-        let mut threads = BTreeMap::<usize, [Estimate; 2]>::new();
-        let sides: [(&[Row], _); 2] = [(&site.now.rows, Some(self.view)), (site.before, self.view_before)];
-        for (side, (rows, view)) in sides.into_iter().enumerate() {
-            for row in rows.iter().filter(|row| Some(row.view) == view && !row.estimate.is_empty()) {
-                threads.entry(self.names.position(&row.thread)).or_default()[side] += row.estimate;
-            }
-        }
-        threads
+    fn iter(&self) -> impl Iterator<Item = (usize, usize, Change)> {
+        self.sites.iter().enumerate().flat_map(move |(index, site)| {
+            let rows = site.rows().filter(|&(view, ..)| view == self.view);
+            rows.map(move |(_, thread, change)| (index, self.names.position(thread), change))
+        })
     }
 }
 
 impl Serialize for Rows<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut rows = serializer.serialize_seq(None)?;
-        for (index, site) in self.sites.iter().enumerate() {
-            for (thread, sides) in self.by_thread(site) {
-                let [(bytes, objects, variance), before] = sides.map(shortened);
-                match self.view_before {
-                    None => rows.serialize_element(&(index, thread, bytes, objects, variance))?,
-                    Some(_) => rows
-                        .serialize_element(&(index, thread, bytes, objects, variance, before.0, before.1, before.2))?,
-                }
-            }
+        let rows = self.iter().map(|(site, thread, change)| {
+            let [now, old] = [change.after, change.before].map(shortened);
+            (site, thread, now.0, now.1, now.2, old.0, old.1, old.2, change.shared_variance as f32)
+        });
+        if self.diff {
+            serializer.collect_seq(rows)
+        } else {
+            serializer.collect_seq(rows.map(|row| (row.0, row.1, row.2, row.3, row.4)))
         }
-        rows.end()
     }
 }
 

@@ -1,8 +1,8 @@
 //! The table of sites.
 
-use heapmon_core::html::render;
+use heapmon_core::html::{render, render_diff};
 use heapmon_core::profile::View;
-use heapmon_core::report::{Grouping, Query, Top};
+use heapmon_core::report::{Diff, Grouping, Query, SiteChange, Top};
 use heapmon_core::units::{human_bytes, human_count};
 
 use crate::browser::with_page;
@@ -67,5 +67,22 @@ fn many_stacks_add_up_and_come_a_page_at_a_time() {
         page.click("#more");
         assert_eq!(page.texts("tr.site").len(), 120);
         assert_eq!(page.texts("#more"), ["Show more (1,928 rows left)"]);
+    });
+}
+
+#[test]
+fn the_figures_of_a_diff_are_those_of_the_command_even_within_one_run() {
+    let [mut before, mut after] = [shop([100, 300, 200]), shop([500, 330, 201])];
+    (before.meta.pid, after.meta.pid) = (7, 7);
+    with_page(&render_diff(&before, &after, None), |page| {
+        for view in [View::Cached, View::Alloc] {
+            page.click(&format!("#views [value={view}]"));
+            let mut changes: Vec<_> =
+                Diff::of(&before, &after, Some(view)).sites.iter().map(SiteChange::change).collect();
+            changes.sort_by(|a, b| b.bytes().total_cmp(&a.bytes()));
+            let margins = changes.iter().map(|change| format!("± {}", human_bytes(change.bytes_margin())));
+            assert_eq!(page.texts("td.margin"), margins.collect::<Vec<_>>(), "{view}");
+            assert_eq!(page.texts("tr.noise").len(), changes.iter().filter(|change| change.is_noise()).count());
+        }
     });
 }

@@ -9,8 +9,9 @@ const MIN_BOX_PIXELS = 1;
 class FlameNode {
   /** @type {FlameNode[] | null} */
   #children = null;
-  /** @type {Tally | null} */
-  #tally = null;
+  /** Most frames have one callee. A run of them has the same rows, and works these out once.
+   * @type {{tally?: Tally, forkDepth?: number}} */
+  #bundle = {};
   depth = 0;
   weight = 0;
 
@@ -21,13 +22,13 @@ class FlameNode {
     this.symbol = symbol;
     this.rows = rows;
     this.depth = parent ? parent.depth + 1 : 0;
-    this.weight =
-      parent?.rows === rows ? parent.weight : rows.reduce((sum, row) => sum + rowWeight(row, shape.measure), 0);
+    if (parent?.rows === rows) [this.weight, this.#bundle] = [parent.weight, parent.#bundle];
+    else for (const row of rows) this.weight += rowWeight(row, shape.measure);
   }
 
   /** @returns {Tally} */
   get tally() {
-    return (this.#tally ??= new Tally(this.rows));
+    return (this.#bundle.tally ??= new Tally(this.rows));
   }
 
   /** Largest first. */
@@ -36,9 +37,9 @@ class FlameNode {
     const { shape, depth, rows } = this;
     /** @param {Row} row */
     const next = (row) => symbolAtDepth(row[SITE], depth, shape);
-    const first = rows.length > 0 ? next(rows[0]) : -1;
-    // Most frames have one callee, which can share their list.
-    const groups = rows.every((row) => next(row) === first) ? new Map([[first, rows]]) : groupRows(rows, next);
+    this.#bundle.forkDepth ??= findFork(rows, depth, shape);
+    if (depth < this.#bundle.forkDepth) return (this.#children = [new FlameNode(shape, this, next(rows[0]), rows)]);
+    const groups = groupRows(rows, next);
     groups.delete(-1);
     const children = Array.from(groups, ([symbol, part]) => new FlameNode(shape, this, symbol, part));
     return (this.#children = children.sort((a, b) => b.weight - a.weight));
@@ -73,6 +74,22 @@ function symbolAtDepth(site, depth, shape) {
   const index = shape.inverted ? length - depth : depth;
   if (index === length) return stacks.classes[site];
   return (shape.lines ? lineOfFrame : methodOfFrame)[stacks.frames[start + index]];
+}
+
+/** The first depth at which the paths of `rows` part or end.
+ * @param {Row[]} rows @param {number} from They agree up to here. @param {TreeShape} shape */
+function findFork(rows, from, shape) {
+  if (rows.length === 0) return from;
+  const model = rows[0][SITE];
+  let fork = stackEnd(model, shape.trimmed) - stacks.start[model] + 1;
+  // Rows are sorted by stack, so the last is the likeliest to cut the search short.
+  for (let index = rows.length - 1; index > 0 && fork > from; index--) {
+    const site = rows[index][SITE];
+    let depth = from;
+    while (depth < fork && symbolAtDepth(site, depth, shape) === symbolAtDepth(model, depth, shape)) depth++;
+    fork = depth;
+  }
+  return fork;
 }
 
 /** The boxes of each level, left to right, when `focus` fills the width.

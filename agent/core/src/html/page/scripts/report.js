@@ -25,7 +25,7 @@
  * @property {string} name
  * @property {string} label
  * @property {string} about
- * @property {number[][]} rows Site, thread, bytes, objects, variance; in a diff, then the last three from before.
+ * @property {number[][]} rows See `Row`.
  *
  * @typedef {object} LifetimeData
  * @property {string[]} collectionLabels

@@ -1,9 +1,8 @@
-// Sums of rows and their sampling error, by the formulas of docs/sampling.md.
+// Sums of rows and their sampling error, as `Estimate` and `Change` compute them. Tests compare the figures.
 
 const Z_95 = 1.959964;
-const [SITE, THREAD, BYTES, OBJECTS, VARIANCE, BYTES_BEFORE, OBJECTS_BEFORE, VARIANCE_BEFORE] = [
-  0, 1, 2, 3, 4, 5, 6, 7,
-];
+const [SITE, THREAD, BYTES, OBJECTS, VARIANCE] = [0, 1, 2, 3, 4];
+const [BYTES_BEFORE, OBJECTS_BEFORE, VARIANCE_BEFORE, SHARED_VARIANCE] = [5, 6, 7, 8];
 
 /** @typedef {number[]} Row Indexed by the constants above. */
 /** @typedef {"bytes" | "objects"} Measure */
@@ -15,6 +14,8 @@ class Tally {
   bytesBefore = 0;
   objectsBefore = 0;
   varianceBefore = 0;
+  /** Of the samples that are on both sides of a diff, whose error cancels. */
+  sharedVariance = 0;
 
   /** @param {Row[]} rows */
   constructor(rows) {
@@ -26,6 +27,7 @@ class Tally {
       this.bytesBefore += row[BYTES_BEFORE];
       this.objectsBefore += row[OBJECTS_BEFORE];
       this.varianceBefore += row[VARIANCE_BEFORE];
+      this.sharedVariance += row[SHARED_VARIANCE];
     }
   }
 
@@ -43,7 +45,9 @@ class Tally {
   interval() {
     const change = this.change("bytes");
     if (report.diff) {
-      const reach = Z_95 * Math.sqrt(this.variance + this.varianceBefore);
+      const variance = this.variance + this.varianceBefore;
+      const oneSample = variance / (Math.abs(this.bytes) + Math.abs(this.bytesBefore)) || 0;
+      const reach = Z_95 * Math.sqrt(Math.max(0, variance - 2 * this.sharedVariance)) + oneSample;
       return [change - reach, change + reach];
     }
     if (this.variance <= 0 || change <= 0) return [change, change];
