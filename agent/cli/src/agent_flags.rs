@@ -1,7 +1,11 @@
 //! The agent's options as flags. Values stay text: the agent's own parser checks them.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use heapmon_core::options::Options;
+
+use crate::flags::{ViewFlag, profile_file};
 
 // The options that can change while sampling.
 #[derive(clap::Args)]
@@ -20,6 +24,70 @@ pub struct Rates {
 impl Rates {
     pub fn items(&self) -> Vec<String> {
         items([("interval", &self.interval), ("native", &self.native), ("native-interval", &self.native_interval)])
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AgentFlags {
+    /// Write FILE at exit: .pb.gz, .html, .collapsed, .json or .txt; %p is the pid and %t the time; may repeat
+    #[arg(short = 'o', long = "file", alias = "output", value_name = "FILE", value_parser = profile_file)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    rates: Rates,
+    #[command(flatten)]
+    pub view: ViewFlag,
+    /// Collect the whole heap before writing at exit
+    #[arg(long)]
+    gc: bool,
+    /// Write the files periodically too
+    #[arg(long, value_name = "DURATION")]
+    pub every: Option<String>,
+    /// How many periodic files to keep [default: 24]
+    #[arg(long, value_name = "N")]
+    keep: Option<String>,
+    /// Where the profile goes at OutOfMemoryError, or off [default: heapmon-%p-oom.pb.gz]
+    #[arg(long, value_name = "FILE")]
+    oom: Option<String>,
+    /// Cap on the agent's own memory [default: 64m]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<String>,
+    /// Most frames kept of a stack [default: 1024]
+    #[arg(long, value_name = "N")]
+    depth: Option<String>,
+    /// Capacity of each of the two garbage stores [default: 1000]
+    #[arg(long, value_name = "N")]
+    garbage: Option<String>,
+    /// How stacks are captured: auto, jvmti or verify [default: auto]
+    #[arg(long, value_name = "HOW")]
+    stacks: Option<String>,
+    /// Load the agent, and sample only once started
+    #[arg(long)]
+    paused: bool,
+}
+
+impl AgentFlags {
+    /// Checked `key=value` items, with `files` in place of the flags' own. `for_agent` says how a path is written.
+    pub fn items(&self, files: &[PathBuf], for_agent: impl Fn(&Path) -> Result<String>) -> Result<Vec<String>> {
+        let oom = match &self.oom {
+            Some(file) if !file.eq_ignore_ascii_case("off") => Some(for_agent(file.as_ref())?),
+            other => other.clone(),
+        };
+        let mut all = self.rates.items();
+        all.extend(items([
+            ("view", &self.view.get().map(|view| view.to_string())),
+            ("every", &self.every),
+            ("keep", &self.keep),
+            ("oom", &oom),
+            ("memory", &self.memory),
+            ("depth", &self.depth),
+            ("garbage", &self.garbage),
+            ("stacks", &self.stacks),
+        ]));
+        all.extend([self.gc.then_some("gc"), self.paused.then_some("paused")].into_iter().flatten().map(str::to_owned));
+        for file in files {
+            all.push(format!("file={}", for_agent(file)?));
+        }
+        checked(all)
     }
 }
 

@@ -1,23 +1,26 @@
 //! The `heapmon` command. Each verb is a file in `verbs`, which holds its help text too.
 
 mod agent_flags;
+mod bundle;
 mod flags;
 mod jvm;
+mod launch;
 mod output;
 mod progress;
 mod source;
 mod verbs;
 
-use std::io::{self, Write};
 use std::process::{ExitCode, Termination};
 
 use clap::Parser;
-use heapmon_core::report::Tone;
 
 /// Finds which line of a JVM program holds the memory, makes the garbage or leaks
 #[derive(Parser)]
 #[command(name = "heapmon", version, after_help = EXAMPLES)]
 enum Verb {
+    Run(verbs::run::Args),
+    Ps(verbs::ps::Args),
+    Attach(verbs::attach::Args),
     Top(verbs::top::Args),
     Leaks(verbs::leaks::Args),
     Native(verbs::native::Args),
@@ -29,6 +32,7 @@ enum Verb {
     Stats(verbs::stats::Args),
     Set(verbs::set::Args),
     Stop(verbs::stop::Args),
+    Path(verbs::path::Args),
     Completions(verbs::completions::Args),
 }
 
@@ -41,6 +45,9 @@ Examples:
 
 fn main() -> ExitCode {
     let outcome = match Verb::parse() {
+        Verb::Run(args) => verbs::run::run(args).map(Termination::report),
+        Verb::Ps(args) => verbs::ps::run(args).map(Termination::report),
+        Verb::Attach(args) => verbs::attach::run(args).map(Termination::report),
         Verb::Top(args) => verbs::top::run(args).map(Termination::report),
         Verb::Leaks(args) => verbs::leaks::run(args).map(Termination::report),
         Verb::Native(args) => verbs::native::run(args).map(Termination::report),
@@ -52,11 +59,11 @@ fn main() -> ExitCode {
         Verb::Stats(args) => verbs::stats::run(args).map(Termination::report),
         Verb::Set(args) => verbs::set::run(args).map(Termination::report),
         Verb::Stop(args) => verbs::stop::run(args).map(Termination::report),
+        Verb::Path(args) => verbs::path::run(args).map(Termination::report),
         Verb::Completions(args) => verbs::completions::run(args).map(Termination::report),
     };
     outcome.unwrap_or_else(|error| {
-        let prefix = Tone::Bad.paint("heapmon:", output::colour_of(&io::stderr()));
-        let _ = writeln!(io::stderr(), "{prefix} {}", heapmon_core::report::visible(&format!("{error:#}")));
+        output::complain(&format!("{error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -9,7 +9,7 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
 use heapmon_core::formats::{self, Format};
 use heapmon_core::profile::{Profile, View};
-use heapmon_core::report::{Colour, visible};
+use heapmon_core::report::{Align, Colour, Table, Tone, visible};
 
 // The flags of every report.
 #[derive(clap::Args)]
@@ -98,4 +98,18 @@ pub fn save(profile: &Profile, file: &Path, view: Option<View>) -> Result<()> {
 /// One line for the person at the terminal. It goes to stderr, so that stdout holds only results.
 pub fn remark(line: &str) {
     let _ = writeln!(io::stderr(), "{}", visible(line));
+}
+
+/// As [`remark`], for an error.
+pub fn complain(line: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", Tone::Bad.paint("heapmon:", colour_of(&io::stderr())), visible(line));
+}
+
+/// Shows what to type next: each entry is what follows `heapmon`, and what it gives.
+pub fn suggest(commands: &[(String, &str)]) {
+    let mut table = Table::new(&[("", Align::Left); 2]);
+    for (command, purpose) in commands {
+        table.row([format!("  heapmon {command}").into(), Tone::Faint.cell(format!("# {purpose}"))]);
+    }
+    let _ = write!(io::stderr(), "Next:\n{}", table.render(colour_of(&io::stderr())));
 }

@@ -10,7 +10,7 @@ use heapmon_core::formats::read_pprof;
 use heapmon_core::profile::{Profile, Stats};
 use heapmon_core::units::human_millis;
 
-use super::Process;
+use super::{Jvm, Process};
 
 /// The agent in one process. Once that has exited every request fails, whichever process gets its pid.
 #[derive(Debug, Clone)]
@@ -51,6 +51,10 @@ impl Agent {
         serde_json::from_slice(&body).with_context(|| format!("cannot read the stats of JVM {}", self.process.pid))
     }
 
+    pub fn is_listening(&self) -> Result<bool> {
+        Ok(self.connect(Self::TIMEOUT)?.is_some())
+    }
+
     fn connect(&self, timeout: Duration) -> Result<Option<UnixStream>> {
         let process = self.process.refreshed()?;
         process.check_reachable()?;
@@ -59,12 +63,8 @@ impl Agent {
 
     fn why_absent(&self) -> anyhow::Error {
         let pid = self.process.pid;
-        match self.process.mapped_files() {
-            Ok(files) if !files.iter().any(|file| file.ends_with("/libjvm.so")) => {
-                anyhow!("process {pid} is not a JVM")
-            }
-            _ => anyhow!("no agent is listening in JVM {pid}; start it with `heapmon attach {pid}`"),
-        }
+        let no_agent = || anyhow!("no agent is listening in JVM {pid}; start it with `heapmon attach {pid}`");
+        Jvm::of(self.process.clone()).err().unwrap_or_else(no_agent)
     }
 
     fn why_silent(&self, error: std::io::Error, timeout: Duration) -> anyhow::Error {

@@ -8,7 +8,9 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
+use rustix::param::clock_ticks_per_second;
 use rustix::process::{Gid, Uid, geteuid};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::Folder;
 
@@ -53,6 +55,16 @@ impl Process {
     pub fn refreshed(&self) -> Result<Self> {
         let same = Self::of(self.pid).ok().filter(|now| now.start_ticks == self.start_ticks);
         same.with_context(|| format!("process {} has exited", self.pid))
+    }
+
+    pub fn age(&self) -> Duration {
+        let since_boot = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default();
+        since_boot.saturating_sub(Duration::from_millis(self.start_ticks * 1000 / clock_ticks_per_second()))
+    }
+
+    pub fn shares_pid_namespace(&self) -> bool {
+        let own = fs::read_link("/proc/self/ns/pid");
+        fs::read_link(self.proc_path("ns/pid")).is_ok_and(|theirs| own.is_ok_and(|own| own == theirs))
     }
 
     /// Reads one of its files in /proc.
@@ -146,6 +158,11 @@ impl Process {
 /// The value of a line of a `status` file, or nothing.
 pub fn status_field<'a>(status: &'a str, key: &str) -> &'a str {
     status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).unwrap_or_default().trim()
+}
+
+/// Reads a set of signals such as a status file's `SigCgt`.
+pub fn signal_set_has(set: &str, signal: i32) -> bool {
+    u128::from_str_radix(set, 16).is_ok_and(|bits| bits >> (signal - 1) & 1 == 1)
 }
 
 /// The name in /etc/passwd, or else the number.

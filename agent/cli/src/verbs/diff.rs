@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use heapmon_core::formats::Format;
+use heapmon_core::html;
 use heapmon_core::report::{Changes, Diff};
 
 use crate::flags::{RowFlags, ViewFlag};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::source;
 
 /// Show what grew and what shrank between two profiles
@@ -36,6 +38,10 @@ pub fn run(args: Args) -> Result<()> {
     let has_jvm = source::pid(&args.before).or(source::pid(&args.after)).is_some();
     ensure!(has_jvm || !args.gc, source::GC_NEEDS_A_JVM);
     let (before, after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
+    if args.output.format() == Format::Html {
+        let page = html::render_diff(&before, &after, args.view.get());
+        return output::write(args.output.file(), |out| out.write_all(page.as_bytes()));
+    }
     let diff = Diff::of(&before, &after, args.view.get());
     let changes = Changes::of(&before, &after, &diff, &args.rows.query(args.output.format()));
     args.output.report(|colour| changes.text(colour), |out| changes.write_json(out))

@@ -1,5 +1,6 @@
 //! One file for each verb.
 
+pub mod attach;
 pub mod completions;
 pub mod convert;
 pub mod diff;
@@ -7,6 +8,9 @@ pub mod dump;
 pub mod leaks;
 pub mod merge;
 pub mod native;
+pub mod path;
+pub mod ps;
+pub mod run;
 pub mod serve;
 pub mod set;
 pub mod stats;

@@ -40,15 +40,18 @@ impl<'a> Top<'a> {
     }
 
     pub fn text(&self, colour: Colour) -> String {
-        let mut text = heading(&self.title(), self.profile, self.view, colour) + "\n";
+        heading(&self.title(), self.profile, self.view, colour) + "\n" + &self.table(colour)
+    }
+
+    /// [`Self::text`] without its heading.
+    pub fn table(&self, colour: Colour) -> String {
         if self.groups.is_empty() && self.rest.is_empty() {
-            return text + self.why_empty() + "\n";
+            return format!("{}\n", self.why_empty());
         }
         let columns = ["BYTES", "±95%", "SHARE", "OBJECTS"].map(|title| (title, Align::Right));
         let mut rows = GroupTable::new(&columns, &self.profile.frames, self.by);
         rows.fill(&self.groups, &self.rest, |groups| self.figures(groups.iter().map(|group| group.amount).sum()));
-        text += &rows.table.render(colour);
-        text
+        rows.table.render(colour)
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -64,7 +67,7 @@ impl<'a> Top<'a> {
         json::write(&report, out)
     }
 
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         let mut title = format!("{}: {}", describe_view(self.profile, self.view), self.bytes_and_margin(self.total));
         if self.total.objects != 0.0 {
             title += &format!(" in {} objects", human_count(self.total.objects));

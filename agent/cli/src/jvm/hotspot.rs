@@ -1,0 +1,133 @@
+//! Telling whether a process is a HotSpot JVM, and what kind, without contacting it.
+
+use std::fs;
+
+use anyhow::{Result, bail, ensure};
+
+use super::Process;
+use super::counters::Counters;
+use super::process::{signal_set_has, status_field};
+
+const OLDEST_JAVA: u32 = 11;
+
+pub struct Jvm {
+    pub process: Process,
+    /// The path from which it has loaded heapmon's library, as it sees it.
+    pub agent_library: Option<String>,
+    counters: Counters,
+}
+
+/// Every HotSpot JVM that the user may look into, by pid.
+pub fn list() -> Vec<Jvm> {
+    let pids =
+        fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let mut jvms: Vec<Jvm> = pids.filter_map(|pid| Jvm::of(Process::of(pid).ok()?).ok()).collect();
+    jvms.sort_by_key(|jvm| jvm.process.pid);
+    jvms
+}
+
+impl Jvm {
+    pub fn of(process: Process) -> Result<Self> {
+        let pid = process.pid;
+        let files = process.mapped_files().map_err(|error| process.inspection_error(error))?;
+        let mapped =
+            |name: &str| files.iter().find(|path| path.rsplit('/').next().is_some_and(|file| file.starts_with(name)));
+        ensure!(mapped("libj9vm").is_none(), "process {pid} is an OpenJ9 JVM; heapmon needs HotSpot");
+        if mapped("libjvm.so").is_none() {
+            let name = process.read("comm").unwrap_or_default();
+            bail!("process {pid} ({}) is not a JVM; `heapmon ps` lists the JVMs", name.trim_end());
+        }
+        let agent_library = mapped("libheapmon").cloned();
+        Ok(Self { counters: Counters::of(&process, &files), agent_library, process })
+    }
+
+    /// Such as `21.0.10`.
+    pub fn java_version(&self) -> Option<String> {
+        self.counters.text("java.property.java.version")
+    }
+
+    /// The main class or jar, without arguments, which may hold secrets.
+    pub fn program(&self) -> String {
+        let arguments = self.process.read("cmdline").unwrap_or_default();
+        let arguments: Vec<&str> = arguments.split_terminator('\0').collect();
+        let from_counters = || Some(self.counters.text("sun.rt.javaCommand")?.split_whitespace().next()?.to_owned());
+        let launcher = arguments.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        let named = (launcher == "java").then(|| main_argument(&arguments[1..])).flatten();
+        named.map(str::to_owned).or_else(from_counters).unwrap_or_else(|| launcher.to_owned())
+    }
+
+    pub fn check_version(&self) -> Result<()> {
+        let version = self.java_version().unwrap_or_default();
+        let feature = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|number| number.parse::<u32>().ok());
+        let pid = self.process.pid;
+        ensure!(
+            feature.is_none_or(|feature| feature >= OLDEST_JAVA),
+            "JVM {pid} is Java {version}; heapmon needs Java {OLDEST_JAVA} or later"
+        );
+        Ok(())
+    }
+
+    /// With attaching disabled, the attach signal would make the JVM print a thread dump instead.
+    pub fn is_attach_disabled(&self) -> bool {
+        let from_flags = || {
+            // In the order in which the JVM applies them.
+            let environment = self.process.read("environ").unwrap_or_default();
+            let variable =
+                |name| environment.split('\0').find_map(|entry| entry.strip_prefix(name)).unwrap_or_default();
+            let arguments = self.process.read("cmdline").unwrap_or_default();
+            let flags =
+                [variable("JAVA_TOOL_OPTIONS="), variable("JDK_JAVA_OPTIONS="), &arguments, variable("_JAVA_OPTIONS=")];
+            flags.join(" ").rsplit_once("DisableAttachMechanism").is_some_and(|(before, _)| before.ends_with("-XX:+"))
+        };
+        self.counters.text("sun.rt.jvmCapabilities").map_or_else(from_flags, |bits| bits.starts_with('0'))
+    }
+
+    /// Whether SIGQUIT would reach HotSpot's own handler. Any other process dies of it.
+    pub fn takes_attach_signal(&self) -> bool {
+        let status = self.process.read("status").unwrap_or_default();
+        let threads = fs::read_dir(self.process.proc_path("task")).into_iter().flatten().flatten();
+        let mut names = threads.filter_map(|thread| fs::read(thread.path().join("comm")).ok());
+        signal_set_has(status_field(&status, "SigCgt"), libc::SIGQUIT)
+            && names.any(|name| name.starts_with(b"Signal Dispatch"))
+    }
+}
+
+/// The main class, jar, module or source file among the arguments of `java`.
+fn main_argument<'a>(arguments: &[&'a str]) -> Option<&'a str> {
+    let mut rest = arguments.iter().copied();
+    loop {
+        match rest.next()? {
+            "-jar" | "-m" | "--module" => return rest.next(),
+            // The program may be named in the file.
+            argument if argument.starts_with('@') || argument.starts_with("--module=") => return None,
+            "--enable-preview" => {}
+            option
+                if matches!(option, "-cp" | "-classpath" | "-p")
+                    || (option.starts_with("--") && !option.contains('=')) =>
+            {
+                rest.next();
+            }
+            option if option.starts_with('-') => {}
+            main => return Some(main),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::main_argument;
+
+    #[test]
+    fn the_program_is_found_and_its_arguments_are_not() {
+        for (line, program) in [
+            ("-Xmx1g -cp a.jar:b.jar app.Main secret", Some("app.Main")),
+            ("--add-opens java.base/java.lang=ALL-UNNAMED --enable-preview -jar app.jar secret", Some("app.jar")),
+            ("--module-path=mods -m app/app.Main secret", Some("app/app.Main")),
+            ("--module=app/app.Main secret", None),
+            ("@options secret", None),
+            ("-version", None),
+        ] {
+            assert_eq!(main_argument(&line.split(' ').collect::<Vec<_>>()), program, "{line}");
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The parts of `heapmon run`.
+
+mod child;
+mod landing;
+
+pub use child::{command_with_agent, supervise};
+pub use landing::{Landed, Landing, path_for_agent};

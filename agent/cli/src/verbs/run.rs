@@ -1,0 +1,105 @@
+//! `heapmon run`.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use heapmon_core::formats::Format;
+use heapmon_core::profile::View;
+use heapmon_core::report::{Query, Tone, Top};
+
+use crate::agent_flags::AgentFlags;
+use crate::bundle::AGENT;
+use crate::launch::{Landed, Landing, command_with_agent, path_for_agent, supervise};
+use crate::output::{colour_of, complain, remark, suggest};
+
+const SUMMARY_ROWS: usize = 10;
+// As a shell has them.
+const CANNOT_EXECUTE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+/// Run a command with the agent in its JVMs, then show the top sites
+#[derive(clap::Args)]
+#[command(after_help = "\
+Without -o, the profile goes to heapmon-PID.pb.gz. The summary goes to stderr.
+
+Examples:
+  heapmon run -- java -jar app.jar
+  heapmon run --interval 64k --gc -o app.html -- java -jar app.jar
+  heapmon run -o tests-%p.pb.gz -- mvn test")]
+pub struct Args {
+    #[command(flatten)]
+    flags: AgentFlags,
+    /// java, or any command that starts it
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(Args { flags, command }: Args) -> Result<ExitCode> {
+    let default = if flags.every.is_some() { "heapmon-%p-%t.pb.gz" } else { "heapmon-%p.pb.gz" };
+    let outputs = if flags.files.is_empty() { vec![default.into()] } else { flags.files.clone() };
+    outputs[1..].iter().try_for_each(|output| Landing::beside(output).map(drop))?;
+    let landing = Landing::beside(&outputs[0])?;
+    // Only the agent knows the time of writing, and can write while the program runs.
+    let (by_agent, by_command): (Vec<PathBuf>, Vec<PathBuf>) =
+        outputs.into_iter().partition(|output| flags.every.is_some() || output.to_string_lossy().contains("%t"));
+    let items = flags.items(&[&[landing.pattern()], by_agent.as_slice()].concat(), path_for_agent)?;
+    let agent_flag = format!("-agentpath:{}={}", AGENT.unpack()?.display(), items.join(","));
+
+    let status = match supervise(&mut command_with_agent(&command[0], &command[1..], &agent_flag)) {
+        Ok(status) => status,
+        Err(error) => {
+            complain(&format!("cannot run {}: {error}; check the name, and the PATH", command[0].display()));
+            return Ok(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into());
+        }
+    };
+    match landing.collect(&by_command, flags.view.get()) {
+        Ok(landed) if landed.is_empty() => complain(&format!(
+            "no JVM left a profile: none was started, or it crashed, was killed or is still running (see `heapmon ps`; \
+             at its exit it writes {})",
+            landing.pattern().display()
+        )),
+        Ok(landed) => summarize(&landed, &by_agent, flags.view.get()),
+        // The program's failure matters more than heapmon's.
+        Err(error) if status != 0 => complain(&format!("{error:#}")),
+        Err(error) => return Err(error),
+    }
+    Ok(status.into())
+}
+
+fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
+    let (colour, largest) = (colour_of(&io::stderr()), &landed[0]);
+    let query = Query { limit: Some(SUMMARY_ROWS), ..Query::default() };
+    let mut text = format!("\n{}\n", Top::of(&largest.profile, view, &query).text(colour));
+    if view.is_none() {
+        let allocated = Top::of(&largest.profile, Some(View::Alloc), &query);
+        text += &format!("{}\n\n{}\n", Tone::Strong.paint(&allocated.title(), colour), allocated.table(colour));
+    }
+    let _ = io::stderr().write_all(text.as_bytes());
+
+    for Landed { profile, files } in landed {
+        let whose = if landed.len() > 1 {
+            format!(" (pid {}, {})", profile.meta.pid, profile.meta.program)
+        } else {
+            String::new()
+        };
+        files.iter().for_each(|file| remark(&format!("Wrote {}{whose}", file.display())));
+    }
+    by_agent.iter().for_each(|pattern| remark(&format!("The agent wrote {}", pattern.display())));
+    if let Some(file) = largest.files.iter().find(|file| Format::of_path(file) == Ok(Format::Pprof)) {
+        let file = for_shell(file);
+        suggest(&[
+            (format!("convert {file} -o heap.html"), "a flame graph"),
+            (format!("leaks {file}"), "what keeps growing"),
+            (format!("top {file} --lifetimes"), "how long objects live"),
+        ]);
+    }
+}
+
+fn for_shell(file: &Path) -> String {
+    let name = file.to_string_lossy();
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-/,+".contains(c));
+    if is_plain { name.into_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) }
+}
