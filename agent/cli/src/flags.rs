@@ -55,7 +55,9 @@ impl RowFlags {
     /// A table is for reading, so by default it is short. JSON is for scripts, so by default it is complete.
     pub fn query(&self, format: Format) -> Query {
         let (by, limit) = if format == Format::Json { (Grouping::Stack, 0) } else { (Grouping::Line, 20) };
-        let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::new(text)).collect();
+        let patterns = |texts: &[String]| {
+            texts.iter().filter(|text| !text.trim().is_empty()).map(|text| Pattern::new(text)).collect()
+        };
         Query {
             by: self.by.unwrap_or(by),
             innermost: self.innermost,

@@ -13,7 +13,11 @@ impl Pattern {
     pub fn new(text: &str) -> Self {
         // Those who expect a regular expression mean the same by `.*` and `\.`.
         let text = text.to_lowercase().replace(".*", "*").replace('\\', "");
-        let choices = text.split('|').map(|choice| choice.trim().split('*').map(str::to_owned).collect());
+        let choices = text
+            .split('|')
+            .map(str::trim)
+            .filter(|choice| !choice.is_empty())
+            .map(|choice| choice.split('*').map(str::to_owned).collect());
         Self { choices: choices.collect() }
     }
 

@@ -48,7 +48,9 @@ pub fn split(mut rest: &[u8]) -> Result<Records<'_>, ReadError> {
         }
         // Almost any bytes can pass for a record or two, so a fault that early means another kind of file.
         let ends_early = if records.has_extras || count > 2 { ReadError::Cut } else { ReadError::NotPprof };
-        let (field, wire_type) = decode_key(&mut rest).map_err(|_| ReadError::NotPprof)?;
+        let Ok((field, wire_type)) = decode_key(&mut rest) else {
+            return Err(if rest.is_empty() { ends_early } else { ReadError::NotPprof });
+        };
         let is_list = (1..=6).contains(&field);
         let length = match wire_type {
             WireType::Varint if !is_list => {

@@ -11,7 +11,8 @@ use super::{ReadError, envelope, extras, foreign};
 use crate::profile::{Frame, FrameId, FrameKind, Profile};
 
 /// Of all stacks together. A location may stand for many frames, so the file's size does not bound this.
-const MAX_STACK_FRAMES: usize = 400_000_000;
+const MAX_STACK_FRAMES: usize = 250_000_000;
+const MAX_DEPTH: usize = 1_000_000;
 
 /// Reads a profile that heapmon saved, exactly as it was, or another tool's heap profile. Gzip is optional.
 pub fn read_pprof(file: &[u8]) -> Result<Profile, ReadError> {
@@ -58,6 +59,9 @@ impl Locations {
         for id in ids {
             let frames = self.frames.get(id).ok_or_else(|| ReadError::damaged(format!("location {id} is missing")))?;
             self.frames_handed_out += frames.len();
+            if stack.len() + frames.len() > MAX_DEPTH {
+                return Err(ReadError::TooLarge(format!("{MAX_DEPTH} frames in one stack")));
+            }
             if self.frames_handed_out > MAX_STACK_FRAMES {
                 return Err(ReadError::TooLarge(format!("{MAX_STACK_FRAMES} frames in all stacks")));
             }
