@@ -38,7 +38,7 @@ impl Summary {
         let points = meta.timeline.iter();
         Self {
             title: title(meta),
-            facts: facts(meta).collect(),
+            facts: vec![facts(meta)],
             notes: notes(profile, profile.in_use_view()),
             headlines: headlines(profile),
             timeline: points.map(|at| (at.millis, at.in_use_bytes, at.allocated_bytes, at.whole_heap)).collect(),
@@ -48,21 +48,24 @@ impl Summary {
 
     /// The first of `diffs` is of what is in use.
     pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff]) -> Self {
-        let sides = [("Before", before), ("After", after)];
-        let side_notes = sides.iter().flat_map(|(side, profile)| {
-            notes(profile, profile.in_use_view()).into_iter().map(move |note| format!("{side}: {note}"))
-        });
-        let side_headlines = [("In use before", before), ("In use after", after)].map(|(label, profile)| {
-            let remarks: Vec<_> = [collection_age(&profile.meta)].into_iter().chain(facts(&profile.meta)).collect();
-            total(profile, label, profile.in_use_view(), remarks.join("\n"))
-        });
+        let [notes_before, notes_after] = [before, after].map(|profile| notes(profile, profile.in_use_view()));
+        let mut all_notes: Vec<_> = notes_before.iter().filter(|note| notes_after.contains(note)).cloned().collect();
+        let mut all_facts = Vec::new();
+        for (side, profile, notes) in [("Before", before, notes_before), ("After", after, notes_after)] {
+            let own: Vec<_> = notes.into_iter().filter(|note| !all_notes.contains(note)).collect();
+            all_notes.extend(own.iter().map(|note| format!("{side}: {note}")));
+            let facts = facts(&profile.meta);
+            all_facts.extend((!facts.is_empty()).then(|| format!("{side}: {facts}")));
+        }
+        let side_headlines = [("In use before", before), ("In use after", after)]
+            .map(|(label, profile)| total(profile, label, profile.in_use_view(), collection_age(&profile.meta)));
         let allocated = diffs.iter().find(|diff| diff.after_view == View::Alloc).map(Diff::total).unwrap_or_default();
         let changes = [change("Change in use", diffs[0].total()), change("Change in allocated", allocated)];
         let [from, to] = [before, after].map(|profile| title(&profile.meta));
         Self {
             title: if from == to { format!("Changes in {to}") } else { format!("{from} → {to}") },
-            facts: Vec::new(),
-            notes: side_notes.collect(),
+            facts: all_facts,
+            notes: all_notes,
             headlines: side_headlines.into_iter().chain(changes).collect(),
             timeline: Vec::new(),
             errors_known: !before.meta.foreign && !after.meta.foreign,
@@ -74,14 +77,14 @@ fn title(meta: &Meta) -> String {
     if meta.program.is_empty() { "Heap profile".to_owned() } else { meta.program.clone() }
 }
 
-fn facts(meta: &Meta) -> impl Iterator<Item = String> {
+fn facts(meta: &Meta) -> String {
     let run = describe_run(&Meta { program: String::new(), ..meta.clone() });
     let taken_millis = meta.started_unix_millis.saturating_add(meta.duration_millis);
     let taken = (meta.started_unix_millis > 0 && taken_millis <= MAX_UNIX_MILLIS).then(|| {
         let moment = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(taken_millis));
         moment.to_string().replace('T', " ").replace('Z', " UTC")
     });
-    (!run.is_empty()).then_some(run).into_iter().chain(taken)
+    (!run.is_empty()).then_some(run).into_iter().chain(taken).collect::<Vec<_>>().join(" · ")
 }
 
 fn headlines(profile: &Profile) -> Vec<Headline> {
@@ -101,7 +104,10 @@ fn headlines(profile: &Profile) -> Vec<Headline> {
         headlines.push(Headline {
             label: "Samples",
             figure: human_count(meta.stats.samples as f64),
-            remark: format!("collections: {}", meta.stats.collections),
+            remark: match meta.stats.collections {
+                1 => "over 1 collection".to_owned(),
+                count => format!("over {count} collections"),
+            },
             ..Headline::default()
         });
     }

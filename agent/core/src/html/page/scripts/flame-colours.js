@@ -41,7 +41,7 @@ function symbolColour(symbol, dark) {
 function changeColour(fraction, dark) {
   if (fraction === 0) return tint(0.2, 0.008, 262, dark);
   const size = Math.sqrt(Math.min(1, Math.abs(fraction)));
-  return tint(0.25 + 0.65 * size, 0.03 + 0.105 * size, fraction > 0 ? GREW_HUE : SHRANK_HUE, dark);
+  return tint(0.25 + 0.65 * size, (dark ? 0.05 : 0.03) + 0.105 * size, fraction > 0 ? GREW_HUE : SHRANK_HUE, dark);
 }
 
 /** @param {FlameNode} node @param {boolean} dark */

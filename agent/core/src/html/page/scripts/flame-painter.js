@@ -1,7 +1,7 @@
 // Paints boxes on a canvas.
 
 const LEVEL_PIXELS = 20;
-const MIN_LABELLED_PIXELS = 26;
+const MIN_LABELLED_PIXELS = 38;
 
 /**
  * @typedef {object} Scene

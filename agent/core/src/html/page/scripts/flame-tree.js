@@ -76,17 +76,23 @@ function symbolAtDepth(site, depth, shape) {
   return (shape.lines ? lineOfFrame : methodOfFrame)[stacks.frames[start + index]];
 }
 
-/** The first depth at which the paths of `rows` part or end.
+/** The first depth at which the paths of `rows` part or reach a class. This is the page's hottest loop.
  * @param {Row[]} rows @param {number} from They agree up to here. @param {TreeShape} shape */
-function findFork(rows, from, shape) {
-  if (rows.length === 0) return from;
-  const model = rows[0][SITE];
-  let fork = stackEnd(model, shape.trimmed) - stacks.start[model] + 1;
+function findFork(rows, from, { inverted, lines, trimmed }) {
+  if (rows.length === 0 || (inverted && from === 0)) return from;
+  const { frames, start } = stacks;
+  const symbolOf = lines ? lineOfFrame : methodOfFrame;
+  const step = inverted ? -1 : 1;
+  const model = inverted ? stackEnd(rows[0][SITE], trimmed) : start[rows[0][SITE]];
+  let fork = Infinity;
   // Rows are sorted by stack, so the last is the likeliest to cut the search short.
-  for (let index = rows.length - 1; index > 0 && fork > from; index--) {
+  for (let index = rows.length - 1; index >= 0 && fork > from; index--) {
     const site = rows[index][SITE];
+    const end = stackEnd(site, trimmed);
+    const origin = inverted ? end : start[site];
+    const limit = Math.min(fork, end - start[site] + Number(inverted));
     let depth = from;
-    while (depth < fork && symbolAtDepth(site, depth, shape) === symbolAtDepth(model, depth, shape)) depth++;
+    while (depth < limit && symbolOf[frames[origin + step * depth]] === symbolOf[frames[model + step * depth]]) depth++;
     fork = depth;
   }
   return fork;
