@@ -1,11 +1,102 @@
-//! `heapmon serve`.
+//! `heapmon serve`. docs/fleet.md describes it.
 
-use anyhow::{Result, bail};
+mod connections;
+mod fleet;
+mod guard;
+mod jvm;
+mod metrics;
+mod routes;
+mod site_budget;
 
-/// Not built yet
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use anyhow::{Context, Result};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::fleet::Fleet;
+use crate::output;
+
+/// Serve profiles, metrics and the HTML report over HTTP
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Routes:
+  /                      The HTML report
+  /debug/pprof/heap      pprof that opens on the memory in use; ?seconds=30 gives the change in that time
+  /debug/pprof/allocs    The same, opening on what was allocated
+  /metrics               For Prometheus
 
-pub fn run(_args: Args) -> Result<()> {
-    bail!("serve is not built yet")
+Examples:
+  heapmon serve 4242
+  go tool pprof -top http://127.0.0.1:6060/debug/pprof/heap
+  heapmon serve --all --listen :6060     In a sidecar, which cannot know the pid")]
+pub struct Args {
+    /// JVMs that have the agent
+    #[arg(value_name = "PID", required_unless_present = "all", value_delimiter = ',')]
+    pids: Vec<u32>,
+    /// Serve every JVM in sight that has the agent, including those that start later
+    #[arg(long, conflicts_with = "pids")]
+    all: bool,
+    /// HOST:PORT, or :PORT for every interface. There is no authentication
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:6060", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// Let a request with gc=1 have the JVM collect its whole heap, which pauses it
+    #[arg(long)]
+    allow_gc: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let fleet = if args.all { Fleet::all() } else { Fleet::of(&args.pids)? };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(serve(fleet, &args));
+    // A thread may still be waiting for a JVM.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(fleet: Fleet, args: &Args) -> Result<()> {
+    // As the first process of a container, it would otherwise ignore these.
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let listener = TcpListener::bind(args.listen).await;
+    let listener = listener.with_context(|| format!("cannot listen on {} (choose another --listen)", args.listen))?;
+    let address = listener.local_addr()?;
+    let is_local = address.ip().is_loopback();
+    output::write(None, |out| writeln!(out, "Serving on http://{address}/"))?;
+    if !is_local {
+        output::remark("Whoever can reach this port can read the names of classes, methods and threads.");
+    }
+    let router = guard::against_web_pages(routes::router(fleet, args.allow_gc), is_local);
+    tokio::spawn(connections::accept(listener, router));
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    }
+}
+
+/// A port alone is on loopback. `:PORT` is on every interface, as in Go.
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let full = match text.trim().trim_start_matches("http://").trim_end_matches('/') {
+        port if port.parse::<u16>().is_ok() => format!("127.0.0.1:{port}"),
+        port if port.starts_with(':') => format!("0.0.0.0{port}"),
+        address => address.to_owned(),
+    };
+    let first = full.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    first.ok_or_else(|| "write a host and a port, such as 127.0.0.1:6060, or :6060 for every interface".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_public_only_when_it_says_so() {
+        for text in ["6060", " 127.0.0.1:6060 ", "localhost:6060", "http://127.0.0.1:6060/"] {
+            assert_eq!(parse_address(text).unwrap().to_string(), "127.0.0.1:6060", "{text}");
+        }
+        assert_eq!(parse_address(":6060").unwrap().to_string(), "0.0.0.0:6060");
+        assert_eq!(parse_address("[::1]:6060").unwrap().to_string(), "[::1]:6060");
+        for text in ["", "127.0.0.1", "70000", ":x"] {
+            assert!(parse_address(text).is_err(), "{text}");
+        }
+    }
 }

@@ -1,0 +1,114 @@
+//! Which JVMs are served, and their profiles taken together.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use heapmon_core::channel::Request;
+use heapmon_core::profile::Profile;
+use heapmon_core::report::{Merger, delta};
+use tokio::task::JoinSet;
+
+use super::jvm::{Answer, Jvm};
+use crate::jvm::Agent;
+
+const MAX_JVMS: usize = 64;
+/// In `java … & heapmon serve $!` the agent is not listening yet.
+const START_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Fleet {
+    jvms: Mutex<Vec<Arc<Jvm>>>,
+    discovers: bool,
+}
+
+impl Fleet {
+    /// Fails unless every one of them answers.
+    pub fn of(pids: &[u32]) -> Result<Self> {
+        let pids = BTreeSet::from_iter(pids);
+        ensure!(pids.len() <= MAX_JVMS, "one server takes at most {MAX_JVMS} JVMs; start several");
+        let jvms = pids.into_iter().map(|&pid| Ok(Arc::new(Jvm::new(answering_agent(pid)?))));
+        Ok(Self { jvms: Mutex::new(jvms.collect::<Result<_>>()?), discovers: false })
+    }
+
+    pub fn all() -> Self {
+        Self { jvms: Mutex::default(), discovers: true }
+    }
+
+    /// JVMs that were named stay here after they exit. Those that were found do not.
+    pub fn current(&self) -> Result<Vec<Arc<Jvm>>, String> {
+        let mut jvms = self.jvms.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.discovers {
+            jvms.retain(|jvm| !jvm.has_exited());
+            for found in crate::jvm::list().into_iter().filter(|found| found.agent_library.is_some()) {
+                let agent = Agent { process: found.process };
+                let is_new = jvms.iter().all(|jvm| jvm.pid() != agent.process.pid);
+                // A failed attach leaves the library loaded and silent.
+                if is_new && agent.is_listening().unwrap_or(false) {
+                    jvms.push(Arc::new(Jvm::new(agent)));
+                }
+            }
+        }
+        if jvms.len() > MAX_JVMS {
+            return Err(format!("more than {MAX_JVMS} JVMs have the agent; give each server a list of pids"));
+        }
+        Ok(jvms.clone())
+    }
+}
+
+fn answering_agent(pid: u32) -> Result<Agent> {
+    let deadline = Instant::now() + START_PATIENCE;
+    loop {
+        let agent = Agent::of(pid)?;
+        match agent.command(&Request::Stats) {
+            Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_millis(100)),
+            outcome => return outcome.map(|_| agent),
+        }
+    }
+}
+
+/// Asks all at once. The answers are in the order of `jvms`.
+pub async fn ask_all(jvms: &[Arc<Jvm>], gc: bool, patience: Duration) -> Vec<Answer> {
+    let mut asking = JoinSet::new();
+    for (index, jvm) in jvms.iter().cloned().enumerate() {
+        asking.spawn(async move {
+            let late = |_| Err(format!("JVM {} did not answer within {} s", jvm.pid(), patience.as_secs()));
+            (index, tokio::time::timeout(patience, jvm.profile(gc)).await.unwrap_or_else(late))
+        });
+    }
+    let mut answers = asking.join_all().await;
+    answers.sort_by_key(|&(index, _)| index);
+    answers.into_iter().map(|(_, answer)| answer).collect()
+}
+
+/// What happened in each JVM between two rounds of answers.
+pub fn changes(earlier: Vec<Answer>, later: Vec<Answer>) -> Vec<Answer> {
+    let change = |(earlier, later): (Answer, Answer)| {
+        delta(&*earlier?, &*later?).map(Arc::new).map_err(|error| error.to_string())
+    };
+    earlier.into_iter().zip(later).map(change).collect()
+}
+
+/// The sum over the JVMs that still run. If one of those gave no answer there is no sum, since it would be wrong.
+pub fn add_up(jvms: &[Arc<Jvm>], answers: Vec<Answer>) -> Answer {
+    if let [only] = &answers[..] {
+        return only.clone();
+    }
+    let (mut sum, mut running, mut exited) = (Merger::default(), Vec::new(), Vec::new());
+    for (jvm, answer) in jvms.iter().zip(answers) {
+        if answer.is_err() && jvm.has_exited() {
+            exited.push(jvm.pid().to_string());
+        } else {
+            sum.add(Profile::clone(&*answer?));
+            running.push(jvm.pid().to_string());
+        }
+    }
+    let first = running.first().ok_or("no JVM with the agent is running")?;
+    let mut sum = sum.finish();
+    sum.meta
+        .notes
+        .push(format!("It covers pid {}. For one alone, add ?pid={first} to the address.", running.join(", ")));
+    sum.meta.notes.extend((!exited.is_empty()).then(|| format!("Left out, having exited: pid {}.", exited.join(", "))));
+    Ok(Arc::new(sum))
+}

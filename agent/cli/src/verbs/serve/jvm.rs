@@ -1,0 +1,68 @@
+//! One served JVM. However many clients there are, it is asked for one profile at a time, and rests in between.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use heapmon_core::profile::Profile;
+use tokio::sync::Mutex;
+
+use super::site_budget::SiteBudget;
+use crate::jvm::Agent;
+
+/// The rest after a profile, as a multiple of the time that it took.
+const REST_FACTOR: u32 = 4;
+const SHORTEST_REST: Duration = Duration::from_millis(100);
+const LONGEST_REST: Duration = Duration::from_secs(5);
+
+/// A profile, or why there is none.
+pub type Answer = Result<Arc<Profile>, String>;
+
+pub struct Jvm {
+    pub agent: Agent,
+    /// Held while the JVM is being asked.
+    latest: Arc<Mutex<Option<Snapshot>>>,
+    pub site_budget: std::sync::Mutex<SiteBudget>,
+}
+
+struct Snapshot {
+    asked: Instant,
+    rested: Instant,
+    gc: bool,
+    answer: Answer,
+}
+
+impl Jvm {
+    pub fn new(agent: Agent) -> Self {
+        Self { agent, latest: Arc::default(), site_budget: SiteBudget::default().into() }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.agent.process.pid
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.agent.process.refreshed().is_err()
+    }
+
+    /// A profile that was begun after this call was, and so is never stale. Callers that wait together share one.
+    pub async fn profile(&self, gc: bool) -> Answer {
+        let wanted = Instant::now();
+        let mut latest = self.latest.clone().lock_owned().await;
+        if let Some(snapshot) = &*latest {
+            if snapshot.asked >= wanted && (snapshot.gc || !gc) {
+                return snapshot.answer.clone();
+            }
+            tokio::time::sleep_until(snapshot.rested.into()).await;
+        }
+        let agent = self.agent.clone();
+        // The thread owns the lock, so a client that hangs up does not let a second question in.
+        let asking = tokio::task::spawn_blocking(move || {
+            *latest = None;
+            let asked = Instant::now();
+            let answer = agent.profile(gc).map(Arc::new).map_err(|error| format!("{error:#}"));
+            let rested = Instant::now() + (asked.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST);
+            latest.insert(Snapshot { asked, rested, gc, answer }).answer.clone()
+        });
+        asking.await.map_err(|error| error.to_string())?
+    }
+}

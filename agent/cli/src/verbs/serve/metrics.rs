@@ -1,0 +1,175 @@
+//! The text that Prometheus scrapes.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::sync::{Arc, PoisonError};
+use std::time::Instant;
+
+use heapmon_core::profile::{Profile, Site, State, View};
+use heapmon_core::report::{Query, Top};
+
+use super::jvm::{Answer, Jvm};
+use super::site_budget::SiteBudget;
+
+const TOP_SITES: usize = 20;
+const MAX_LABEL_CHARS: usize = 250;
+
+/// A name after `heapmon_`, and its help. Names that end in `_total` are counters.
+type Metric = (&'static str, &'static str);
+
+/// Values by metric and labels. A metric's series must be written together, whichever JVMs they are from.
+#[derive(Default)]
+struct Series(BTreeMap<Metric, BTreeMap<String, f64>>);
+
+pub fn exposition(jvms: &[Arc<Jvm>], answers: &[Answer]) -> String {
+    let mut series = Series::default();
+    series.add(("jvms", "JVMs that answered."), "", answers.iter().flatten().count() as f64);
+    for (jvm, answer) in jvms.iter().zip(answers) {
+        let pid = label("pid", &jvm.pid().to_string());
+        series.add(("up", "Whether the JVM's agent answered."), &pid, answer.is_ok().into());
+        if let Ok(profile) = answer {
+            series.add_jvm(&pid, profile, &mut jvm.site_budget.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+    series.text()
+}
+
+impl Series {
+    /// Adds up, since two sites can be cut to the same label.
+    fn add(&mut self, metric: Metric, labels: &str, value: f64) {
+        *self.0.entry(metric).or_default().entry(labels.to_owned()).or_default() += value;
+    }
+
+    fn add_jvm(&mut self, pid: &str, profile: &Profile, budget: &mut SiteBudget) {
+        let meta = &profile.meta;
+        let about = [("program", &meta.program), ("jvm", &meta.jvm), ("collector", &meta.collector)];
+        let about = about.map(|(name, text)| label(name, text)).join(",");
+        self.add(("jvm_info", "What runs under this pid."), &format!("{pid},{about}"), 1.0);
+        self.add_health(pid, profile);
+        self.add_totals(pid, profile);
+
+        let mut withheld = 0.0;
+        for (metric, site, value) in site_figures(profile) {
+            let site = label("site", &site);
+            if budget.admits(&site, Instant::now()) {
+                self.add(metric, &format!("{pid},{site}"), value);
+            } else {
+                withheld += 1.0;
+            }
+        }
+        self.add(("withheld_series", "Series of top sites left out to bound cardinality."), pid, withheld);
+    }
+
+    fn add_health(&mut self, pid: &str, profile: &Profile) {
+        let stats = &profile.meta.stats;
+        for (name, help, value) in [
+            ("sampling", "Whether the agent is sampling.", (stats.state == State::Sampling).into()),
+            ("interval_bytes", "Mean bytes between two samples.", stats.interval_bytes.into()),
+            ("samples_total", "Samples taken.", stats.samples),
+            ("dropped_samples_total", "Samples thinned out at the memory cap.", stats.dropped_samples),
+            ("coarsened_samples_total", "Samples whose stack was cut at the memory cap.", stats.coarsened_samples),
+            ("collections_total", "Collection cycles seen.", stats.collections),
+            ("agent_memory_bytes", "The agent's own memory.", stats.memory_bytes),
+            ("agent_memory_cap_bytes", "The cap on the agent's own memory.", stats.memory_cap_bytes),
+        ] {
+            self.add((name, help), pid, value as f64);
+        }
+        for (name, help, nanos) in [
+            ("sampling_seconds_total", "Time that the program's threads spent in the agent.", stats.sampling_nanos),
+            ("sweeping_seconds_total", "Time that the agent's thread spent in sweeps.", stats.sweeping_nanos),
+        ] {
+            self.add((name, help), pid, nanos as f64 / 1e9);
+        }
+    }
+
+    fn add_totals(&mut self, pid: &str, profile: &Profile) {
+        let bytes = |view| profile.total(view).bytes.round();
+        self.add(
+            ("in_use_bytes", "Estimated bytes that survived the last collection."),
+            pid,
+            bytes(profile.in_use_view()),
+        );
+        self.add(("allocated_bytes_total", "Estimated bytes allocated."), pid, bytes(View::Alloc));
+        if profile.sites.iter().any(Site::is_native) {
+            self.add(("native_in_use_bytes", "Estimated native bytes in use."), pid, bytes(View::Native));
+        }
+        if let Some(millis) = profile.meta.last_collection_millis {
+            let age = profile.meta.duration_millis.saturating_sub(millis) as f64 / 1e3;
+            self.add(("collection_age_seconds", "Time since the collection that the in-use figures show."), pid, age);
+        }
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::new();
+        for ((name, help), values) in &self.0 {
+            let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+            let _ = writeln!(text, "# HELP heapmon_{name} {help}\n# TYPE heapmon_{name} {kind}");
+            for (labels, value) in values {
+                let labels = if labels.is_empty() { String::new() } else { format!("{{{labels}}}") };
+                let _ = writeln!(text, "heapmon_{name}{labels} {value}");
+            }
+        }
+        text
+    }
+}
+
+/// The top lines as `heapmon top` has them.
+fn site_figures(profile: &Profile) -> Vec<(Metric, String, f64)> {
+    let mut figures = Vec::new();
+    for (view, metric) in [
+        (None, ("site_in_use_bytes", "Estimated bytes in use, for the top lines.")),
+        (Some(View::Alloc), ("site_allocated_bytes_total", "Estimated bytes allocated, for the top lines.")),
+        (Some(View::Native), ("site_native_in_use_bytes", "Estimated native bytes in use, for the top lines.")),
+    ] {
+        for group in Top::of(profile, view, &Query { limit: Some(TOP_SITES), ..Query::default() }).groups {
+            let site = group.stack.first().map_or_else(|| "[unknown]".to_owned(), |&id| profile.frame(id).to_string());
+            figures.push((metric, site, group.amount.bytes.round()));
+        }
+    }
+    figures
+}
+
+fn label(name: &str, value: &str) -> String {
+    let cut: String = value.chars().take(MAX_LABEL_CHARS).collect();
+    format!("{name}=\"{}\"", cut.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use heapmon_core::profile::{Estimate, Frame, FrameId};
+
+    use super::*;
+
+    /// The lines of one metric, for a profile in which each method holds 1,000 bytes.
+    fn lines(methods: &[String], name: &str) -> Vec<String> {
+        let mut profile = Profile::default();
+        for (method, id) in methods.iter().zip(0..) {
+            profile.frames.push(Frame::java(method, "", 0));
+            profile.sites.push(Site { stack: vec![FrameId(id)], ..Site::default() });
+            profile.sites[id as usize].add(View::Live, &"".into(), Estimate::of_sample(100, 10.0));
+        }
+        let mut series = Series::default();
+        series.add_jvm(&label("pid", "7"), &profile, &mut SiteBudget::default());
+        series.text().lines().filter(|line| line.starts_with(name)).map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn a_name_cannot_end_its_label_or_its_line() {
+        let lines = lines(&["a\\\"} 1\nheapmon_site_forged 🦀".to_owned()], "heapmon_site");
+        assert_eq!(lines, [r#"heapmon_site_in_use_bytes{pid="7",site="a\\\"} 1\nheapmon_site_forged 🦀"} 1000"#]);
+    }
+
+    #[test]
+    fn only_the_top_sites_have_series_and_the_total_has_them_all() {
+        let methods: Vec<_> = (0..500).map(|index| format!("A.m{index}")).collect();
+        assert_eq!(lines(&methods, "heapmon_site_in_use_bytes").len(), TOP_SITES);
+        assert_eq!(lines(&methods, "heapmon_in_use_bytes"), [r#"heapmon_in_use_bytes{pid="7"} 500000"#]);
+    }
+
+    #[test]
+    fn names_that_are_cut_alike_make_one_series() {
+        let long = "é".repeat(MAX_LABEL_CHARS);
+        let lines = lines(&[format!("{long}a"), format!("{long}b")], "heapmon_site");
+        assert_eq!(lines, [format!("heapmon_site_in_use_bytes{{pid=\"7\",site=\"{long}\"}} 2000")]);
+    }
+}

@@ -1,0 +1,163 @@
+//! What each address answers.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Query, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use heapmon_core::formats::{self, Format};
+use heapmon_core::profile::View;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::fleet::{self, Fleet};
+use super::jvm::Jvm;
+use super::metrics;
+use crate::jvm::Agent;
+
+pub const MAX_SECONDS: u64 = 600;
+/// Of each kind: profiles, changes over `seconds`, and metrics. One kind cannot crowd out another.
+const MAX_REQUESTS: usize = 8;
+/// Less than Prometheus waits by default, so that one stuck JVM does not cost the others their metrics.
+const METRICS_PATIENCE: Duration = Duration::from_secs(8);
+
+const INDEX: &str = "\
+/                     the HTML report
+/debug/pprof/heap     pprof, opening on the memory in use
+/debug/pprof/allocs   pprof, opening on what was allocated
+/metrics              for Prometheus
+";
+
+struct Server {
+    fleet: Fleet,
+    allow_gc: bool,
+    profile_requests: Semaphore,
+    change_requests: Semaphore,
+    metric_requests: Semaphore,
+    /// Bounds the threads that compute answers, and with them the memory.
+    workers: Arc<Semaphore>,
+}
+
+type Refusal = (StatusCode, String);
+type Reply = Result<Response, Refusal>;
+type Parameters = HashMap<String, String>;
+
+pub fn router(fleet: Fleet, allow_gc: bool) -> Router {
+    let [profile_requests, change_requests, metric_requests] = [MAX_REQUESTS; 3].map(Semaphore::new);
+    let workers = Arc::new(Semaphore::new(2));
+    let server = Server { fleet, allow_gc, profile_requests, change_requests, metric_requests, workers };
+    Router::new()
+        .route("/", get(|server, query| profile(server, query, Format::Html, None)))
+        .route("/debug/pprof/heap", get(|server, query| profile(server, query, Format::Pprof, None)))
+        .route("/debug/pprof/allocs", get(|server, query| profile(server, query, Format::Pprof, Some(View::Alloc))))
+        .route("/debug/pprof/", get(INDEX))
+        .route("/metrics", get(scrape))
+        .fallback((StatusCode::NOT_FOUND, format!("there is no such page; heapmon serves these:\n{INDEX}")))
+        .with_state(Arc::new(server))
+}
+
+async fn profile(
+    State(server): State<Arc<Server>>,
+    Query(parameters): Query<Parameters>,
+    format: Format,
+    view: Option<View>,
+) -> Reply {
+    let seconds = number(&parameters, "seconds", 1, MAX_SECONDS)?;
+    let format = if flag(&parameters, "debug")? { Format::Text } else { format };
+    let gc = flag(&parameters, "gc")?;
+    if gc && !server.allow_gc {
+        return Err(refusal(StatusCode::FORBIDDEN, "gc=1 pauses the JVM; leave it out, or serve with --allow-gc"));
+    }
+    if format == Format::Html && (gc || seconds.is_some()) {
+        return Err(refusal(
+            StatusCode::BAD_REQUEST,
+            "the report takes only pid; gc and seconds are for /debug/pprof/",
+        ));
+    }
+    let _place = admit(if seconds.is_some() { &server.change_requests } else { &server.profile_requests })?;
+    let jvms = server.chosen(&parameters).await?;
+    let mut answers = fleet::ask_all(&jvms, gc, Agent::TIMEOUT).await;
+    let mut earlier = None;
+    if let Some(seconds) = seconds.filter(|_| answers.iter().any(Result::is_ok)) {
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        earlier = Some(std::mem::replace(&mut answers, fleet::ask_all(&jvms, gc, Agent::TIMEOUT).await));
+    }
+    let body = server.work(move || {
+        let answers = match earlier {
+            Some(earlier) => fleet::changes(earlier, answers),
+            None => answers,
+        };
+        Ok(formats::render(&*fleet::add_up(&jvms, answers)?, format, view))
+    });
+    let content_type = match format {
+        Format::Html => "text/html; charset=utf-8",
+        Format::Pprof => "application/octet-stream",
+        _ => "text/plain; charset=utf-8",
+    };
+    let mut response = ([(header::CONTENT_TYPE, content_type)], body.await?).into_response();
+    if format == Format::Pprof {
+        let save_as = header::HeaderValue::from_static(r#"attachment; filename="heap.pb.gz""#);
+        response.headers_mut().insert(header::CONTENT_DISPOSITION, save_as);
+    }
+    Ok(response)
+}
+
+async fn scrape(State(server): State<Arc<Server>>, Query(parameters): Query<Parameters>) -> Reply {
+    let _place = admit(&server.metric_requests)?;
+    let jvms = server.chosen(&parameters).await?;
+    let answers = fleet::ask_all(&jvms, false, METRICS_PATIENCE).await;
+    let text = server.work(move || Ok(metrics::exposition(&jvms, &answers))).await?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
+}
+
+impl Server {
+    /// The JVM that `pid` names, or else all.
+    async fn chosen(self: &Arc<Self>, parameters: &Parameters) -> Result<Vec<Arc<Jvm>>, Refusal> {
+        let pid = number(parameters, "pid", 1, u32::MAX.into())?;
+        let server = self.clone();
+        let jvms = self.work(move || server.fleet.current()).await?;
+        let Some(pid) = pid else { return Ok(jvms) };
+        let named = jvms.into_iter().find(|jvm| u64::from(jvm.pid()) == pid);
+        let unknown =
+            || refusal(StatusCode::NOT_FOUND, &format!("pid {pid} is not served; /metrics lists those that are"));
+        Ok(vec![named.ok_or_else(unknown)?])
+    }
+
+    /// Runs `job` off the thread that handles connections.
+    async fn work<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> Result<T, String> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let worker = self.workers.clone().acquire_owned().await;
+        let outcome = tokio::task::spawn_blocking(move || {
+            // It is given back when the job ends, even if the client has hung up.
+            let _worker = worker;
+            job()
+        });
+        let outcome = outcome.await.map_err(|panic| refusal(StatusCode::INTERNAL_SERVER_ERROR, &panic.to_string()))?;
+        outcome.map_err(|cause| refusal(StatusCode::SERVICE_UNAVAILABLE, &cause))
+    }
+}
+
+fn admit(requests: &Semaphore) -> Result<SemaphorePermit<'_>, Refusal> {
+    let busy = format!("{MAX_REQUESTS} such requests are being answered already; try again when they are done");
+    requests.try_acquire().map_err(|_| refusal(StatusCode::TOO_MANY_REQUESTS, &busy))
+}
+
+/// As in Go, an empty value is the same as none.
+fn number(parameters: &Parameters, name: &str, least: u64, most: u64) -> Result<Option<u64>, Refusal> {
+    let read = |text: &String| text.parse().ok().filter(|number| (least..=most).contains(number));
+    let bad = || refusal(StatusCode::BAD_REQUEST, &format!("{name} must be a whole number from {least} to {most}"));
+    parameters.get(name).filter(|text| !text.is_empty()).map(|text| read(text).ok_or_else(bad)).transpose()
+}
+
+fn flag(parameters: &Parameters, name: &str) -> Result<bool, Refusal> {
+    Ok(number(parameters, name, 0, 2)?.is_some_and(|level| level > 0))
+}
+
+fn refusal(status: StatusCode, cause: &str) -> Refusal {
+    (status, format!("{cause}\n"))
+}
