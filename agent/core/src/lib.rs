@@ -11,5 +11,6 @@ pub mod profile;
 pub mod report;
 pub mod roots;
 pub mod sampler;
+pub mod stores;
 pub mod symbols;
 pub mod units;
