@@ -1,5 +1,13 @@
 //! What native memory tracking found, as plain values. See docs/native.md.
 
+mod difference;
+mod ledger;
 mod report;
+mod text;
+mod unit;
 
-pub use report::NativeReport;
+pub use difference::{Change, Difference};
+pub use ledger::{Area, Ledger, LedgerLine};
+pub use report::{Category, JAVA_HEAP, NativeReport, SiteUsage, Totals, Usage};
+pub use text::NativeText;
+pub use unit::Unit;

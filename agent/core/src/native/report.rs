@@ -1,11 +1,142 @@
 //! The figures of native memory tracking.
+//!
+//! They are saved as JSON inside pprof files: add fields freely, but never rename one or change its meaning.
+
+use std::iter::Sum;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-/// This is saved as JSON inside pprof files: add fields freely, but never rename one or change its meaning.
+use super::Ledger;
+use crate::profile::Estimate;
+
+/// The one category that is not a library.
+pub const JAVA_HEAP: &str = "Java heap";
+
+/// Fields that end in `millis` count from the start of sampling.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NativeReport {
-    /// Why tracking stopped, in words. Empty while it runs.
+    /// Whether call sites are recorded.
+    pub detail: bool,
+    /// The interval now in force, which the memory cap may have raised.
+    pub interval_bytes: u32,
+    pub started_millis: u64,
+    /// Why tracking stopped, in words that follow "because". Empty while it runs.
     pub stop_reason: String,
+    /// Whole sentences on whatever qualifies the numbers.
+    pub notes: Vec<String>,
+    pub now: Totals,
+    pub baseline: Option<Totals>,
+    /// The largest sites, and those that have changed most since the baseline.
+    pub sites: Vec<SiteUsage>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    pub millis: u64,
+    /// Largest first.
+    pub categories: Vec<Category>,
+    pub malloc_peak_bytes: u64,
+    pub ledger: Option<Ledger>,
+}
+
+/// The library that made the calls, or the Java heap.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Category {
+    pub name: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub malloc_peak_bytes: u64,
+    pub malloc_peak_blocks: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub malloc_bytes: u64,
+    pub malloc_blocks: u64,
+    /// Of `malloc_bytes`. Zero means exact.
+    pub malloc_variance: f64,
+    /// Of the change in `malloc_bytes` since the baseline, to which blocks that were live all along add nothing.
+    pub malloc_change_variance: f64,
+    /// It includes what is committed.
+    pub reserved_bytes: u64,
+    pub committed_bytes: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SiteUsage {
+    pub category: String,
+    /// `malloc`, `new`, `mmap` or `mmap file`.
+    pub call: String,
+    /// Innermost first.
+    pub frames: Vec<String>,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub baseline: Option<Usage>,
+}
+
+impl NativeReport {
+    /// Whole sentences on all that qualifies the numbers, here and in the native views.
+    pub fn caveats(&self) -> Vec<String> {
+        let stopped = format!("Native tracking has stopped because {}. These are its last figures.", self.stop_reason);
+        (!self.stop_reason.is_empty()).then_some(stopped).into_iter().chain(self.notes.iter().cloned()).collect()
+    }
+}
+
+impl Totals {
+    pub fn category(&self, name: &str) -> Option<&Category> {
+        self.categories.iter().find(|category| category.name == name)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.categories.iter().map(|category| category.usage).sum()
+    }
+}
+
+impl Usage {
+    /// Half the width of the 95% interval of `malloc_bytes`.
+    pub fn malloc_margin_bytes(&self) -> f64 {
+        let (bytes, variance) = (self.malloc_bytes as f64, self.malloc_variance);
+        Estimate { bytes, variance, ..Estimate::default() }.bytes_margin()
+    }
+
+    /// Half the width of the 95% interval of the change since the baseline.
+    pub fn malloc_change_margin_bytes(&self) -> f64 {
+        1.96 * self.malloc_change_variance.max(0.0).sqrt()
+    }
+
+    /// How far this is from `other`, for ranking: memory in use first, then address space.
+    pub fn distance(&self, other: &Self) -> (u64, u64) {
+        let in_use = self.malloc_bytes.abs_diff(other.malloc_bytes);
+        let committed = self.committed_bytes.abs_diff(other.committed_bytes);
+        (in_use.saturating_add(committed), self.reserved_bytes.abs_diff(other.reserved_bytes))
+    }
+
+    pub fn size(&self) -> (u64, u64) {
+        self.distance(&Self::default())
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.malloc_bytes = self.malloc_bytes.saturating_add(other.malloc_bytes);
+        self.malloc_blocks = self.malloc_blocks.saturating_add(other.malloc_blocks);
+        self.malloc_variance += other.malloc_variance;
+        self.malloc_change_variance += other.malloc_change_variance;
+        self.reserved_bytes = self.reserved_bytes.saturating_add(other.reserved_bytes);
+        self.committed_bytes = self.committed_bytes.saturating_add(other.committed_bytes);
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
+    }
 }
