@@ -8,7 +8,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
-pub const PAGE_BYTES: usize = 4096;
+use crate::PAGE_BYTES;
+
+pub const HEAD_BYTES: usize = 1024;
 
 const DT_PLTRELSZ: u64 = 2;
 const DT_STRTAB: u64 = 5;
@@ -35,6 +37,8 @@ pub struct Import<'a> {
     pub name: &'a CStr,
     pub address: usize,
     pub value: usize,
+    /// Only such an import can be bound lazily.
+    pub is_in_plt: bool,
 }
 
 /// Exists only while the loader's list is locked, which keeps the library mapped.
@@ -68,6 +72,16 @@ impl<'a> Image<'a> {
         loaded().map(|range| range.start).min().unwrap_or(0)..loaded().map(|range| range.end).max().unwrap_or(0)
     }
 
+    /// The start of the file, which holds its headers and its build id.
+    pub fn head(&self) -> &'a [u8] {
+        let is_head = |segment: &&Elf64_Phdr| segment.p_offset == 0 && segment.p_flags & !libc::PF_X == libc::PF_R;
+        self.segments(libc::PT_LOAD).find(is_head).map_or(&[], |segment| {
+            let bytes = (segment.p_filesz as usize).min(HEAD_BYTES);
+            // SAFETY: the segment is readable, and at least this long.
+            unsafe { slice::from_raw_parts(self.place(segment).start as *const u8, bytes) }
+        })
+    }
+
     /// Every import that can be replaced: those called through the PLT, through the GOT, and through data.
     pub fn imports(&self) -> impl Iterator<Item = Import<'a>> {
         let (symbols, strings) = (self.pointer(DT_SYMTAB), self.pointer(DT_STRTAB));
@@ -83,7 +97,8 @@ impl<'a> Image<'a> {
             unsafe {
                 let symbol = &*(symbols? as *const Elf64_Sym).add(relocation.symbol as usize);
                 let name = CStr::from_ptr((strings? + symbol.st_name as usize) as *const _);
-                Some(Import { name, address, value: AtomicUsize::from_ptr(address as *mut usize).load(SeqCst) })
+                let value = AtomicUsize::from_ptr(address as *mut usize).load(SeqCst);
+                Some(Import { name, address, value, is_in_plt: relocation.kind == R_X86_64_JUMP_SLOT })
             }
         })
     }

@@ -3,7 +3,7 @@
 //! The loader holds a lock while it shows the list. That lock keeps each library mapped and puts all patching in one
 //! order. Allocating under it could deadlock with an allocator that unwinds, so visitors must not allocate.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::ControlFlow;
 
@@ -50,6 +50,30 @@ impl Settled {
         });
         is_current
     }
+}
+
+/// The name of the exported function that holds an address, and how far into it the address lies.
+///
+/// It takes the lock that `dlopen` holds, and gives `None` if the list has changed since `settled`.
+pub fn export_at(address: usize, settled: Settled) -> Option<(String, usize)> {
+    const RTLD_DL_SYMENT: c_int = 1;
+    let (mut info, mut symbol) = (MaybeUninit::<libc::Dl_info>::zeroed(), std::ptr::null::<libc::Elf64_Sym>());
+    // SAFETY: `dladdr1` accepts any address, and zeroes are a valid record.
+    let info = unsafe {
+        libc::dladdr1(address as *const c_void, info.as_mut_ptr(), (&raw mut symbol).cast(), RTLD_DL_SYMENT);
+        info.assume_init()
+    };
+    let mut name = Vec::with_capacity(1024);
+    settled.visit(|image| {
+        // SAFETY: the list is locked and unchanged, so the library's symbols and strings are still mapped.
+        unsafe {
+            // A program that is not position-independent lists its PLT entries as undefined symbols with addresses.
+            if image.span().contains(&address) && symbol.as_ref().is_some_and(|symbol| symbol.st_shndx != 0) {
+                name.extend(CStr::from_ptr(info.dli_sname).to_bytes().iter().take(name.capacity() - name.len()));
+            }
+        }
+    });
+    (!name.is_empty()).then(|| (String::from_utf8_lossy(&name).into_owned(), address - info.dli_saddr as usize))
 }
 
 type Visitor<'a> = &'a mut dyn FnMut(&Image<'_>) -> ControlFlow<()>;

@@ -1,11 +1,16 @@
 //! Finding and replacing the imports of loaded libraries.
 
 mod image;
+mod libraries;
 mod loader;
+mod patcher;
+mod scan;
 
 use std::ffi::CStr;
 
-use loader::Settled;
+pub use libraries::{Library, LibraryId, Loaded, MAX_LIBRARIES, library, loaded};
+pub use loader::{Settled, export_at};
+pub use patcher::{is_stale, patch_all, restore_all, unpatched_libraries};
 
 /// A pass starts again when a library is loaded in the middle of it.
 const ATTEMPTS: usize = 100;

@@ -1,0 +1,116 @@
+//! Decides which imports get a hook, and puts the hooks in and takes them out.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::libraries::{self, Library, LibraryId};
+use super::loader::{Generation, Settled, export_at};
+use super::scan::{Scan, Scanned, Slot};
+use super::{ATTEMPTS, PatchError};
+use crate::hooks::{Binding, Target};
+use crate::locked;
+
+static PATCHED_GENERATION: AtomicU64 = AtomicU64::new(0);
+static UNPATCHED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+struct Write {
+    address: usize,
+    old: usize,
+    new: usize,
+}
+
+/// Whether a library has come or gone since the last patching.
+pub fn is_stale() -> bool {
+    Generation::current().0 != PATCHED_GENERATION.load(Relaxed)
+}
+
+/// The libraries of which the last patching had to leave some calls unseen.
+pub fn unpatched_libraries() -> Vec<String> {
+    locked(&UNPATCHED).iter().cloned().collect()
+}
+
+/// Hooks every import that is not hooked yet. It waits for the loader, so hold no lock.
+pub fn patch_all() -> Result<(), PatchError> {
+    (0..ATTEMPTS).find_map(|_| try_patch()).unwrap_or(Err(PatchError::Unsettled))
+}
+
+/// Gives every import back its function. A hook whose address the program has copied stays callable.
+pub fn restore_all() {
+    let restore = |slot: &Slot| {
+        Some(Write { address: slot.address, old: slot.value, new: Binding::of_thunk(slot.value)?.real_address() })
+    };
+    (0..ATTEMPTS).find_map(|_| {
+        let settled = Settled::wait();
+        apply(settled, &Scan::take(settled)?.slots.iter().filter_map(restore).collect::<Vec<_>>())
+    });
+}
+
+fn try_patch() -> Option<Result<(), PatchError>> {
+    let settled = Settled::wait();
+    let scan = Scan::take(settled)?;
+    let ids = libraries::register(&scan);
+    let (mut writes, mut unpatched) = (Vec::new(), BTreeSet::new());
+    for slot in scan.slots.iter().filter(|slot| slot.value != 0 && Binding::of_thunk(slot.value).is_none()) {
+        let Some(id) = ids[slot.library] else {
+            unpatched.insert(format!("all libraries after the first {}", libraries::MAX_LIBRARIES));
+            continue;
+        };
+        let (scanned, library) = (&scan.libraries[slot.library], libraries::library(id));
+        if !wants_hook(&library, scanned, slot) {
+            continue;
+        }
+        match bind(id, scanned, slot, settled) {
+            Some(binding) => writes.push(Write { address: slot.address, old: slot.value, new: binding.thunk() }),
+            // Outside the PLT, such a word is a variable that the program has pointed at a function of its own.
+            None if !slot.is_in_plt => {}
+            None => drop(unpatched.insert(library.name.clone())),
+        }
+    }
+    let written = apply(settled, &writes)?;
+    let was_hooked = scan.slots.iter().any(|slot| Binding::of_thunk(slot.value).is_some());
+    if written == 0 && !was_hooked && !writes.is_empty() {
+        return Some(Err(PatchError::Refused));
+    }
+    *locked(&UNPATCHED) = unpatched;
+    PATCHED_GENERATION.store(settled.0.0, Relaxed);
+    Some(Ok(()))
+}
+
+fn wants_hook(library: &Library, scanned: &Scanned, slot: &Slot) -> bool {
+    // A preloaded allocator maps the very memory that it hands out, and holds its locks while it does.
+    let is_allocator = scanned.span.contains(&(libc::malloc as *const () as usize));
+    // The loader allocates the thread-local storage that the hooks use.
+    if library.name.starts_with("ld-") || is_allocator && !library.name.starts_with("libc.so") {
+        return false;
+    }
+    // The unwinder allocates under its own lock. Both it and this code free blocks that libc allocated for them.
+    let only_frees = library.is_own || library.name.starts_with("libgcc_s");
+    !only_frees || slot.function.frees()
+}
+
+/// `None` where the import leads to another tool's hook, which might lead back here, or where bindings have run out.
+fn bind(id: LibraryId, scanned: &Scanned, slot: &Slot, settled: Settled) -> Option<&'static Binding> {
+    let target = match export_at(slot.value, settled) {
+        Some((_, 0)) => Target::Bound(slot.value),
+        _ if slot.is_in_plt && scanned.span.contains(&slot.value) => {
+            Target::Lazy { stub: slot.value, slot: slot.address }
+        }
+        _ => return None,
+    };
+    Binding::obtain(id, slot.function, target)
+}
+
+/// Counts the words written. `None` if the list of libraries has changed, and none was.
+fn apply(settled: Settled, writes: &[Write]) -> Option<usize> {
+    let mut written = 0;
+    let is_current = settled.visit(|image| {
+        let span = image.span();
+        for write in writes.iter().filter(|write| span.contains(&write.address)) {
+            // SAFETY: the library has settled. A thunk lives for ever, and calls the function that it replaces.
+            written += usize::from(unsafe { image.exchange(write.address, write.old, write.new) });
+        }
+    });
+    is_current.then_some(written)
+}

@@ -1,0 +1,120 @@
+//! Starting, stopping, forking, baselines and the memory cap.
+
+use heapmon_core::profile::View;
+use heapmon_native::{Settings, Tracker};
+
+use crate::harness::*;
+
+#[test]
+fn the_last_figures_stay_and_a_new_start_is_afresh() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut first = start(EXACT);
+        let block = fixture.call("take", 100, 0);
+        let mut refused = Tracker::start(Box::new(FakeJvm::default()), EXACT, 1 << 20);
+        assert!(report(&mut refused).stop_reason.contains("another tracker"));
+        drop(refused);
+        fixture.call("take", 20, 0);
+
+        first.stop("it was asked to", 0);
+        fixture.call("leak", 5, 100);
+        let mut second = start(EXACT);
+        fixture.call("give_back", block, 0);
+        fixture.call("take", 3, 0);
+        assert_eq!(live(&mut first, &fixture.name), (120, 2));
+        assert_eq!(report(&mut first).stop_reason, "it was asked to");
+        drop(first);
+        assert_eq!(live(&mut second, &fixture.name), (3, 1));
+    });
+}
+
+#[test]
+fn tracking_starts_and_stops_under_load() {
+    under_each_allocator(|| {
+        let fixture = Fixture::of("threads.c");
+        let threads = 4;
+        fixture.call("start_churning", 0, 0);
+        for _ in 0..10 {
+            let mut tracker = start(EXACT);
+            while profile(&mut tracker).total(View::NativeAlloc).objects < 100.0 {}
+            tracker.stop("it was asked to", 0);
+            // A thread can hold one block, and can have freed one while the tracker was stopping.
+            assert!(live(&mut tracker, &fixture.name).1 <= 2 * threads);
+        }
+        assert_eq!(fixture.call("stop_churning", 0, 0), threads);
+    });
+}
+
+#[test]
+fn a_child_forked_amid_recording_runs() {
+    isolated(|| {
+        let fixture = Fixture::load(&build("threads.c", "libthreads.so", &[]), libc::RTLD_NOW);
+        let mut tracker = start(EXACT);
+        fixture.call("start_churning", 0, 0);
+        assert_eq!(fixture.call("fork_children", 40, 0), 40);
+        fixture.call("stop_churning", 0, 0);
+        let threads = fixture.call("allocate_at_exit", 0, 0);
+        assert_eq!(live(&mut tracker, &fixture.name), (300 * threads, threads));
+    });
+}
+
+#[test]
+fn the_difference_from_the_baseline_is_signed_by_category_and_site() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut tracker = start(EXACT);
+        let block = fixture.call("take", 5000, 0);
+        assert_eq!(report(&mut tracker).difference(), None);
+        tracker.set_baseline(0);
+        fixture.call("give_back", block, 0);
+        fixture.call("leak", 3, 1000);
+
+        let difference = report(&mut tracker).difference().unwrap();
+        let [category] = &difference.categories[..] else { panic!("{difference:?}") };
+        assert_eq!((category.change.malloc_bytes, category.change.malloc_blocks), (-2000, 2));
+        let sites: Vec<_> = difference.sites.iter().map(|site| (&*site.frames[0], site.change.malloc_bytes)).collect();
+        assert_eq!(sites, [("take (libfixture.so)", -5000), ("hidden_helper (libfixture.so)", 3000)]);
+    });
+}
+
+#[test]
+fn blocks_that_outlast_the_baseline_add_no_error_to_the_difference() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut tracker = start(Settings { detail: false, interval_bytes: 4096 });
+        fixture.call("leak", 10_000, 100);
+        tracker.set_baseline(0);
+        let report = report(&mut tracker);
+        assert!(report.now.usage().malloc_margin_bytes() > 10_000.0);
+        assert_eq!(report.difference().unwrap().total.malloc_margin_bytes, 0);
+    });
+}
+
+#[test]
+fn at_its_cap_the_tracker_coarsens_and_stays_unbiased() {
+    isolated(|| {
+        let (fixture, cap_bytes) = (Fixture::of("blocks.c"), 1 << 20);
+        let mut tracker = start_capped(EXACT, cap_bytes);
+        (0..4096).for_each(|path| _ = fixture.call("leak_along", path, 12));
+        fixture.call("leak", 200_000, 100);
+        tracker.tick();
+        assert!(tracker.is_running() && tracker.memory_bytes() <= cap_bytes, "{}", tracker.memory_bytes());
+
+        assert_estimates(usage(&mut tracker, &fixture.name), 204_096 * 100);
+        let report = report(&mut tracker);
+        assert!(report.interval_bytes > 0);
+        assert!(report.notes[0].contains("thinned") && report.notes[1].contains("shortened"), "{:?}", report.notes);
+    });
+}
+
+#[test]
+fn out_of_memory_stops_the_tracker_and_not_the_process() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut tracker = start(EXACT);
+        assert_eq!(fixture.call("exhaust", 48 << 20, 0), 0);
+        tracker.tick();
+        assert_eq!(report(&mut tracker).stop_reason, "the process ran out of native memory");
+        assert!(!tracker.is_running() && live(&mut tracker, &fixture.name).0 > 8 << 20);
+    });
+}

@@ -1,0 +1,8 @@
+//! Drives the native tracker with C and C++ libraries, and no JVM.
+
+mod blocks;
+mod harness;
+mod ledger;
+mod lifecycle;
+mod loading;
+mod mappings;
