@@ -1,19 +1,28 @@
-//! A table of fixed size that threads read and write without a lock.
+//! A bounded table that threads read and write without a lock.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, fence};
+
+use crate::memory::prefetch;
 
 const WAYS: usize = 4;
+const TABLES: usize = 4;
+/// How many times larger each table is than the one before.
+const GROWTH: usize = 4;
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub type Entry = [u32; 5];
 
-/// Maps keys other than 0 to entries. It forgets at random when full, and a look-up that meets a write misses.
+/// Maps keys other than 0 to entries. It may forget any of them, and a look-up that meets a write misses.
+///
+/// A look-up's time goes on misses in the processor's caches and TLB, so the table starts small. When it gets crowded
+/// a larger copy takes over. The old one stays allocated, since a thread may still be reading it.
 pub struct Cache {
-    /// Allocated at the first use.
-    sets: OnceLock<Box<[Set]>>,
-    set_bits: u32,
+    tables: [OnceLock<Box<[Set]>>; TABLES],
+    current: AtomicUsize,
+    evictions: AtomicUsize,
+    sets_in_first_table: usize,
 }
 
 #[derive(Default)]
@@ -29,45 +38,111 @@ struct Slot {
 }
 
 impl Cache {
-    /// Takes at most `budget_bytes`, or 256 if that is more.
+    /// Takes at most `budget_bytes`, or 11 KiB if that is more, and nothing before the first `put`.
     pub fn new(budget_bytes: usize) -> Self {
-        Self { sets: OnceLock::new(), set_bits: (budget_bytes / size_of::<Set>()).max(2).ilog2() }
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        self.sets.get().map_or(0, |sets| size_of_val(&**sets))
-    }
-
-    #[inline(always)]
-    pub fn get(&self, key: u64) -> Option<Entry> {
-        let slot = self.sets.get()?[self.set_index(key)].0.iter().find(|slot| slot.key.load(Relaxed) == key)?;
-        let version = slot.version.load(Acquire);
-        let (found_key, entry) = (slot.key.load(Relaxed), slot.entry.each_ref().map(|word| word.load(Relaxed)));
-        fence(Acquire);
-        (found_key == key && slot.version.load(Relaxed) == version & !1).then_some(entry)
-    }
-
-    pub fn put(&self, key: u64, entry: Entry) {
-        let sets = self.sets.get_or_init(|| (0..1_usize << self.set_bits).map(|_| Set::default()).collect());
-        let Set(slots) = &sets[self.set_index(key)];
-        let holding = |wanted| slots.iter().find(|slot| slot.key.load(Relaxed) == wanted);
-        let slot = holding(key).or_else(|| holding(0)).unwrap_or_else(|| {
-            // Each write changes the choice, so that no two keys go on evicting one another while stale ones stay.
-            let writes = slots.iter().fold(0, |sum: u32, slot| sum.wrapping_add(slot.version.load(Relaxed)));
-            &slots[(writes / 2) as usize % WAYS]
-        });
-        let version = slot.version.load(Relaxed) & !1;
-        if slot.version.compare_exchange(version, version + 1, Acquire, Relaxed).is_ok() {
-            fence(Release);
-            slot.key.store(key, Relaxed);
-            slot.entry.iter().zip(entry).for_each(|(word, value)| word.store(value, Relaxed));
-            slot.version.store(version.wrapping_add(2), Release);
+        let shares: usize = (0..TABLES).map(|table| GROWTH.pow(table as u32)).sum();
+        Self {
+            tables: Default::default(),
+            current: AtomicUsize::new(0),
+            evictions: AtomicUsize::new(0),
+            sets_in_first_table: (budget_bytes / shares / size_of::<Set>()).max(1),
         }
     }
 
+    pub fn memory_bytes(&self) -> usize {
+        self.tables.iter().filter_map(OnceLock::get).map(|sets| size_of_val(&**sets)).sum()
+    }
+
     #[inline(always)]
-    fn set_index(&self, key: u64) -> usize {
-        (key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - self.set_bits)) as usize
+    pub fn reader(&self) -> Reader<'_> {
+        Reader(self.tables[self.current.load(Acquire)].get().map_or(&[], |sets| sets))
+    }
+
+    pub fn put(&self, key: u64, entry: Entry) {
+        let current = self.current.load(Acquire);
+        let sets = self.tables[current].get_or_init(|| empty_sets(self.sets_in_first_table));
+        let set = &sets[set_index(key, sets.len())];
+        if let Some(slot) = set.slot_for(key) {
+            return slot.write(key, entry);
+        }
+        let evictions = self.evictions.fetch_add(1, Relaxed);
+        set.0[evictions % WAYS].write(key, entry);
+        // One eviction for every four sets comes when the table is a little over half full.
+        if current + 1 < TABLES && evictions > sets.len() / 4 {
+            self.tables[current + 1].get_or_init(|| enlarged(sets));
+            self.current.fetch_max(current + 1, Release);
+        }
+    }
+}
+
+/// For a short run of look-ups. It may miss what is put meanwhile.
+#[derive(Clone, Copy)]
+pub struct Reader<'a>(&'a [Set]);
+
+impl Reader<'_> {
+    #[inline(always)]
+    pub fn get(self, key: u64) -> Option<Entry> {
+        self.0.get(set_index(key, self.0.len()))?.holding(key)?.read(key)
+    }
+
+    /// Makes a coming `get` of this key quicker.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, key: u64) {
+        prefetch(self.0.as_ptr().wrapping_add(set_index(key, self.0.len())).addr());
+    }
+}
+
+fn empty_sets(count: usize) -> Box<[Set]> {
+    (0..count).map(|_| Set::default()).collect()
+}
+
+fn enlarged(old: &[Set]) -> Box<[Set]> {
+    let sets = empty_sets(old.len() * GROWTH);
+    for old_slot in old.iter().flat_map(|set| &set.0) {
+        let key = old_slot.key.load(Relaxed);
+        if let (Some(entry), Some(slot)) = (old_slot.read(key), sets[set_index(key, sets.len())].slot_for(key)) {
+            slot.write(key, entry);
+        }
+    }
+    sets
+}
+
+#[inline(always)]
+fn set_index(key: u64, sets: usize) -> usize {
+    ((u128::from(key.wrapping_mul(GOLDEN_RATIO)) * sets as u128) >> u64::BITS) as usize
+}
+
+impl Set {
+    #[inline(always)]
+    fn holding(&self, key: u64) -> Option<&Slot> {
+        self.0.iter().find(|slot| slot.key.load(Relaxed) == key)
+    }
+
+    fn slot_for(&self, key: u64) -> Option<&Slot> {
+        self.holding(key).or_else(|| self.holding(0))
+    }
+}
+
+impl Slot {
+    #[inline(always)]
+    fn read(&self, key: u64) -> Option<Entry> {
+        let version = self.version.load(Acquire);
+        let [a, b, c, d, e] = &self.entry;
+        let entry = [a.load(Relaxed), b.load(Relaxed), c.load(Relaxed), d.load(Relaxed), e.load(Relaxed)];
+        let is_same_key = self.key.load(Relaxed) == key;
+        fence(Acquire);
+        (is_same_key && self.version.load(Relaxed) == version & !1).then_some(entry)
+    }
+
+    /// Does nothing while another thread writes here.
+    fn write(&self, key: u64, entry: Entry) {
+        let version = self.version.load(Relaxed) & !1;
+        if self.version.compare_exchange(version, version + 1, Acquire, Relaxed).is_ok() {
+            fence(Release);
+            self.key.store(key, Relaxed);
+            self.entry.iter().zip(entry).for_each(|(word, value)| word.store(value, Relaxed));
+            self.version.store(version.wrapping_add(2), Release);
+        }
     }
 }
 
@@ -76,14 +151,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_stays_within_its_budget_and_keeps_the_newest_key() {
-        let cache = Cache::new(5000);
-        for key in 1..10_000 {
-            cache.put(key, [key as u32; 5]);
-            assert_eq!(cache.get(key), Some([key as u32; 5]));
-        }
-        assert_eq!(cache.memory_bytes(), 4096);
-        assert_eq!((1..10_000).filter_map(|key| cache.get(key)).count(), 4096 / size_of::<Slot>());
+    fn it_grows_with_need_up_to_its_budget() {
+        const BUDGET_BYTES: usize = 100_000;
+        let cache = Cache::new(BUDGET_BYTES);
+        let fill = |keys| (1..keys).for_each(|key| cache.put(key, [key as u32; 5]));
+        fill(10);
+        assert!(cache.memory_bytes() < BUDGET_BYTES / 50);
+
+        fill(50_000);
+        assert!((BUDGET_BYTES * 9 / 10..=BUDGET_BYTES).contains(&cache.memory_bytes()));
+        let kept = (1..50_000).filter(|&key| cache.reader().get(key) == Some([key as u32; 5])).count();
+        assert_eq!(kept, cache.reader().0.len() * WAYS);
     }
 
     #[test]
@@ -91,7 +169,7 @@ mod tests {
         let cache = Cache::new(0);
         cache.put(7, [1; 5]);
         cache.put(7, [2; 5]);
-        assert_eq!((cache.get(7), cache.get(8)), (Some([2; 5]), None));
+        assert_eq!((cache.reader().get(7), cache.reader().get(8)), (Some([2; 5]), None));
     }
 
     #[test]
@@ -102,8 +180,8 @@ mod tests {
                 let cache = &cache;
                 scope.spawn(move || {
                     for round in 0..50_000_u32 {
-                        let key = 1 + (round * 7 + thread) % 24;
-                        if let Some(entry) = cache.get(key.into()) {
+                        let key = 1 + (round * 7 + thread) % 2000;
+                        if let Some(entry) = cache.reader().get(key.into()) {
                             assert_eq!(entry, [key, entry[1], entry[1], entry[1], key]);
                         }
                         cache.put(key.into(), [key, round, round, round, key]);

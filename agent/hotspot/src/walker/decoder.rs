@@ -18,14 +18,12 @@ use heapmon_core::symbols::Symbols;
 use super::frames::JavaFrame;
 use super::jvm::Jvm;
 use super::{Fallback, Location};
-use crate::cache::Cache;
+use crate::cache::{Cache, Reader};
 use crate::safepoint_epoch;
 
 /// A frame's first entry is `[stamp, count and roles, id, id, id]`. Each further one is `[stamp, id, id, id, id]`.
 const IDS_IN_FIRST_PART: usize = 3;
 const IDS_IN_LATER_PART: usize = 4;
-/// Addresses have 47 bits, which leaves the low ones of a key for a part number or the end of a bytecode's address.
-const ADDRESS_SHIFT: u32 = 16;
 const HASH_KEY_BIT: u64 = 1 << 63;
 
 /// What a physical frame means for the rest of the walk.
@@ -75,40 +73,10 @@ impl Decoder {
         self.cache.memory_bytes()
     }
 
+    /// For one walk.
     #[inline(always)]
-    pub fn append(&self, jvm: &Jvm, frame: JavaFrame, ids: &mut Vec<FrameId>) -> Result<Roles, Fallback> {
-        let (key, stamp) = match frame {
-            JavaFrame::Compiled { code, pc } => ((pc as u64) << ADDRESS_SHIFT, Some(jvm.compile_id(code))),
-            JavaFrame::Interpreted { method, bytecode } => {
-                ((method as u64) << ADDRESS_SHIFT | u64::from(bytecode as u16), safepoint_epoch())
-            }
-        };
-        let start = ids.len();
-        if let Some(roles) = stamp.and_then(|stamp| self.recall(key, stamp, ids)) {
-            return Ok(roles);
-        }
-        ids.truncate(start);
-        let roles = self.decode(jvm, frame, ids)?;
-        if let Some(stamp) = stamp {
-            self.remember(key, stamp, roles, &ids[start..]);
-        }
-        Ok(roles)
-    }
-
-    #[inline(always)]
-    fn recall(&self, key: u64, stamp: u32, ids: &mut Vec<FrameId>) -> Option<Roles> {
-        let part = |number: u64| self.cache.get(key + number).filter(|entry| entry[0] == stamp);
-        let [_, summary, first @ ..] = part(0)?;
-        let end = ids.len() + usize::from(summary as u16);
-        ids.extend(first.map(FrameId));
-        let mut number = 0;
-        while ids.len() < end {
-            number += 1;
-            let [_, later @ ..] = part(number)?;
-            ids.extend(later.map(FrameId));
-        }
-        ids.truncate(end);
-        Some(Roles((summary >> u16::BITS) as u16))
+    pub fn begin<'a>(&'a self, jvm: &'a Jvm) -> Decoding<'a> {
+        Decoding { decoder: self, jvm, reader: self.cache.reader() }
     }
 
     #[inline(never)]
@@ -135,13 +103,72 @@ impl Decoder {
 
     fn intern(&self, location: &Location) -> FrameId {
         let key = self.hasher.hash_one(location) | HASH_KEY_BIT;
-        if let Some([id, ..]) = self.cache.get(key) {
+        if let Some([id, ..]) = self.cache.reader().get(key) {
             return FrameId(id);
         }
         let id = self.symbols.intern_frame(location.to_frame());
         self.cache.put(key, [id.0, 0, 0, 0, 0]);
         id
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Decoding<'a> {
+    decoder: &'a Decoder,
+    jvm: &'a Jvm,
+    reader: Reader<'a>,
+}
+
+impl Decoding<'_> {
+    /// Prepares for a compiled frame with this return address.
+    #[inline(always)]
+    pub fn expect(self, pc: usize) {
+        self.reader.prefetch(address_key(pc));
+    }
+
+    #[inline(always)]
+    pub fn append(self, frame: JavaFrame, ids: &mut Vec<FrameId>) -> Result<Roles, Fallback> {
+        let (key, stamp) = match frame {
+            JavaFrame::Compiled { code, pc } => (address_key(pc), Some(self.jvm.compile_id(code))),
+            JavaFrame::Interpreted { method, bytecode } => {
+                (address_key(method) | u64::from(bytecode as u16), safepoint_epoch())
+            }
+        };
+        let start = ids.len();
+        if let Some(stamp) = stamp
+            && let Some(roles) = recall(self.reader, key, stamp, ids)
+        {
+            return Ok(roles);
+        }
+        ids.truncate(start);
+        let roles = self.decoder.decode(self.jvm, frame, ids)?;
+        if let Some(stamp) = stamp {
+            self.decoder.remember(key, stamp, roles, &ids[start..]);
+        }
+        Ok(roles)
+    }
+}
+
+/// Addresses have 47 bits, which leaves a key's low 16 for a part number or the end of a bytecode's address.
+#[inline(always)]
+fn address_key(address: usize) -> u64 {
+    (address as u64) << u16::BITS
+}
+
+/// May leave some ids behind when it fails.
+#[inline(always)]
+fn recall(reader: Reader, key: u64, stamp: u32, ids: &mut Vec<FrameId>) -> Option<Roles> {
+    let [_, summary, first @ ..] = reader.get(key).filter(|entry| entry[0] == stamp)?;
+    let end = ids.len() + usize::from(summary as u16);
+    ids.extend(first.map(FrameId));
+    let mut part_key = key;
+    while ids.len() < end {
+        part_key += 1;
+        let [_, later @ ..] = reader.get(part_key).filter(|entry| entry[0] == stamp)?;
+        ids.extend(later.map(FrameId));
+    }
+    ids.truncate(end);
+    Some(Roles((summary >> u16::BITS) as u16))
 }
 
 #[cfg(test)]
@@ -152,13 +179,13 @@ mod tests {
     fn a_call_site_is_recalled_whole_and_only_under_its_stamp() {
         let decoder = Decoder::new(Arc::new(Symbols::new(0)), 1 << 20);
         for count in 1..40 {
-            let (key, ids) = (u64::from(count) << ADDRESS_SHIFT, (0..count).map(FrameId).collect::<Vec<_>>());
+            let (key, ids) = (address_key(count as usize), (0..count).map(FrameId).collect::<Vec<_>>());
             decoder.remember(key, 5, Roles(Roles::VIRTUAL_THREAD_ROOT), &ids);
 
             let mut recalled = vec![FrameId(99)];
-            assert!(decoder.recall(key, 5, &mut recalled).is_some_and(Roles::starts_virtual_thread));
+            assert!(recall(decoder.cache.reader(), key, 5, &mut recalled).is_some_and(Roles::starts_virtual_thread));
             assert_eq!(recalled[1..], ids);
-            assert!(decoder.recall(key, 6, &mut recalled).is_none());
+            assert!(recall(decoder.cache.reader(), key, 6, &mut recalled).is_none());
         }
     }
 }

@@ -16,6 +16,8 @@ pub enum Unsupported {
 
 /// Why the walker gave no stack.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+// As wide as the addresses with which it shares `Result`s: a byte makes the walk split and rejoin them.
+#[repr(usize)]
 pub enum Fallback {
     Off,
     /// The JVM does not know this thread, or it runs on a stack that is not its own.

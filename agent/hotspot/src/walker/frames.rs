@@ -13,6 +13,8 @@ use crate::memory::{IntField, c_string, follow, read};
 /// Where an interpreted frame keeps its method and bytecode pointer, in words from its exported `last_sp` slot.
 const METHOD_FROM_LAST_SP: isize = -1;
 const BYTECODE_FROM_LAST_SP: isize = -6;
+/// Keeps the search for the end of a recursion from going far beyond the depth at which the stack is cut.
+const MAX_RUN: usize = 256;
 
 #[derive(Clone, Copy)]
 pub enum JavaFrame {
@@ -78,21 +80,24 @@ impl FrameLayout {
         Ok(Some(Registers { sp, fp: anchor_field(self.anchor_fp)?, pc }))
     }
 
-    /// Shows `visit` each Java frame from `frame` outwards, until it returns false.
+    /// Shows `visit` each Java frame from `frame` outwards and how many times in a row it occurs, until it
+    /// returns false.
+    /// `expect` hears of a return address before its code is looked up, so that two waits for memory can overlap.
     #[inline(always)]
     pub fn walk(
         &self,
         code_cache: &CodeCache,
         stack: &Stack,
         mut frame: Registers,
-        mut visit: impl FnMut(JavaFrame) -> Result<bool, Fallback>,
+        expect: impl Fn(usize),
+        mut visit: impl FnMut(JavaFrame, usize) -> Result<bool, Fallback>,
     ) -> Result<(), Fallback> {
         loop {
             let Registers { sp, fp, pc } = frame;
             let caller = if code_cache.interpreter.contains(&pc) {
                 let method = stack.slot(fp, self.last_sp_slot + METHOD_FROM_LAST_SP)?;
                 let bytecode = stack.slot(fp, self.last_sp_slot + BYTECODE_FROM_LAST_SP)?;
-                if !visit(JavaFrame::Interpreted { method, bytecode })? {
+                if !visit(JavaFrame::Interpreted { method, bytecode }, 1)? {
                     return Ok(());
                 }
                 Some(Registers {
@@ -104,17 +109,26 @@ impl FrameLayout {
                 let call_wrapper = stack.slot(fp, self.call_wrapper_slot)?;
                 self.frame_before_upcall(stack, call_wrapper.wrapping_add(self.call_wrapper_anchor))?
             } else {
+                expect(pc);
                 let blob = code_cache.blob_at(pc).ok_or(Fallback::UnknownCode)?;
                 // SAFETY: the blob was found in the code cache, and this thread has a frame of it.
                 let (code, words) = unsafe { (self.nmethods.at(blob), read::<i32>(blob + self.blob_frame_words)) };
-                if let Some(code) = code
-                    && !visit(JavaFrame::Compiled { code, pc: self.nmethods.call_site(code, stack, sp, pc)? })?
-                {
-                    return Ok(());
+                let frame_bytes = usize::try_from(words).unwrap_or(0) * WORD;
+                let mut caller_sp = sp.wrapping_add(frame_bytes);
+                if let Some(code) = code {
+                    let call_site = self.nmethods.call_site(code, stack, sp, pc)?;
+                    let mut times = 1;
+                    // Recursion. Deoptimised frames return to one address from different call sites, so they do not count.
+                    while call_site == pc && frame_bytes > 0 && times < MAX_RUN && stack.slot(caller_sp, -1) == Ok(pc) {
+                        caller_sp += frame_bytes;
+                        times += 1;
+                    }
+                    if !visit(JavaFrame::Compiled { code, pc: call_site }, times)? {
+                        return Ok(());
+                    }
                 }
-                if words > 0 {
-                    let sp = sp.wrapping_add(words as usize * WORD);
-                    Some(Registers { sp, fp: stack.slot(sp, -2)?, pc: stack.slot(sp, -1)? })
+                if frame_bytes > 0 {
+                    Some(Registers { sp: caller_sp, fp: stack.slot(caller_sp, -2)?, pc: stack.slot(caller_sp, -1)? })
                 } else {
                     // SAFETY: as above.
                     unsafe { self.caller_of_unsized(blob, stack, sp)? }
@@ -145,9 +159,9 @@ impl FrameLayout {
                 let frame_data = sp.wrapping_add(upcalls.frame_data.read(blob) as usize);
                 return self.frame_before_upcall(stack, frame_data.wrapping_add(upcalls.anchor));
             }
-            // The only one of these stubs that is ever returned to is the barrier that fetches further frames.
+            // The only one of the continuation stubs that is ever returned to is the barrier that fetches more frames.
             let name = follow(blob + self.blob_name).map(|name| c_string(name));
-            let is_barrier = name.is_some_and(|name| name.ends_with(b"(continuation stubs)"));
+            let is_barrier = name.is_some_and(|name| name.starts_with(b"StubRoutines (continuation"));
             Err(if is_barrier { Fallback::FramesInHeap } else { Fallback::UnknownCode })
         }
     }

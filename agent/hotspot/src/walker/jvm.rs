@@ -63,9 +63,13 @@ impl Jvm {
         }
     }
 
-    /// Shows `visit` the calling thread's Java frames, innermost first, until it returns false.
+    /// Shows `visit` the calling thread's Java frames. See `FrameLayout::walk`.
     #[inline(always)]
-    pub fn walk(&self, visit: impl FnMut(JavaFrame) -> Result<bool, Fallback>) -> Result<(), Fallback> {
+    pub fn walk(
+        &self,
+        expect: impl Fn(usize),
+        visit: impl FnMut(JavaFrame, usize) -> Result<bool, Fallback>,
+    ) -> Result<(), Fallback> {
         let (stack, anchor) = self.threads.current()?;
         // SAFETY: the anchor is a part of this thread's `JavaThread`, and all its fields are words.
         let Some(last) = self.frames.last_frame(&stack, |field| Ok(unsafe { read(anchor + field) }))? else {
@@ -73,7 +77,7 @@ impl Jvm {
         };
         // SAFETY: this thread has a Java frame.
         let code_cache = self.code_cache.get_or_init(|| unsafe { self.code_cache_layout.load() });
-        self.frames.walk(code_cache.as_ref().ok_or(Fallback::UnknownCode)?, &stack, last, visit)
+        self.frames.walk(code_cache.as_ref().ok_or(Fallback::UnknownCode)?, &stack, last, expect, visit)
     }
 
     #[inline(always)]

@@ -61,16 +61,24 @@ impl Walker {
     fn append(&self, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
         let jvm = Jvm::get()?;
         let limit = frames.len().saturating_add(max_depth);
-        let mut seen = Roles::default();
-        jvm.walk(|frame| {
-            seen.add(self.decoder.append(jvm, frame, frames)?);
-            if seen.enters_continuation() {
-                // A virtual thread's stack ends here. What follows is its carrier's.
-                frames.pop();
-                return if seen.starts_virtual_thread() { Ok(false) } else { Err(Fallback::Continuation) };
-            }
-            Ok(frames.len() <= limit)
-        })?;
+        let (decoding, mut seen) = (self.decoder.begin(jvm), Roles::default());
+        jvm.walk(
+            |pc| decoding.expect(pc),
+            #[inline(always)]
+            |frame, times| {
+                let start = frames.len();
+                seen.add(decoding.append(frame, frames)?);
+                if seen.enters_continuation() {
+                    // A virtual thread's stack ends here. What follows is its carrier's.
+                    frames.truncate(start);
+                    return if seen.starts_virtual_thread() { Ok(false) } else { Err(Fallback::Continuation) };
+                }
+                if times > 1 {
+                    repeat(frames, start, times, limit.saturating_add(1));
+                }
+                Ok(frames.len() <= limit)
+            },
+        )?;
         if frames.len() > limit {
             frames.truncate(limit);
             frames.push(TRUNCATED_FRAME);
@@ -79,20 +87,31 @@ impl Walker {
     }
 }
 
+/// Makes the frames from `start` on occur `times` times, but adds none beyond a length of `max_length`.
+fn repeat(frames: &mut Vec<FrameId>, start: usize, times: usize, max_length: usize) {
+    let end = max_length.min(start + (frames.len() - start) * times);
+    while frames.len() < end {
+        frames.extend_from_within(start..frames.len().min(start + end - frames.len()));
+    }
+}
+
 /// The functions in which the calling thread still runs a version that a redefinition has replaced.
 pub fn superseded_functions() -> Vec<Arc<str>> {
     let mut functions = Vec::new();
     if let Ok(jvm) = Jvm::get() {
         // A walk that ends early has still seen every frame that `capture` can give.
-        let _ = jvm.walk(|frame| {
-            jvm.scopes(frame, |method, bci| {
-                if method.is_superseded() {
-                    functions.push(method.location(bci)?.to_frame().function);
-                }
-                Some(())
-            })?;
-            Ok(true)
-        });
+        let _ = jvm.walk(
+            |_| (),
+            |frame, _| {
+                jvm.scopes(frame, |method, bci| {
+                    if method.is_superseded() {
+                        functions.push(method.location(bci)?.to_frame().function);
+                    }
+                    Some(())
+                })?;
+                Ok(true)
+            },
+        );
     }
     functions
 }
@@ -100,6 +119,15 @@ pub fn superseded_functions() -> Vec<Arc<str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn recursion_repeats_whole_frames_up_to_the_limit() {
+        for (times, max_length, expected) in [(3, 99, &[9, 1, 2, 1, 2, 1, 2][..]), (50, 4, &[9, 1, 2, 1])] {
+            let mut frames = [9, 1, 2].map(FrameId).to_vec();
+            repeat(&mut frames, 1, times, max_length);
+            assert_eq!(frames.iter().map(|id| id.0).collect::<Vec<_>>(), expected);
+        }
+    }
 
     #[test]
     fn without_a_jvm_it_says_why_and_captures_nothing() {
