@@ -1,23 +1,27 @@
 //! Tracks malloc and mmap by patching the imports of loaded libraries. It knows no JVM. See docs/native.md.
 
-mod hooks;
 mod host;
-mod imports;
-mod ledger;
-mod report;
-mod tables;
-mod tracker;
-mod unwind;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")), path = "unsupported.rs")]
+mod tracking;
 
 pub use host::Host;
-pub use imports::{PatchError, replace_import};
-pub use tracker::{Settings, Tracker};
+pub use tracking::{Tracker, replace_import};
 
-const PAGE_BYTES: usize = 4096;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Settings {
+    /// Whether to record call sites.
+    pub detail: bool,
+    pub interval_bytes: u32,
+}
 
-/// The standard mutex, since it neither allocates nor uses thread-locals. After a panic the figures stay readable.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum PatchError {
+    #[error("no loaded library named {library} imports {symbol}")]
+    NotImported { library: String, symbol: String },
+    #[error("the system does not let the process change its libraries' import tables")]
+    Refused,
+    #[error("libraries were being loaded all the time")]
+    Unsettled,
+    #[error("imports can be patched only on Linux x86-64 with glibc")]
+    Unsupported,
 }

@@ -22,7 +22,7 @@ pub struct NativeReport {
     /// The interval now in force, which the memory cap may have raised.
     pub interval_bytes: u32,
     pub started_millis: u64,
-    /// Why tracking stopped, in words that follow "because". Empty while it runs.
+    /// Why tracking stopped, in words. Empty while it runs.
     pub stop_reason: String,
     /// Whole sentences on whatever qualifies the numbers.
     pub notes: Vec<String>,
@@ -83,7 +83,7 @@ pub struct SiteUsage {
 impl NativeReport {
     /// Whole sentences on all that qualifies the numbers, here and in the native views.
     pub fn caveats(&self) -> Vec<String> {
-        let stopped = format!("Native tracking has stopped because {}. These are its last figures.", self.stop_reason);
+        let stopped = format!("Native tracking has stopped: {}. These are its last figures.", self.stop_reason);
         (!self.stop_reason.is_empty()).then_some(stopped).into_iter().chain(self.notes.iter().cloned()).collect()
     }
 }

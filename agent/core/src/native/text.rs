@@ -207,7 +207,7 @@ mod tests {
         assert_eq!(serde_json::from_str::<NativeReport>(&serde_json::to_string(&report).unwrap()).unwrap(), report);
 
         let text = PLAIN.report(&report);
-        assert!(!text.contains('\x1b') && text.contains("a\\nb") && text.contains("stopped because it was asked to"));
+        assert!(!text.contains('\x1b') && text.contains("a\\nb") && text.contains("stopped: it was asked to"));
         assert!(words(&text).contains(&"4 KiB 25.0% Unexplained".into()), "{text}");
     }
 }

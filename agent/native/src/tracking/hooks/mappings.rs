@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use super::binding::Binding;
 use super::gate;
-use crate::PAGE_BYTES;
-use crate::tables::{Call, Piece};
+use crate::tracking::PAGE_BYTES;
+use crate::tracking::tables::{Call, Piece};
 
 const MAP_FAILED: usize = usize::MAX;
 

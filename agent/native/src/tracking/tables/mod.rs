@@ -19,9 +19,10 @@ use ranges::{Commit, PIECE_BYTES, Ranges};
 use sites::Sites;
 pub use sites::{Call, MAX_HISTORY_POINTS, Record, Site, SiteKey};
 
-use crate::hooks::thread;
-use crate::imports::LibraryId;
-use crate::{Host, locked, unwind};
+use crate::Host;
+use crate::tracking::hooks::thread;
+use crate::tracking::imports::LibraryId;
+use crate::tracking::{locked, unwind};
 
 const OUT_OF_MEMORY: &str = "the process ran out of native memory";
 /// More than recording one call takes, outside the tables that grow fallibly.
@@ -57,7 +58,7 @@ impl Tables {
         self.blocks.memory_bytes() + self.sites.memory_bytes() + piece_count * PIECE_BYTES
     }
 
-    /// Freezes the tables. The reason follows the words "stopped because".
+    /// Freezes the tables.
     pub fn fail(&self, reason: &'static str) {
         self.failure.get_or_init(|| reason);
         thread::set_interval(None);

@@ -166,8 +166,8 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::imports::LibraryId;
-    use crate::tables::{Call, SiteKey};
+    use crate::tracking::imports::LibraryId;
+    use crate::tracking::tables::{Call, SiteKey};
 
     #[derive(Debug, Clone, Copy, PartialEq)]
     struct Page {

@@ -10,8 +10,9 @@ use heapmon_core::symbols::OVERFLOW_FRAME;
 
 use super::census::{Census, Tally};
 use super::symbolizer::Symbolizer;
-use crate::tables::{Call, SiteKey};
-use crate::{Host, imports};
+use crate::Host;
+use crate::tracking::imports;
+use crate::tracking::tables::{Call, SiteKey};
 
 /// The native report lists this many sites by size, and as many by change. The native views hold them all.
 const REPORTED_SITES: usize = 50;

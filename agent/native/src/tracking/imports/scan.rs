@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::image::HEAD_BYTES;
 use super::loader::Settled;
-use crate::hooks::Function;
+use crate::tracking::hooks::Function;
 
 pub struct Scan {
     pub libraries: Vec<Scanned>,

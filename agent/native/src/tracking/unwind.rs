@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use crate::imports::{self, LibraryId, Loaded};
+use crate::tracking::imports::{self, LibraryId, Loaded};
 
 const MAX_FRAMES: usize = 64;
 const CONTINUE: c_int = 0;

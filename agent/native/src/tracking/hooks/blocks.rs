@@ -4,7 +4,7 @@
 use super::binding::Binding;
 use super::gate;
 use super::thread::ThreadState;
-use crate::tables::{Call, filter};
+use crate::tracking::tables::{Call, filter};
 
 /// Defines a hook whose unsampled path is the countdown and a tail call.
 macro_rules! allocating_hook {

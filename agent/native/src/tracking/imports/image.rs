@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
-use crate::PAGE_BYTES;
+use crate::tracking::PAGE_BYTES;
 
 pub const HEAD_BYTES: usize = 1024;
 

@@ -16,9 +16,10 @@ use maps::Mapping;
 use range_set::RangeSet;
 use system::{Allocator, Residency};
 
-use crate::imports::{self, LibraryId};
-use crate::report::{Census, LiveBlock};
-use crate::{Host, PAGE_BYTES};
+use crate::Host;
+use crate::tracking::PAGE_BYTES;
+use crate::tracking::imports::{self, LibraryId};
+use crate::tracking::report::{Census, LiveBlock};
 
 /// Drawing up a ledger holds the kernel's and the allocator's locks in turn. In a process so large that it takes
 /// longer than this, the last one is reused for a multiple of the time that it took.

@@ -12,18 +12,10 @@ pub use libraries::{Library, LibraryId, Loaded, MAX_LIBRARIES, library, loaded};
 pub use loader::{Settled, export_at};
 pub use patcher::{is_stale, patch_all, restore_all, unpatched_libraries};
 
+use crate::PatchError;
+
 /// A pass starts again when a library is loaded in the middle of it.
 const ATTEMPTS: usize = 100;
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum PatchError {
-    #[error("no loaded library named {library} imports {symbol}")]
-    NotImported { library: String, symbol: String },
-    #[error("the system does not let the process change its libraries' import tables")]
-    Refused,
-    #[error("libraries were being loaded all the time")]
-    Unsettled,
-}
 
 /// Makes the loaded library with this file name, such as `libjvm.so`, call `replacement` in place of `symbol`.
 ///

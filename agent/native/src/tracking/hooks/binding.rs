@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicIsize, AtomicU8, AtomicU16, AtomicUsize};
 
 use super::function::{Function, Shape};
 use super::{gate, mappings};
-use crate::imports::{self, LibraryId};
-use crate::locked;
+use crate::tracking::imports::{self, LibraryId};
+use crate::tracking::locked;
 
 const MAX_BINDINGS: usize = 4096;
 const THUNK_BYTES: usize = 16;

@@ -9,8 +9,8 @@ use heapmon_core::profile::{Frame, FrameKind};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 
-use crate::imports::{self, Library, LibraryId, Settled};
-use crate::unwind::CodeAddress;
+use crate::tracking::imports::{self, Library, LibraryId, Settled};
+use crate::tracking::unwind::CodeAddress;
 
 #[derive(Default)]
 pub struct Symbolizer {

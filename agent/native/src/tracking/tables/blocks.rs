@@ -12,9 +12,9 @@ use heapmon_core::sampler::weight;
 use rand::RngExt;
 
 use super::{Site, filter};
-use crate::hooks::thread::{self, ThreadState};
-use crate::imports::{LibraryId, MAX_LIBRARIES};
-use crate::locked;
+use crate::tracking::hooks::thread::{self, ThreadState};
+use crate::tracking::imports::{LibraryId, MAX_LIBRARIES};
+use crate::tracking::locked;
 
 const SHARD_BITS: u32 = 6;
 /// An entry and its control byte, in a table that is at most seven eighths full.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::ptr::null_mut;
 
 use super::maps::Mapping;
-use crate::PAGE_BYTES;
+use crate::tracking::PAGE_BYTES;
 
 const WINDOW_PAGES: usize = 4096;
 
@@ -120,5 +120,5 @@ fn allocator_function(name: &CStr) -> Option<*mut c_void> {
     let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
     let holds_both =
         |span: &Range<usize>| span.contains(&function.addr()) && span.contains(&(libc::malloc as *const () as usize));
-    crate::imports::loaded().iter().any(|library| holds_both(&library.span)).then_some(function)
+    crate::tracking::imports::loaded().iter().any(|library| holds_both(&library.span)).then_some(function)
 }

@@ -9,10 +9,10 @@ use foldhash::HashMap;
 use heapmon_core::native::{Category, JAVA_HEAP, Totals, Usage};
 use heapmon_core::profile::{Estimate, Survivor};
 
-use crate::imports::{self, LibraryId};
-use crate::ledger::JavaHeap;
-use crate::locked;
-use crate::tables::{Piece, Record, Site, Tables};
+use crate::tracking::imports::{self, LibraryId};
+use crate::tracking::ledger::JavaHeap;
+use crate::tracking::locked;
+use crate::tracking::tables::{Piece, Record, Site, Tables};
 
 pub struct Census {
     pub millis: u64,

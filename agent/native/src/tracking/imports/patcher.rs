@@ -5,12 +5,13 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::ATTEMPTS;
 use super::libraries::{self, Library, LibraryId};
 use super::loader::{Generation, Settled, export_at};
 use super::scan::{Scan, Scanned, Slot};
-use super::{ATTEMPTS, PatchError};
-use crate::hooks::{Binding, Target};
-use crate::locked;
+use crate::PatchError;
+use crate::tracking::hooks::{Binding, Target};
+use crate::tracking::locked;
 
 static PATCHED_GENERATION: AtomicU64 = AtomicU64::new(0);
 static UNPATCHED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());

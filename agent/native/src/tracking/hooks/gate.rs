@@ -8,7 +8,7 @@ use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use super::thread::{self, ThreadState};
-use crate::tables::Tables;
+use crate::tracking::tables::Tables;
 
 const CLOSING_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -59,7 +59,7 @@ pub fn enter<T>(work: impl FnOnce(&Tables) -> T) -> Option<T> {
     let result = tables.and_then(|tables| {
         let outcome = untracked(|| catch_unwind(AssertUnwindSafe(|| work(tables))).ok());
         outcome.or_else(|| {
-            tables.fail("of a fault in heapmon");
+            tables.fail("an internal error in a hook");
             None
         })
     });

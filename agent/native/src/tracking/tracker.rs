@@ -7,22 +7,16 @@ use heapmon_core::native::{NativeReport, Totals};
 use heapmon_core::profile::Profile;
 use heapmon_core::units::{human_count, size_option};
 
-use crate::hooks::{Binding, gate, thread};
-use crate::ledger::Accountant;
-use crate::report::{Census, Symbolizer};
-use crate::tables::{MAX_HISTORY_POINTS, Tables};
-use crate::{Host, imports};
+use crate::tracking::hooks::{Binding, gate, thread};
+use crate::tracking::imports;
+use crate::tracking::ledger::Accountant;
+use crate::tracking::report::{Census, Symbolizer};
+use crate::tracking::tables::{MAX_HISTORY_POINTS, Tables};
+use crate::{Host, Settings};
 
 /// Imports are checked this often even if no library has come or gone: the loader can write over a hook.
 const RECHECK_MILLIS: u64 = 30_000;
 const MIN_HISTORY_STEP_MILLIS: u64 = 100;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Settings {
-    /// Whether to record call sites.
-    pub detail: bool,
-    pub interval_bytes: u32,
-}
 
 /// A process has one set of imports, so only one tracker runs at a time. Dropping it stops it.
 pub struct Tracker {
@@ -146,7 +140,7 @@ impl Tracker {
         });
     }
 
-    /// Takes the hooks out, and keeps the figures. The reason follows the words "stopped because".
+    /// Takes the hooks out, and keeps the figures. An earlier failure stands as the reason.
     pub fn stop(&mut self, reason: &str, agent_bytes: u64) {
         if self.is_running() {
             gate::untracked(|| {
@@ -155,7 +149,8 @@ impl Tracker {
                 gate::close();
                 imports::restore_all();
                 let totals = self.totals(&Census::take(&self.tables), agent_bytes);
-                self.state = State::Stopped { reason: reason.into(), interval_bytes, totals };
+                let reason = self.tables.failure().unwrap_or(reason).into();
+                self.state = State::Stopped { reason, interval_bytes, totals };
             });
         }
     }

@@ -11,9 +11,9 @@ use foldhash::fast::FixedState;
 use heapmon_core::native::Usage;
 use heapmon_core::profile::{Estimate, FrameId, HistoryPoint};
 
-use crate::imports::LibraryId;
-use crate::locked;
-use crate::unwind::CodeAddress;
+use crate::tracking::imports::LibraryId;
+use crate::tracking::locked;
+use crate::tracking::unwind::CodeAddress;
 
 const SHARDS: usize = 16;
 /// Of each kind, once room is short.

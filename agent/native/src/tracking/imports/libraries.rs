@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::scan::{Scan, Scanned};
-use crate::locked;
+use crate::tracking::locked;
 
 pub const MAX_LIBRARIES: usize = 1024;
 

@@ -7,7 +7,7 @@ use heapmon_core::native::Usage;
 use super::maps;
 use super::range_set::RangeSet;
 use crate::Host;
-use crate::tables::Piece;
+use crate::tracking::tables::Piece;
 
 pub struct JavaHeap {
     pub ranges: RangeSet,
