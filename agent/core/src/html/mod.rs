@@ -3,6 +3,7 @@
 //! Rust writes the profile into the page as JSON, and the scripts in `page/` draw it.
 
 mod document;
+mod native;
 mod sites;
 mod summary;
 mod views;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use self::native::NativeData;
 use self::sites::{Figures, Frames, LifetimeData, Names, PackedSites, PageSite};
 use self::summary::Summary;
 use self::views::ViewData;
@@ -29,6 +31,7 @@ struct PageData<'a> {
     views: Vec<ViewData<'a>>,
     first_view: View,
     lifetimes: LifetimeData<'a>,
+    native: Option<NativeData>,
 }
 
 /// The page for a profile. It opens on `view`, with `None` meaning "in use".
@@ -81,5 +84,6 @@ fn render_sites(
         views: views::offered(profile, compared.is_some(), first_view, &sites, &names),
         first_view,
         lifetimes: LifetimeData::of(&sites),
+        native: profile.meta.native.as_ref().filter(|_| compared.is_none()).map(NativeData::of),
     })
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Serialize;
 
+use crate::native::NativeReport;
 use crate::profile::{Meta, Profile, View};
 use crate::report::{Change, Diff, describe_run, notes};
 use crate::units::{human_bytes, human_count, human_millis};
@@ -39,7 +40,7 @@ impl Summary {
         Self {
             title: title(meta),
             facts: vec![facts(meta)],
-            notes: notes(profile, profile.in_use_view()),
+            notes: caveats(profile),
             headlines: headlines(profile),
             timeline: points.map(|at| (at.millis, at.in_use_bytes, at.allocated_bytes, at.whole_heap)).collect(),
             errors_known: !meta.foreign,
@@ -48,7 +49,7 @@ impl Summary {
 
     /// The first of `diffs` is of what is in use.
     pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff]) -> Self {
-        let [notes_before, notes_after] = [before, after].map(|profile| notes(profile, profile.in_use_view()));
+        let [notes_before, notes_after] = [before, after].map(caveats);
         let mut all_notes: Vec<_> = notes_before.iter().filter(|note| notes_after.contains(note)).cloned().collect();
         let mut all_facts = Vec::new();
         for (side, profile, notes) in [("Before", before, notes_before), ("After", after, notes_after)] {
@@ -71,6 +72,14 @@ impl Summary {
             errors_known: !before.meta.foreign && !after.meta.foreign,
         }
     }
+}
+
+/// The page shows every view, so it needs the notes on all of them.
+fn caveats(profile: &Profile) -> Vec<String> {
+    let mut all = notes(profile, profile.in_use_view());
+    let native = profile.meta.native.iter().flat_map(NativeReport::caveats);
+    all.extend(native.filter(|note| !profile.meta.notes.contains(note)));
+    all
 }
 
 fn title(meta: &Meta) -> String {

@@ -1,9 +1,11 @@
 //! The overview, and the sections on leaks and native memory.
 
 use heapmon_core::html::render;
+use heapmon_core::native::{Area, Category, Ledger, LedgerLine, NativeReport, Totals, Usage};
+use heapmon_core::profile::{Profile, View};
 
 use crate::browser::with_page;
-use crate::profiles::shop;
+use crate::profiles::{MIB, add_site, sampled, shop};
 
 #[test]
 fn the_notes_the_age_of_the_collection_and_the_timeline_are_in_sight() {
@@ -22,11 +24,41 @@ fn the_notes_the_age_of_the_collection_and_the_timeline_are_in_sight() {
 
 #[test]
 fn a_narrow_window_needs_no_sideways_scrolling() {
-    with_page(&render(&shop([60, 30, 10]), None), |page| {
+    with_page(&render(&with_native(shop([60, 30, 10])), None), |page| {
         page.resize(360, 700);
         page.click("tr.site");
         assert!(page.eval::<bool>("document.documentElement.scrollWidth <= document.documentElement.clientWidth"));
         assert_eq!(page.texts("#sites th"), ["Name", "Bytes", "Error"]);
         assert_eq!(crate::flame::name_at(page, 2, 0.95), "shop.Audit.log");
+    });
+}
+
+fn with_native(mut profile: Profile) -> Profile {
+    let line = |area, name: &str, mib| LedgerLine { area, name: name.to_owned(), bytes: mib * MIB };
+    let lines =
+        vec![line(Area::JavaHeap, "", 120), line(Area::Malloc, "<b>libz.so", 50), line(Area::Malloc, "libjvm.so", 20)];
+    let ledger = Ledger { resident_bytes: 200 * MIB, lines, unexplained_bytes: 10 * MIB, ..Ledger::default() };
+    let usage = Usage { malloc_bytes: 50 * MIB, malloc_blocks: 800, ..Usage::default() };
+    let categories = vec![Category { name: "<b>libz.so".to_owned(), usage, ..Category::default() }];
+    let now = Totals { categories, ledger: Some(ledger), ..Totals::default() };
+    profile.meta.native =
+        Some(NativeReport { now, stop_reason: "it was asked to".to_owned(), ..NativeReport::default() });
+    add_site(&mut profile, &[("shop.Zip.open", 3)], "malloc", &[(View::Native, "", sampled(50, 65_536))]);
+    profile
+}
+
+#[test]
+fn native_memory_has_a_ledger_categories_and_a_view() {
+    with_page(&render(&with_native(shop([60, 30, 10])), None), |page| {
+        assert!(page.texts("#notes li")[0].starts_with("Native tracking has stopped because it was asked to"));
+        assert_eq!(page.texts("tr.area"), ["Java heap120 MiB60.0%", "malloc70.0 MiB35.0%", "Unexplained10.0 MiB5.0%"]);
+        assert!(page.texts("tr.part").is_empty());
+        page.click("tr.area button");
+        assert_eq!(page.texts("tr.part td:first-child"), ["<b>libz.so", "libjvm.so"]);
+        assert_eq!(page.texts(".categories td")[..4], ["<b>libz.so", "50.0 MiB", "", "800"]);
+
+        assert_eq!(page.texts("#scope"), ["100 MiB"], "native memory is not part of the heap's views");
+        page.click("#views [value=native]");
+        assert_eq!(page.texts("tr.site b"), ["Zip.open:3"]);
     });
 }

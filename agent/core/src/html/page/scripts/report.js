@@ -45,8 +45,14 @@
  *
  * @typedef {object} NativeData
  * @property {string} summary
- * @property {{title: string, headings: string[], rows: string[][]}[]} tables
- * @property {{title: string, entries: [name: string, bytes: number][]} | null} ledger
+ * @property {string[]} headings
+ * @property {string[][]} categories
+ * @property {LedgerData | null} ledger
+ *
+ * @typedef {object} LedgerData
+ * @property {string} title
+ * @property {{name: string, bytes: number, parts: [name: string, bytes: number][]}[]} areas
+ * @property {number} unexplained
  *
  * @typedef {"own" | "jdk" | "native" | "marker" | "allocated"} SymbolKind
  */
