@@ -1,1 +1,19 @@
+//! The heapmon agent: the library that a JVM loads. docs/architecture.md is the map.
 
+mod agent;
+mod api;
+mod barrier;
+mod channel;
+mod clock;
+mod collections;
+mod control;
+mod entry;
+mod jvm;
+mod lifecycle;
+mod native;
+mod oom;
+mod os;
+mod output;
+mod sampling;
+mod session;
+mod worker;

@@ -1,0 +1,99 @@
+//! What there is one of in a process. It is never freed, since callbacks can arrive even after the JVM's death.
+
+use std::sync::{Arc, OnceLock};
+
+use arc_swap::ArcSwapOption;
+use heapmon_core::options::Options;
+use heapmon_core::stores::Deliveries;
+use parking_lot::Mutex;
+
+use crate::control::{Control, ControlError};
+use crate::jvm::{Capability, Event, Jvm, Jvmti, ShutdownHook, ThreadFields, run_agent_thread};
+use crate::session::Session;
+use crate::worker::Worker;
+use crate::{barrier, channel};
+
+static AGENT: OnceLock<Agent> = OnceLock::new();
+/// Keeps two threads from setting the agent up at once.
+static SETTING_UP: Mutex<()> = Mutex::new(());
+
+pub struct Agent {
+    pub jvmti: Jvmti,
+    /// What `-agentpath` gave. Every start begins from these.
+    pub load_options: OnceLock<Options>,
+    /// The running session, or else the last one.
+    pub session: ArcSwapOption<Session>,
+    pub control: Mutex<Control>,
+    pub worker: Worker,
+    pub deliveries: Deliveries,
+    /// Set once the JVM is running.
+    pub thread_fields: OnceLock<ThreadFields>,
+    pub shutdown_hook: OnceLock<ShutdownHook>,
+}
+
+impl Agent {
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        AGENT.get()
+    }
+
+    /// Sets up all that needs no running JVM, unless that has been done.
+    pub fn install(create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<&'static Self, String> {
+        let _setting_up = SETTING_UP.lock();
+        if let Some(agent) = Self::get() {
+            return Ok(agent);
+        }
+        barrier::install_panic_hook();
+        if channel::is_served_by_another_copy() {
+            return Err("another copy of heapmon is loaded in this JVM, and stays in charge".to_owned());
+        }
+        let jvmti =
+            create_environment().ok_or("this JVM cannot sample allocations; heapmon needs HotSpot 11 or later")?;
+        [Capability::SourceFiles, Capability::LineNumbers, Capability::CollectionEvents]
+            .into_iter()
+            .try_for_each(|capability| jvmti.add(capability))
+            .and_then(|()| jvmti.install_callbacks())
+            .map_err(|error| format!("this JVM lacks a JVMTI feature that heapmon needs ({error})"))?;
+        let agent = AGENT.get_or_init(|| Self {
+            jvmti,
+            load_options: OnceLock::new(),
+            session: ArcSwapOption::empty(),
+            control: Mutex::default(),
+            worker: Worker::default(),
+            deliveries: Deliveries::default(),
+            thread_fields: OnceLock::new(),
+            shutdown_hook: OnceLock::new(),
+        });
+        jvmti.set_event(Event::VmDeath, true).map_err(|error| format!("the JVM is shutting down ({error})"))?;
+        channel::open(agent);
+        Ok(agent)
+    }
+
+    /// Sets up the rest, unless that has been done.
+    pub fn go_live(&self, jvm: Jvm<'_>) -> Result<(), String> {
+        let _setting_up = SETTING_UP.lock();
+        if self.thread_fields.get().is_none() {
+            let fields =
+                jvm.thread_fields().map_err(|error| format!("this JVM's Thread class is not known ({error})"))?;
+            run_agent_thread(jvm).map_err(|error| format!("cannot start the agent's thread ({error})"))?;
+            self.thread_fields.get_or_init(|| fields);
+        }
+        Ok(())
+    }
+
+    pub fn base_options(&self) -> Options {
+        self.load_options.get().cloned().map(|options| Options { paused: false, ..options }).unwrap_or_default()
+    }
+
+    /// The running session, or else the last one.
+    pub fn session_so_far(&self) -> Result<Arc<Session>, ControlError> {
+        self.session
+            .load_full()
+            .ok_or_else(|| ControlError::State("sampling has not been started; start it first".into()))
+    }
+
+    /// The session, while it samples.
+    pub fn running_session(&self) -> Option<Arc<Session>> {
+        self.session.load_full().filter(|session| session.is_running())
+    }
+}

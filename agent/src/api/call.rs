@@ -1,0 +1,53 @@
+//! The frame round every native method of the Java API: the panic barrier, and errors as exceptions.
+
+use jni::strings::JNIString;
+use jni::{Env, EnvUnowned, Outcome, jni_str};
+
+use crate::agent::Agent;
+use crate::barrier::{self, guard};
+use crate::control::ControlError;
+use crate::jvm::Jvm;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error("{0}")]
+    Io(String),
+    /// Nearly always an exception that is pending, and stays so.
+    #[error(transparent)]
+    Jni(#[from] jni::errors::Error),
+}
+
+/// Runs the body of a native method. After an error or a panic an exception is pending, and the result is a default.
+pub fn call<'local, T: Default>(
+    mut env: EnvUnowned<'local>,
+    body: impl FnOnce(&mut Env<'local>, &'static Agent, Jvm<'_>) -> Result<T, ApiError>,
+) -> T {
+    let run = |env: &mut Env<'local>| {
+        let state = |message: String| ApiError::Control(ControlError::State(message));
+        let outcome = guard("api", || {
+            let agent = Agent::get().ok_or_else(|| state("the heapmon agent has not been set up".to_owned()))?;
+            // SAFETY: the JVM gave this thread's environment to the native method that is running.
+            let jvm = unsafe { Jvm::new(agent.jvmti, env.get_raw()) };
+            body(env, agent, jvm)
+        });
+        let gave_up = || Err(state(format!("heapmon gave up after {}", barrier::failure().unwrap_or_default())));
+        outcome.unwrap_or_else(gave_up).inspect_err(|error| throw(env, error))
+    };
+    match env.with_env(run).into_outcome() {
+        Outcome::Ok(value) => value,
+        Outcome::Err(_) | Outcome::Panic(_) => T::default(),
+    }
+}
+
+fn throw(env: &mut Env<'_>, error: &ApiError) {
+    let class = match error {
+        ApiError::Control(ControlError::Argument(_)) => jni_str!("java/lang/IllegalArgumentException"),
+        ApiError::Io(_) => jni_str!("java/io/IOException"),
+        _ => jni_str!("java/lang/IllegalStateException"),
+    };
+    if !env.exception_check() {
+        let _ = env.throw_new(class, JNIString::from(error.to_string()));
+    }
+}

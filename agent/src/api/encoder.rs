@@ -1,0 +1,114 @@
+//! Writes results for the Java API's `Decoder`.
+//!
+//! Numbers are big-endian. A text, a frame or a stack is an `int` that counts the distinct ones so far; the first time
+//! that one appears, its contents follow.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use heapmon_core::profile::{FrameId, FrameKind, Stats};
+use heapmon_core::stores::Trace;
+use heapmon_core::symbols::{ClassId, Symbols};
+
+use crate::sampling::Measurement;
+
+/// As `StackTraceElement` has them.
+const UNKNOWN_LINE: i32 = -1;
+const NATIVE_LINE: i32 = -2;
+
+/// `now_millis` is the time to which ages are counted; `None` for traces that are dead.
+pub fn encode_traces(
+    traces: &[Trace],
+    symbols: &Symbols,
+    started_unix_millis: u64,
+    now_millis: Option<u64>,
+) -> Vec<u8> {
+    let mut encoder = Encoder::new(symbols);
+    for trace in traces {
+        encoder.site(trace.site.stack(), trace.site.class());
+        encoder.out.extend(
+            [trace.size_bytes, trace.weight.to_bits(), trace.thread_id as u64].map(u64::to_be_bytes).as_flattened(),
+        );
+        encoder.text(trace.thread_name.clone());
+        let age_millis = now_millis.unwrap_or(trace.died_millis).saturating_sub(trace.born_millis);
+        encoder.out.extend([started_unix_millis + trace.born_millis, age_millis].map(u64::to_be_bytes).as_flattened());
+        encoder.out.extend(trace.collections_survived.min(i32::MAX as u32).to_be_bytes());
+    }
+    encoder.out
+}
+
+pub fn encode_measurement(measurement: &Measurement) -> Vec<u8> {
+    let mut encoder = Encoder::new(measurement.symbols());
+    for ((stack, class), tally) in measurement.sites() {
+        encoder.site(stack, class);
+        encoder.out.extend([tally.bytes, tally.objects].map(u64::to_be_bytes).as_flattened());
+    }
+    encoder.out
+}
+
+pub fn encode_stats(stats: &Stats) -> Vec<u8> {
+    let numbers = [
+        stats.samples,
+        stats.collected_samples,
+        stats.dropped_samples,
+        stats.mean_interval_bytes.to_bits(),
+        stats.mean_stack_depth.to_bits(),
+        stats.collections,
+        stats.memory_bytes,
+        stats.sampling_nanos,
+    ];
+    numbers.map(u64::to_be_bytes).concat()
+}
+
+struct Encoder<'a> {
+    symbols: &'a Symbols,
+    out: Vec<u8>,
+    texts: HashMap<Arc<str>, u32>,
+    frames: HashMap<FrameId, u32>,
+    stacks: HashMap<&'a [FrameId], u32>,
+}
+
+impl<'a> Encoder<'a> {
+    fn new(symbols: &'a Symbols) -> Self {
+        let (out, texts, frames, stacks) = Default::default();
+        Self { symbols, out, texts, frames, stacks }
+    }
+
+    fn site(&mut self, stack: &'a [FrameId], class: ClassId) {
+        if write_number(&mut self.out, &mut self.stacks, stack) {
+            self.out.extend((stack.len() as u32).to_be_bytes());
+            stack.iter().for_each(|&id| self.frame(id));
+        }
+        self.text(self.symbols.class(class));
+    }
+
+    fn frame(&mut self, id: FrameId) {
+        if write_number(&mut self.out, &mut self.frames, id) {
+            let frame = self.symbols.frame(id);
+            let (class, method) = frame.function.rsplit_once('.').unwrap_or(("", &frame.function));
+            [class, method, &frame.file].into_iter().for_each(|text| self.text(text.into()));
+            let line = match (frame.kind, frame.line) {
+                (FrameKind::JavaNative, _) => NATIVE_LINE,
+                (_, 0) => UNKNOWN_LINE,
+                (_, line) => line as i32,
+            };
+            self.out.extend(line.to_be_bytes());
+        }
+    }
+
+    fn text(&mut self, text: Arc<str>) {
+        if write_number(&mut self.out, &mut self.texts, text.clone()) {
+            self.out.extend((text.len() as u32).to_be_bytes());
+            self.out.extend(text.as_bytes());
+        }
+    }
+}
+
+/// Writes the value's number, and says whether this is its first appearance.
+fn write_number<T: Eq + Hash>(out: &mut Vec<u8>, numbers: &mut HashMap<T, u32>, value: T) -> bool {
+    let next = numbers.len() as u32;
+    let number = *numbers.entry(value).or_insert(next);
+    out.extend(number.to_be_bytes());
+    number == next
+}

@@ -1,0 +1,62 @@
+//! The panic barrier, and the agent's few words on stderr.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
+
+use crate::agent::Agent;
+use crate::sampling;
+
+/// The first panic's message and place in the source.
+static PANIC: OnceLock<String> = OnceLock::new();
+static FAILURE: OnceLock<String> = OnceLock::new();
+
+pub fn warn(message: impl Display) {
+    // In one piece, so that lines from other threads do not cut into it. A closed stderr is no reason to panic.
+    let _ = std::io::stderr().write_all(format!("heapmon: {message}\n").as_bytes());
+}
+
+/// This library has its own copy of Rust's runtime, so the hook affects no other.
+pub fn install_panic_hook() {
+    panic::set_hook(Box::new(|info| {
+        PANIC.get_or_init(|| info.to_string().replace('\n', " "));
+    }));
+}
+
+/// Why the agent has given up, if it has. It does not sample again, since its state may be damaged.
+pub fn failure() -> Option<&'static str> {
+    FAILURE.get().map(String::as_str)
+}
+
+/// Runs `work`, and turns a panic into the end of sampling.
+#[inline]
+pub fn guard<T>(place: &'static str, work: impl FnOnce() -> T) -> Option<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        #[cfg(debug_assertions)]
+        inject_panic(place);
+        work()
+    }));
+    outcome.map_err(|_| fail(place)).ok()
+}
+
+#[cold]
+fn fail(place: &str) {
+    sampling::halt();
+    let reason = format!("an internal error in {place} ({})", PANIC.get().map_or("no message", String::as_str));
+    if FAILURE.set(reason).is_ok() {
+        warn(format_args!("sampling stopped after {}. The program runs on", failure().unwrap_or_default()));
+    }
+    // The worker does the rest: this may be a callback that can call nothing and take no lock.
+    if let Some(agent) = Agent::get() {
+        agent.worker.wake();
+    }
+}
+
+/// Lets tests of a debug build prove the barrier.
+#[cfg(debug_assertions)]
+fn inject_panic(place: &str) {
+    static TARGET: std::sync::LazyLock<Option<String>> =
+        std::sync::LazyLock::new(|| std::env::var("HEAPMON_PANIC_IN").ok());
+    assert!(TARGET.as_deref() != Some(place), "injected");
+}

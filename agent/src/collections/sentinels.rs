@@ -1,0 +1,66 @@
+//! Weak references to fresh garbage. When one clears, a cycle has dealt with all that was allocated before it.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::jvm::{Jvm, Weak};
+
+/// Generational ZGC can run thousands of young collections before it clears any.
+const MAX_SENTINELS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Sentinel {
+    weak: Weak,
+    /// Pauses that had ended when it was planted.
+    pub pauses: u64,
+    pub millis: u64,
+}
+
+#[derive(Default)]
+pub struct Sentinels {
+    /// Oldest first. The lock is held across calls into the JVM, so sampling threads only ever try it.
+    planted: Mutex<VecDeque<Sentinel>>,
+    /// One more than the newest one's `pauses`.
+    covered_pauses: AtomicU64,
+}
+
+impl Sentinels {
+    /// Makes sure that there is one for the time since the last pause.
+    #[inline]
+    pub fn plant(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) {
+        if self.covered_pauses.load(Relaxed) <= pauses
+            && let Some(mut planted) = self.planted.try_lock()
+            && self.covered_pauses.fetch_max(pauses + 1, Relaxed) <= pauses
+            && let Some(weak) = jvm.with_garbage(0, |object| jvm.new_weak(object)).flatten()
+        {
+            planted.push_back(Sentinel { weak, pauses, millis });
+            if planted.len() > MAX_SENTINELS {
+                // Old and new ones both stay, with ever wider spaces between the old.
+                let gap = |index: &usize| planted[index + 1].pauses - planted[index - 1].pauses;
+                let crowded = (1..MAX_SENTINELS * 3 / 4).min_by_key(gap);
+                crowded.and_then(|index| planted.remove(index)).into_iter().for_each(|old| jvm.release(old.weak));
+            }
+        }
+    }
+
+    /// Hands the newest one that has cleared to `on_cleared`, and lets go of it and all before it.
+    pub fn poll(&self, jvm: Jvm<'_>, on_cleared: impl FnOnce(Sentinel)) {
+        let mut planted = self.planted.lock();
+        if let Some(newest) = planted.iter().rposition(|sentinel| !jvm.is_alive(sentinel.weak)) {
+            on_cleared(planted[newest]);
+            planted.drain(..=newest).for_each(|sentinel| jvm.release(sentinel.weak));
+        }
+    }
+
+    /// No more are planted. It is for a heap that has run out, where even an empty array could be one too many.
+    pub fn stop_planting(&self) {
+        self.covered_pauses.store(u64::MAX, Relaxed);
+    }
+
+    pub fn close(&self, jvm: Jvm<'_>) {
+        self.stop_planting();
+        self.planted.lock().drain(..).for_each(|sentinel| jvm.release(sentinel.weak));
+    }
+}

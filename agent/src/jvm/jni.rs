@@ -1,0 +1,202 @@
+//! Safe JNI calls for the hot paths. Everything else goes through the `jni` crate, by way of [`Jvm::with_env`].
+
+use std::marker::PhantomData;
+use std::ptr::{NonNull, null_mut};
+
+use jni::sys::{_jobject, JNIEnv, jfieldID, jint, jobject};
+use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
+
+use super::Jvmti;
+
+/// Calls a JNI function. Use it only inside `unsafe`.
+macro_rules! jni_call {
+    ($jvm:expr, $version:ident.$function:ident($($argument:expr),*)) => {
+        ((**$jvm.jni).$version.$function)($jvm.jni, $($argument),*)
+    };
+}
+
+/// The JVM, as seen from the current thread for the length of one call from the JVM into the agent.
+#[derive(Clone, Copy)]
+pub struct Jvm<'call> {
+    pub jvmti: Jvmti,
+    pub(super) jni: *mut JNIEnv,
+    call: PhantomData<&'call ()>,
+}
+
+/// A local reference, which may be null.
+#[derive(Clone, Copy)]
+pub struct Local<'call>(jobject, PhantomData<&'call ()>);
+
+impl Local<'_> {
+    /// # Safety
+    /// `raw` is null, or a reference that stays valid on this thread for the lifetime.
+    pub unsafe fn new(raw: jobject) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub fn raw(self) -> jobject {
+        self.0
+    }
+}
+
+/// A weak global reference. It is `Copy` so that stores can lend it out; whoever releases it must hold the last copy.
+#[derive(Debug, Clone, Copy)]
+pub struct Weak(NonNull<_jobject>);
+
+// SAFETY: a global reference is valid on every thread.
+unsafe impl Send for Weak {}
+// SAFETY: as above; it is only ever read.
+unsafe impl Sync for Weak {}
+
+impl Weak {
+    pub(super) fn raw(self) -> jobject {
+        self.0.as_ptr()
+    }
+
+    /// Asks without entering the JVM, for a thread that is inside it. HotSpot only, and a concurrent collector must have
+    /// finished its cycle.
+    pub fn peek_is_alive(self) -> bool {
+        const TAG_BITS: usize = 3;
+        /// Generational ZGC keeps metadata in the low bits, even of null. No object lies at so low an address.
+        const COLOUR_BITS: u32 = 16;
+        let slot = self.raw().map_addr(|address| address & !TAG_BITS).cast::<usize>();
+        // SAFETY: HotSpot's weak reference is the tagged address of an aligned word, which lasts until it is released.
+        unsafe { slot.read_volatile() >> COLOUR_BITS != 0 }
+    }
+}
+
+/// Where `java.lang.Thread` keeps its id and name.
+#[derive(Clone, Copy)]
+pub struct ThreadFields {
+    id: jfieldID,
+    name: jfieldID,
+}
+
+// SAFETY: a field id is valid on every thread while its class is loaded, and `Thread` is never unloaded.
+unsafe impl Send for ThreadFields {}
+// SAFETY: as above.
+unsafe impl Sync for ThreadFields {}
+
+impl<'call> Jvm<'call> {
+    /// # Safety
+    /// `jni` is the current thread's, and the lifetime ends before the JVM's call into the agent returns.
+    pub unsafe fn new(jvmti: Jvmti, jni: *mut JNIEnv) -> Self {
+        Self { jvmti, jni, call: PhantomData }
+    }
+
+    /// Runs `work` in a local frame of its own. An exception that it causes stays pending.
+    pub fn with_env<T>(self, work: impl FnOnce(&mut Env<'_>) -> jni::errors::Result<T>) -> jni::errors::Result<T> {
+        // SAFETY: the pointer is the current thread's.
+        let mut env = unsafe { EnvUnowned::from_raw(self.jni) };
+        match env.with_env_no_catch(|env| env.with_local_frame(16, work)).into_outcome() {
+            Outcome::Ok(value) => Ok(value),
+            Outcome::Err(error) => Err(error),
+            Outcome::Panic(payload) => std::panic::resume_unwind(payload),
+        }
+    }
+
+    /// Like [`Self::with_env`], for the agent's own business: an exception is cleared, so that the program never sees it.
+    pub fn quietly<T>(self, work: impl FnOnce(&mut Env<'_>) -> jni::errors::Result<T>) -> Result<T, String> {
+        self.with_env(work).map_err(|error| {
+            self.clear_exception();
+            error.to_string()
+        })
+    }
+
+    #[inline]
+    pub fn new_weak(self, object: Local<'_>) -> Option<Weak> {
+        // SAFETY: the reference is valid.
+        let weak = NonNull::new(unsafe { jni_call!(self, v1_2.NewWeakGlobalRef(object.0)) });
+        if weak.is_none() && !object.0.is_null() {
+            self.clear_exception();
+        }
+        weak.map(Weak)
+    }
+
+    /// Unlike making a local reference, asking does not keep the object alive.
+    #[inline]
+    pub fn is_alive(self, weak: Weak) -> bool {
+        !self.refers_to(weak, Local(null_mut(), PhantomData))
+    }
+
+    #[inline]
+    pub fn refers_to(self, weak: Weak, object: Local<'_>) -> bool {
+        // SAFETY: both references are valid or null.
+        unsafe { jni_call!(self, v1_1.IsSameObject(weak.raw(), object.0)) }
+    }
+
+    pub fn release(self, weak: Weak) {
+        // SAFETY: the reference is valid, and by `Weak`'s rule no copy of it is used again.
+        unsafe { jni_call!(self, v1_2.DeleteWeakGlobalRef(weak.raw())) }
+    }
+
+    /// Allocates a byte array that is garbage once `use_it` returns. `None` means that the heap is full.
+    pub fn with_garbage<T>(self, length: jint, use_it: impl FnOnce(Local<'_>) -> T) -> Option<T> {
+        // SAFETY: no exception is pending at the allocation, and the array is deleted only after its last use.
+        unsafe {
+            if jni_call!(self, v1_2.ExceptionCheck()) {
+                return None;
+            }
+            let array = jni_call!(self, v1_1.NewByteArray(length));
+            if array.is_null() {
+                self.clear_exception();
+                return None;
+            }
+            let result = use_it(Local::new(array));
+            self.delete_local(array);
+            Some(result)
+        }
+    }
+
+    pub fn thread_fields(self) -> Result<ThreadFields, String> {
+        self.quietly(|env| {
+            let class = env.find_class(jni_str!("java/lang/Thread"))?;
+            Ok(ThreadFields {
+                id: env.get_field_id(&class, jni_str!("tid"), jni_sig!("J"))?.into_raw(),
+                name: env.get_field_id(&class, jni_str!("name"), jni_sig!("Ljava/lang/String;"))?.into_raw(),
+            })
+        })
+    }
+
+    /// Returns a thread's id, and puts as much of its name in `name` as fits in `units`.
+    ///
+    /// # Safety
+    /// `thread` is null or a `java.lang.Thread`.
+    #[inline]
+    pub(super) unsafe fn identify(
+        self,
+        thread: Local<'_>,
+        fields: ThreadFields,
+        units: &mut [u16],
+        name: &mut String,
+    ) -> i64 {
+        name.clear();
+        if thread.0.is_null() {
+            return 0;
+        }
+        // SAFETY: the fields are `Thread`'s, and the region lies within both the string and the buffer. The name is null
+        // while a thread is being attached. The event's end frees the local reference.
+        unsafe {
+            let text = jni_call!(self, v1_1.GetObjectField(thread.0, fields.name));
+            if !text.is_null() {
+                let length = jni_call!(self, v1_1.GetStringLength(text)).min(units.len() as jint);
+                jni_call!(self, v1_2.GetStringRegion(text, 0, length, units.as_mut_ptr()));
+                let characters = char::decode_utf16(units[..length as usize].iter().copied());
+                name.extend(characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)));
+            }
+            jni_call!(self, v1_1.GetLongField(thread.0, fields.id))
+        }
+    }
+
+    /// # Safety
+    /// `local` is a local reference that is not used again.
+    pub(super) unsafe fn delete_local(self, local: jobject) {
+        // SAFETY: the caller vouches for the reference.
+        unsafe { jni_call!(self, v1_1.DeleteLocalRef(local)) }
+    }
+
+    fn clear_exception(self) {
+        // SAFETY: this may be called with or without a pending exception.
+        unsafe { jni_call!(self, v1_1.ExceptionClear()) }
+    }
+}

@@ -1,0 +1,76 @@
+//! The Java threads that the agent makes.
+
+use std::ffi::c_void;
+use std::ptr::null;
+
+use jni::objects::JObject;
+use jni::sys::JNIEnv;
+use jni::{Env, JValue, jni_sig, jni_str};
+
+use super::jvmti::check;
+use super::{Jvm, Jvmti, Local, Weak, sys};
+use crate::barrier::guard;
+use crate::worker;
+
+/// Runs the worker on a daemon thread that the program's own thread listings do not show.
+pub fn run_agent_thread(jvm: Jvm<'_>) -> Result<(), String> {
+    let started = jvm.quietly(|env| {
+        let thread = new_thread(jvm, env, "heapmon")?;
+        // SAFETY: the thread is new, and its body takes no argument.
+        Ok(check(unsafe { sys::RunAgentThread(jvm.jvmti.0, thread.as_raw(), body, null(), sys::THREAD_NORM_PRIORITY) }))
+    });
+    started?.map_err(|error| error.to_string())
+}
+
+unsafe extern "C" fn body(jvmti: *mut sys::Env, jni: *mut JNIEnv, _argument: *mut c_void) {
+    // SAFETY: the JVM passes this thread's environment.
+    let jvm = unsafe { Jvm::new(Jvmti(jvmti), jni) };
+    guard("worker", || worker::run(jvm));
+}
+
+/// A shutdown hook that does nothing. Its start is the last moment at which every collector can still collect.
+pub struct ShutdownHook(Weak);
+
+impl ShutdownHook {
+    pub fn add(jvm: Jvm<'_>) -> Result<Self, String> {
+        let weak = jvm.quietly(|env| {
+            let thread = new_thread(jvm, env, "heapmon-exit")?;
+            let get_runtime = jni_sig!("()Ljava/lang/Runtime;");
+            let runtime =
+                env.call_static_method(jni_str!("java/lang/Runtime"), jni_str!("getRuntime"), get_runtime, &[])?;
+            let add = jni_sig!("(Ljava/lang/Thread;)V");
+            env.call_method(runtime.l()?, jni_str!("addShutdownHook"), add, &[JValue::Object(&thread)])?;
+            // SAFETY: `thread` outlives its use here.
+            Ok(jvm.new_weak(unsafe { Local::new(thread.as_raw()) }))
+        });
+        weak?.map(Self).ok_or_else(|| "out of memory".to_owned())
+    }
+
+    pub fn is(&self, jvm: Jvm<'_>, thread: Local<'_>) -> bool {
+        jvm.refers_to(self.0, thread)
+    }
+}
+
+/// In the system thread group, and with nothing inherited that could keep a class loader alive.
+fn new_thread<'frame>(jvm: Jvm<'_>, env: &mut Env<'frame>, name: &str) -> jni::errors::Result<JObject<'frame>> {
+    // SAFETY: the call sets an array of local references, which last as long as `env`'s frame.
+    let group = unsafe {
+        let groups = jvm.jvmti.array(|count, groups| sys::GetTopThreadGroups(jvm.jvmti.0, count, groups));
+        JObject::from_raw(env, groups.unwrap_or_default().first().copied().unwrap_or_default())
+    };
+    let (name, nothing) = (env.new_string(name)?, JObject::null());
+    let thread = env.new_object(
+        jni_str!("java/lang/Thread"),
+        jni_sig!("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;Ljava/lang/String;JZ)V"),
+        &[
+            JValue::Object(&group),
+            JValue::Object(&nothing),
+            JValue::Object(&name),
+            JValue::Long(0),
+            JValue::Bool(false),
+        ],
+    )?;
+    let set_loader = jni_sig!("(Ljava/lang/ClassLoader;)V");
+    env.call_method(&thread, jni_str!("setContextClassLoader"), set_loader, &[JValue::Object(&nothing)])?;
+    Ok(thread)
+}

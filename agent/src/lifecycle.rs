@@ -1,0 +1,91 @@
+//! What the agent does as it is loaded, and as the JVM starts, collects and dies.
+
+use heapmon_core::options::Options;
+
+use crate::agent::Agent;
+use crate::barrier::warn;
+use crate::jvm::{Event, Jvm, Jvmti, Local};
+use crate::{channel, output, sampling};
+
+/// Only a mistake in the options is an error, and stops the JVM. For all else the program runs on, unsampled.
+pub fn on_load(text: &str, create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<(), String> {
+    let options = output::anchor_paths(Options::parse(text).map_err(|error| error.0)?)?;
+    if let Err(error) = load(options, create_environment) {
+        warn(error);
+    }
+    Ok(())
+}
+
+fn load(options: Options, create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<(), String> {
+    let agent = Agent::install(create_environment).map_err(|error| format!("{error}; these options are not used"))?;
+    agent
+        .load_options
+        .set(options.clone())
+        .map_err(|_| "the agent is given twice; the first one's options are used")?;
+    agent.jvmti.set_event(Event::VmInit, true).map_err(|error| error.to_string())?;
+    if !options.paused {
+        let opened = agent.open_session(&mut agent.control.lock(), options, false);
+        opened.map_err(|error| format!("not sampling: {error}"))?;
+        sampling::adopt_unseen_threads();
+    }
+    Ok(())
+}
+
+pub fn on_attach<'call>(
+    text: &str,
+    join: impl FnOnce() -> Result<(&'static Agent, Jvm<'call>), String>,
+) -> Result<(), String> {
+    let base = Agent::get().map(Agent::base_options).unwrap_or_default();
+    let options = base.with_text(text).map_err(|error| error.0)?;
+    let (agent, jvm) = join()?;
+    channel::open(agent);
+    if options.paused { Ok(()) } else { agent.start(jvm, options).map_err(|error| error.to_string()) }
+}
+
+pub fn on_vm_init(jvm: Jvm<'_>) {
+    let Some(agent) = Agent::get() else { return };
+    if let Err(error) = sampling::muted(|| agent.go_live(jvm)) {
+        warn(format_args!("not sampling: {error}"));
+        agent.stop(jvm, &error);
+    } else if let Some(session) = agent.running_session() {
+        agent.activate(jvm, &session);
+        sampling::catch_up(jvm);
+    }
+}
+
+pub fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>) {
+    sampling::adopt_new_thread();
+    if let Some(agent) = Agent::get()
+        && agent.shutdown_hook.get().is_some_and(|hook| hook.is(jvm, thread))
+        && let Some(session) = agent.running_session().filter(|session| session.options().collect_at_exit)
+    {
+        session.collect_for_exit(agent, jvm);
+    }
+}
+
+/// Runs inside the collector's pause: no call into the JVM, and no lock.
+pub fn on_pause_end() {
+    if let Some(agent) = Agent::get()
+        && let Some(session) = &*agent.session.load()
+    {
+        session.collections.on_pause_end();
+        agent.worker.wake();
+    }
+}
+
+pub fn on_vm_death(jvm: Jvm<'_>) {
+    let Some(agent) = Agent::get() else { return };
+    sampling::halt();
+    // The JVM would wait 300 ms for any of its threads that are parked in native code.
+    agent.worker.end();
+    agent.deliveries.end();
+    channel::close();
+    match agent.session.load_full() {
+        Some(session) => {
+            session.end_with_jvm(agent, jvm);
+            session.files.write_last(&session);
+        }
+        None if !agent.base_options().files.is_empty() => warn("no file is written, since sampling never started"),
+        None => {}
+    }
+}

@@ -1,0 +1,45 @@
+//! Catches an OutOfMemoryError that JVMTI would never report.
+//!
+//! `-XX:+ExitOnOutOfMemoryError`, `-XX:+CrashOnOutOfMemoryError` and `-XX:OnOutOfMemoryError` act before the JVMTI event.
+//! Each first prints a line, so with one of them set the agent watches what libjvm writes to its console.
+
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+
+use heapmon_hotspot::flags::{bool_flag, text_flag};
+
+use crate::barrier::guard;
+use crate::channel;
+
+const LAST_WORDS: [&str; 2] =
+    ["Terminating due to java.lang.OutOfMemoryError: ", "Aborting due to java.lang.OutOfMemoryError: "];
+const BEFORE_COMMAND: &str = "# java.lang.OutOfMemoryError: ";
+
+pub fn listen() -> Result<(), String> {
+    static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
+    let is_needed =
+        ["ExitOnOutOfMemoryError", "CrashOnOutOfMemoryError"].iter().any(|flag| bool_flag(flag) == Some(true))
+            || text_flag("OnOutOfMemoryError").is_some_and(|command| !command.is_empty());
+    // SAFETY: the replacement has the type of `write`, and ends by calling it.
+    let patch = || unsafe { heapmon_native::replace_import("libjvm.so", c"write", watched_write as *const ()) };
+    if is_needed { OUTCOME.get_or_init(|| patch().map_err(|error| error.to_string())).clone() } else { Ok(()) }
+}
+
+/// It also runs in the JVM's crash handler, so for any other text it does nothing but compare.
+unsafe extern "C" fn watched_write(descriptor: c_int, buffer: *const c_void, length: usize) -> isize {
+    if matches!(descriptor, libc::STDOUT_FILENO | libc::STDERR_FILENO) && length > 0 {
+        // SAFETY: the caller of `write` vouches for the buffer.
+        let text = unsafe { std::slice::from_raw_parts(buffer.cast::<u8>(), length) };
+        let last_words = LAST_WORDS.iter().find_map(|start| text.strip_prefix(start.as_bytes()));
+        if let Some(description) = last_words.or_else(|| text.strip_prefix(BEFORE_COMMAND.as_bytes())) {
+            guard("oom-announcement", || {
+                super::on_error_announced(String::from_utf8_lossy(description).trim());
+                if last_words.is_some() {
+                    channel::close();
+                }
+            });
+        }
+    }
+    // SAFETY: the arguments are the caller's own.
+    unsafe { libc::write(descriptor, buffer, length) }
+}

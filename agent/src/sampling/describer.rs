@@ -1,0 +1,156 @@
+//! Finds an allocation's stack and class, in pooled scratch space.
+//!
+//! Scratch space belongs to processors, not threads: ten thousand threads need no more than a few, and it is warm in
+//! the cache of the processor that uses it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+use std::time::Duration;
+
+use heapmon_core::options::Options;
+use heapmon_core::profile::FrameId;
+use heapmon_core::stores::Lane;
+use heapmon_core::symbols::{ClassId, Symbols};
+use parking_lot::Mutex;
+
+use super::classes::ClassCache;
+use super::fresh_seed;
+use crate::jvm::stacks::{StackCapture, StackScratch};
+use crate::jvm::{Allocation, Jvm};
+use crate::os;
+
+const MAX_SLOTS: usize = 64;
+const MAX_THREAD_NAME_UNITS: usize = 128;
+const MAX_CLASS_CACHE_BYTES: usize = 16 << 10;
+/// A frame in JVMTI's buffer, and its id.
+const BYTES_PER_FRAME: usize = 20;
+
+pub struct Scratch {
+    pub stack: Vec<FrameId>,
+    pub thread_name: String,
+    pub name_units: [u16; MAX_THREAD_NAME_UNITS],
+    pub lane: Lane,
+    stacks: StackScratch,
+    classes: ClassCache,
+    unreported_nanos: u64,
+}
+
+impl Scratch {
+    /// Counts time towards [`Describer::nanos`].
+    pub fn add_time(&mut self, spent: Duration) {
+        self.unreported_nanos += spent.as_nanos() as u64;
+    }
+
+    fn memory_bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.stack.capacity() * size_of::<FrameId>()
+            + self.stacks.memory_bytes()
+            + self.classes.memory_bytes()
+    }
+}
+
+/// On a cache line of its own.
+#[derive(Default)]
+#[repr(align(128))]
+struct Slot {
+    /// Held across calls into the JVM, so it is only ever tried.
+    scratch: Mutex<Option<Box<Scratch>>>,
+    nanos: AtomicU64,
+    bytes: AtomicUsize,
+}
+
+pub struct Describer {
+    pub stacks: Arc<StackCapture>,
+    symbols: Arc<Symbols>,
+    slots: Box<[Slot]>,
+    class_cache_bytes: usize,
+    /// Spent by threads that found every slot taken.
+    unpooled_nanos: AtomicU64,
+    closed: AtomicBool,
+}
+
+impl Describer {
+    pub fn new(symbols: Arc<Symbols>, options: &Options, cap_bytes: usize) -> Self {
+        let pool_bytes = cap_bytes / 5 * 2;
+        let class_cache_bytes = MAX_CLASS_CACHE_BYTES.min(pool_bytes / 16);
+        let slots = (pool_bytes / (class_cache_bytes + options.max_depth * BYTES_PER_FRAME)).clamp(2, MAX_SLOTS);
+        Self {
+            stacks: Arc::new(StackCapture::new(
+                symbols.clone(),
+                options.stacks,
+                options.max_depth,
+                cap_bytes - pool_bytes,
+            )),
+            symbols,
+            slots: (0..slots).map(|_| Slot::default()).collect(),
+            class_cache_bytes,
+            unpooled_nanos: AtomicU64::new(0),
+            closed: AtomicBool::new(false),
+        }
+    }
+
+    /// Calls `then` with the class, and with scratch space that holds the stack.
+    #[inline]
+    pub fn describe(&self, allocation: &Allocation<'_>, then: impl FnOnce(ClassId, &mut Scratch)) {
+        let jvm = allocation.jvm;
+        let work = |scratch: &mut Scratch| {
+            scratch.stack.clear();
+            self.stacks.capture(jvm, &mut scratch.stacks, &mut scratch.stack);
+            then(scratch.classes.id(jvm, allocation.class, &self.symbols), scratch);
+        };
+        let (before, after) = self.slots.split_at(os::current_processor() % self.slots.len());
+        let Some((slot, mut held)) = after.iter().chain(before).find_map(|slot| Some((slot, slot.scratch.try_lock()?)))
+        else {
+            let mut scratch = self.new_scratch(0);
+            work(&mut scratch);
+            self.unpooled_nanos.fetch_add(scratch.unreported_nanos, Relaxed);
+            return scratch.classes.release(jvm);
+        };
+        let scratch = held.get_or_insert_with(|| self.new_scratch(self.class_cache_bytes));
+        work(scratch);
+        slot.nanos.store(slot.nanos.load(Relaxed) + std::mem::take(&mut scratch.unreported_nanos), Relaxed);
+        slot.bytes.store(scratch.memory_bytes(), Relaxed);
+        drop(held);
+        // Either `close` finds this slot free, or this thread finds it closed.
+        fence(SeqCst);
+        if self.closed.load(Relaxed) {
+            empty(slot, jvm);
+        }
+    }
+
+    /// Gives back the scratch space, and its references to classes.
+    pub fn close(&self, jvm: Jvm<'_>) {
+        self.closed.store(true, Relaxed);
+        fence(SeqCst);
+        self.slots.iter().for_each(|slot| empty(slot, jvm));
+    }
+
+    pub fn nanos(&self) -> u64 {
+        self.slots.iter().map(|slot| slot.nanos.load(Relaxed)).sum::<u64>() + self.unpooled_nanos.load(Relaxed)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.slots.iter().map(|slot| slot.bytes.load(Relaxed)).sum::<usize>() + self.stacks.memory_bytes()
+    }
+
+    #[cold]
+    fn new_scratch(&self, class_cache_bytes: usize) -> Box<Scratch> {
+        Box::new(Scratch {
+            stack: Vec::new(),
+            thread_name: String::new(),
+            name_units: [0; MAX_THREAD_NAME_UNITS],
+            lane: Lane::new(fresh_seed()),
+            stacks: StackScratch::default(),
+            classes: ClassCache::new(class_cache_bytes),
+            unreported_nanos: 0,
+        })
+    }
+}
+
+fn empty(slot: &Slot, jvm: Jvm<'_>) {
+    if let Some(scratch) = slot.scratch.try_lock().and_then(|mut held| held.take()) {
+        slot.bytes.store(0, Relaxed);
+        scratch.classes.release(jvm);
+    }
+}

@@ -1,0 +1,202 @@
+//! One run of sampling, from a start to a stop.
+
+mod report;
+mod upkeep;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use heapmon_core::options::Options;
+use heapmon_core::stores::{Budget, Limits, Progress, Sample, Stores, Swept};
+use heapmon_core::symbols::Symbols;
+use heapmon_hotspot::flags::size_flag;
+use parking_lot::Mutex;
+
+use crate::agent::Agent;
+use crate::clock::Clock;
+use crate::collections::{Collections, Collector};
+use crate::jvm::{Allocation, Jvm, Jvmti, ThreadFields, Weak};
+use crate::native::NativeTracking;
+use crate::output::Files;
+use crate::sampling::{Describer, fresh_seed};
+use crate::{barrier, os};
+use report::Identity;
+pub use upkeep::Upkeep;
+
+/// Under generational ZGC, samples may hold about this part of the heap until an old collection.
+const PINNED_HEAP_DIVISOR: u64 = 32;
+/// How long the JVM's exit, or its OutOfMemoryError, waits for a sweep on another thread.
+const SWEEP_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Session {
+    pub clock: Clock,
+    pub symbols: Arc<Symbols>,
+    pub stores: Stores<Weak>,
+    pub collections: Collections,
+    pub native: NativeTracking,
+    pub files: Files,
+    /// Set by the first OutOfMemoryError.
+    pub ran_out_of_memory: AtomicBool,
+    options: Mutex<Options>,
+    budget: Budget,
+    identity: Identity,
+    describer: Describer,
+    /// What the last sweep had seen. The lock is held for a whole sweep and the posting of its deaths.
+    swept: Mutex<Progress>,
+    sweeping_nanos: AtomicU64,
+    undelivered_samples: AtomicU64,
+    collected_for_exit: AtomicBool,
+    notes: Mutex<Vec<String>>,
+    end: OnceLock<End>,
+}
+
+struct End {
+    reason: String,
+    millis: u64,
+}
+
+impl Session {
+    pub fn new(jvmti: Jvmti, options: Options, late_start: bool) -> Self {
+        let (clock, budget) = (Clock::start(), Budget::of(options.memory_bytes));
+        let collector = Collector::detect(jvmti.feature_version());
+        let max_heap_bytes = size_flag("MaxHeapSize").filter(|_| collector == Collector::GenerationalZ);
+        let pinned_heap_bytes = max_heap_bytes.map(|bytes| bytes / PINNED_HEAP_DIVISOR);
+        let limits = Limits { budget, garbage_capacity: options.garbage_capacity, pinned_heap_bytes };
+        let symbols = Arc::new(Symbols::new(budget.symbols));
+        let describer = Describer::new(symbols.clone(), &options, budget.caches);
+        Self {
+            stores: Stores::new(symbols.clone(), limits, fresh_seed()),
+            collections: Collections::new(collector, clock),
+            native: NativeTracking::start(&options, symbols.clone(), describer.stacks.clone(), clock, budget.native),
+            files: Files::new(&options),
+            ran_out_of_memory: AtomicBool::new(false),
+            options: Mutex::new(options),
+            identity: Identity::of(jvmti, late_start),
+            swept: Mutex::default(),
+            sweeping_nanos: AtomicU64::new(0),
+            undelivered_samples: AtomicU64::new(0),
+            collected_for_exit: AtomicBool::new(false),
+            notes: Mutex::new(collector.note().map(str::to_owned).into_iter().collect()),
+            end: OnceLock::new(),
+            clock,
+            symbols,
+            budget,
+            describer,
+        }
+    }
+
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.end.get().is_none()
+    }
+
+    pub fn options(&self) -> Options {
+        self.options.lock().clone()
+    }
+
+    /// How long it has run, or ran.
+    pub fn millis(&self) -> u64 {
+        self.end.get().map_or_else(|| self.clock.millis(), |end| end.millis)
+    }
+
+    pub fn add_note(&self, note: String) {
+        self.notes.lock().push(note);
+    }
+
+    pub fn retune(&self, options: Options) {
+        self.native.retune(options.native, options.native_interval_bytes);
+        *self.options.lock() = options;
+    }
+
+    #[inline]
+    pub fn record(&self, allocation: &Allocation<'_>, weight: f64, thread_fields: ThreadFields) {
+        let (jvm, began) = (allocation.jvm, Instant::now());
+        self.describer.describe(allocation, |class, scratch| {
+            let thread_id =
+                allocation.identify_thread(thread_fields, &mut scratch.name_units, &mut scratch.thread_name);
+            let sample = Sample {
+                stack: &mut scratch.stack,
+                class,
+                size_bytes: allocation.size_bytes,
+                weight,
+                thread_id,
+                thread_name: &scratch.thread_name,
+                birth: self.collections.birth(jvm, began),
+            };
+            if let Some(refused) = self.stores.record(sample, &mut scratch.lane, || jvm.new_weak(allocation.object)) {
+                jvm.release(refused);
+            }
+            scratch.add_time(began.elapsed());
+        });
+    }
+
+    /// Sweeps if there has been a collection since the last sweep.
+    pub fn catch_up(&self, agent: &Agent, jvm: Jvm<'_>) {
+        self.sweep_if_due(&mut self.swept.lock(), agent, jvm);
+    }
+
+    /// As [`Self::catch_up`], for a caller that must not be kept waiting by a thread that is stuck.
+    pub fn try_catch_up(&self, agent: &Agent, jvm: Jvm<'_>) {
+        if let Some(mut swept) = self.swept.try_lock_for(SWEEP_WAIT) {
+            self.sweep_if_due(&mut swept, agent, jvm);
+        }
+    }
+
+    /// Collects the whole heap, and sweeps.
+    pub fn collect(&self, agent: &Agent, jvm: Jvm<'_>) {
+        if self.is_running() {
+            self.collections.force(jvm);
+            self.catch_up(agent, jvm);
+        }
+    }
+
+    pub fn collect_for_exit(&self, agent: &Agent, jvm: Jvm<'_>) {
+        self.collect(agent, jvm);
+        self.collected_for_exit.store(true, Relaxed);
+    }
+
+    /// Freezes the stores, and gives back all that the session holds in the JVM.
+    pub fn close(&self, agent: &Agent, jvm: Jvm<'_>, reason: &str) {
+        let mut swept = self.swept.lock();
+        if barrier::failure().is_none() {
+            self.sweep_if_due(&mut swept, agent, jvm);
+        }
+        self.finish(reason);
+        self.stores.close(|handle| jvm.release(handle));
+        self.collections.close(jvm);
+        self.describer.close(jvm);
+    }
+
+    pub fn end_with_jvm(&self, agent: &Agent, jvm: Jvm<'_>) {
+        if self.is_running() && self.options().collect_at_exit && !self.collected_for_exit.load(Relaxed) {
+            self.add_note("There was no collection at exit: the JVM halted without running its shutdown hooks.".into());
+        }
+        self.try_catch_up(agent, jvm);
+        self.finish(barrier::failure().unwrap_or("the JVM exited"));
+    }
+
+    fn finish(&self, reason: &str) {
+        if self.end.set(End { reason: reason.to_owned(), millis: self.clock.millis() }).is_ok() {
+            self.native.stop(reason);
+            self.files.stop_period();
+        }
+    }
+
+    /// Returns the part of the sweep's CPU time that went on survivors, which the next sweep will spend again.
+    fn sweep_if_due(&self, swept: &mut Progress, agent: &Agent, jvm: Jvm<'_>) -> Option<Duration> {
+        let progress = self.is_running().then(|| self.collections.poll(jvm)).filter(|progress| progress != swept)?;
+        let began = os::thread_cpu_time();
+        let Swept { dead, survivors } =
+            self.stores.sweep(progress, |weak| jvm.is_alive(weak), |weak| jvm.release(weak));
+        let missed =
+            agent.deliveries.post(&dead, &self.symbols, self.clock.started_unix_millis, self.budget.deliveries);
+        let surviving_share = survivors as f64 / (survivors + dead.len()).max(1) as f64;
+        drop(dead);
+        let spent = os::thread_cpu_time().saturating_sub(began);
+        *swept = progress;
+        self.undelivered_samples.fetch_add(missed, Relaxed);
+        self.sweeping_nanos.fetch_add(spent.as_nanos() as u64, Relaxed);
+        Some(spent.mul_f64(surviving_share))
+    }
+}

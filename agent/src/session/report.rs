@@ -1,0 +1,83 @@
+//! A session's figures and profile. Nothing here calls into the JVM, so any thread may ask.
+
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use heapmon_core::profile::{Meta, Profile, State, Stats};
+
+use super::Session;
+use crate::barrier;
+use crate::jvm::Jvmti;
+use crate::sampling::jvm_interval_for;
+
+/// Which program and JVM a profile is of.
+pub struct Identity {
+    program: String,
+    jvm: String,
+    feature_version: u32,
+    late_start: bool,
+}
+
+impl Identity {
+    pub fn of(jvmti: Jvmti, late_start: bool) -> Self {
+        let property = |name| jvmti.property(name).unwrap_or_default();
+        Self {
+            program: program_name(&property(c"sun.java.command")),
+            jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
+            feature_version: jvmti.feature_version(),
+            late_start,
+        }
+    }
+}
+
+/// The main class, jar or source file, without its folder or any argument.
+fn program_name(command: &str) -> String {
+    let mut words = command.split(' ').skip_while(|word| word.contains("com.sun.tools.javac.launcher."));
+    let name = words.next().map(Path::new).and_then(Path::file_name);
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Session {
+    pub fn stats(&self) -> Stats {
+        self.complete(self.stores.stats())
+    }
+
+    pub fn profile(&self) -> Profile {
+        let mut profile = self.stores.snapshot();
+        let mut meta = Meta {
+            pid: std::process::id(),
+            program: self.identity.program.clone(),
+            jvm: self.identity.jvm.clone(),
+            collector: self.collections.collector.name().to_owned(),
+            started_unix_millis: self.clock.started_unix_millis,
+            duration_millis: self.millis(),
+            late_start: self.identity.late_start,
+            stats: self.complete(profile.meta.stats),
+            ..profile.meta
+        };
+        meta.notes.extend(self.notes.lock().iter().cloned());
+        meta.notes.extend(barrier::failure().map(|reason| format!("Sampling stopped early, after {reason}.")));
+        profile.meta = meta;
+        self.native.add_to(&mut profile);
+        profile
+    }
+
+    fn complete(&self, stores: Stats) -> Stats {
+        let options = self.options();
+        let stop_reason = self.end.get().map(|end| end.reason.as_str()).or(barrier::failure());
+        Stats {
+            state: if stop_reason.is_some() { State::Stopped } else { State::Sampling },
+            stop_reason: stop_reason.unwrap_or_default().to_owned(),
+            interval_bytes: options.interval_bytes,
+            jvm_interval_bytes: jvm_interval_for(options.interval_bytes, self.identity.feature_version),
+            undelivered_samples: self.undelivered_samples.load(Relaxed),
+            collections: self.collections.progress().cycles,
+            memory_bytes: stores.memory_bytes + (self.describer.memory_bytes() + self.native.memory_bytes()) as u64,
+            memory_cap_bytes: options.memory_bytes as u64,
+            sampling_nanos: self.describer.nanos(),
+            sweeping_nanos: self.sweeping_nanos.load(Relaxed),
+            stacks: self.describer.stacks.stats(),
+            ..stores
+        }
+    }
+}

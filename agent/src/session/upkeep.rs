@@ -1,0 +1,56 @@
+//! The worker's routine, paced so that its CPU time stays bounded however often the JVM collects.
+
+use std::time::{Duration, Instant};
+
+use super::Session;
+use crate::agent::Agent;
+use crate::jvm::Jvm;
+use crate::os;
+
+const TICK: Duration = Duration::from_millis(200);
+const MIN_REST: Duration = Duration::from_millis(10);
+/// A task rests this many times as long as it ran, so it takes at most 0.8% of a core.
+const REST_FACTOR: u32 = 125;
+const MAX_REST: Duration = Duration::from_secs(10);
+
+pub struct Upkeep {
+    next_sweep: Instant,
+    next_tidy: Instant,
+    next_tick: Instant,
+}
+
+impl Default for Upkeep {
+    fn default() -> Self {
+        let now = Instant::now();
+        Self { next_sweep: now, next_tidy: now, next_tick: now }
+    }
+}
+
+impl Upkeep {
+    /// Does what is due, and says when to come back if nothing wakes the worker before.
+    pub fn run(&mut self, agent: &Agent, session: &Session, jvm: Jvm<'_>) -> Instant {
+        let now = Instant::now();
+        // Cycles are counted even while sweeps rest, and even if the program allocates nothing between two.
+        session.collections.poll(jvm);
+        session.collections.birth(jvm, now);
+        if now >= self.next_sweep
+            && let Some(spent) = session.sweep_if_due(&mut session.swept.lock(), agent, jvm)
+        {
+            self.next_sweep = rest_after(spent);
+        }
+        if now >= self.next_tidy {
+            let began = os::thread_cpu_time();
+            session.stores.make_room();
+            self.next_tidy = rest_after(os::thread_cpu_time().saturating_sub(began));
+        }
+        if now >= self.next_tick {
+            session.native.tick();
+            self.next_tick = now + TICK;
+        }
+        if self.next_sweep > now { self.next_sweep.min(self.next_tick) } else { self.next_tick }
+    }
+}
+
+fn rest_after(spent: Duration) -> Instant {
+    Instant::now() + (spent * REST_FACTOR).clamp(MIN_REST, MAX_REST)
+}

@@ -1,0 +1,94 @@
+//! The agent's one Java thread. It sweeps, and runs jobs for the agent's threads that are not attached to the JVM.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc::sync_channel;
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::agent::Agent;
+use crate::barrier::{self, guard};
+use crate::jvm::Jvm;
+use crate::sampling;
+use crate::session::Upkeep;
+
+type Job = Box<dyn FnOnce(Jvm<'_>) + Send>;
+/// Whoever takes the job out first decides whether it runs: the worker, or the caller that has waited long enough.
+type Ticket = Arc<Mutex<Option<Job>>>;
+
+#[derive(Default)]
+pub struct Worker {
+    thread: OnceLock<Thread>,
+    tickets: Mutex<VecDeque<Ticket>>,
+    ended: AtomicBool,
+}
+
+impl Worker {
+    /// Takes no lock, so it may be called in a collector's pause.
+    pub fn wake(&self) {
+        if let Some(thread) = self.thread.get() {
+            thread.unpark();
+        }
+    }
+
+    pub fn end(&self) {
+        self.ended.store(true, SeqCst);
+        self.tickets.lock().drain(..).for_each(|ticket| drop(ticket.lock().take()));
+        self.wake();
+    }
+
+    /// Runs `job` on the worker. If that has not begun within `limit`, it never does.
+    pub fn run<T: Send + 'static>(
+        &self,
+        limit: Duration,
+        job: impl FnOnce(Jvm<'_>) -> T + Send + 'static,
+    ) -> Result<T, String> {
+        let (sender, receiver) = sync_channel(1);
+        let ticket: Ticket = Arc::new(Mutex::new(Some(Box::new(move |jvm| drop(sender.send(job(jvm)))))));
+        let mut tickets = self.tickets.lock();
+        if self.ended.load(SeqCst) {
+            return Err("the JVM is shutting down".to_owned());
+        }
+        tickets.retain(|waiting| waiting.lock().is_some());
+        tickets.push_back(ticket.clone());
+        drop(tickets);
+        self.wake();
+        receiver.recv_timeout(limit).map_err(|_| {
+            ticket.lock().take();
+            match barrier::failure() {
+                Some(reason) => format!("heapmon gave up after {reason}"),
+                None if self.ended.load(SeqCst) => "the JVM is shutting down".to_owned(),
+                None => format!("the JVM did not respond within {} s; it may be in a long pause", limit.as_secs()),
+            }
+        })
+    }
+
+    fn next_job(&self) -> Option<Job> {
+        let mut tickets = self.tickets.lock();
+        std::iter::from_fn(|| tickets.pop_front()).find_map(|ticket| ticket.lock().take())
+    }
+}
+
+pub fn run(jvm: Jvm<'_>) {
+    let Some(agent) = Agent::get() else { return };
+    agent.worker.thread.get_or_init(thread::current);
+    sampling::set_muted(true);
+    let mut upkeep = Upkeep::default();
+    while !agent.worker.ended.load(SeqCst) {
+        if let Some(reason) = barrier::failure() {
+            guard("stop", || agent.stop(jvm, reason));
+        }
+        if let Some(job) = agent.worker.next_job() {
+            guard("job", || job(jvm));
+            // The loop comes round at once, for the next job.
+            agent.worker.wake();
+        }
+        match agent.running_session().and_then(|session| guard("upkeep", || upkeep.run(agent, &session, jvm))) {
+            Some(next_due) => thread::park_timeout(next_due.saturating_duration_since(Instant::now())),
+            None => thread::park(),
+        }
+    }
+}
