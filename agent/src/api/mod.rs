@@ -2,6 +2,7 @@
 
 pub mod call;
 mod encoder;
+mod native_memory;
 
 use std::path::Path;
 use std::time::Duration;

@@ -30,7 +30,7 @@ pub fn answer(agent: &'static Agent, request: Request) -> Result<Vec<u8>, String
         Request::Stats => stats(agent),
         Request::Profile { gc } => Ok(formats::render(&agent.fresh_profile(&session()?, gc), Format::Pprof, None)),
         Request::Roots { .. } => Err("not built".into()),
-        Request::NativeBaseline => session()?.native.set_baseline().map(|()| Vec::new()),
+        Request::NativeBaseline => session()?.set_native_baseline().map(|()| Vec::new()),
     }
 }
 

@@ -1,45 +1,102 @@
 //! Joins the native memory tracker to a session.
 
+mod host;
+
 use std::sync::Arc;
 
 use heapmon_core::options::{NativeLevel, Options};
 use heapmon_core::profile::Profile;
 use heapmon_core::symbols::Symbols;
+use heapmon_native::{Settings, Tracker};
+use parking_lot::Mutex;
 
 use crate::clock::Clock;
 use crate::jvm::stacks::StackCapture;
+use host::JvmHost;
 
 /// Every session has one, whatever its level. Any thread may call it, attached to the JVM or not.
-pub struct NativeTracking;
+///
+/// `agent_bytes` is always what all of heapmon holds, for the ledger.
+pub struct NativeTracking {
+    host: JvmHost,
+    cap_bytes: usize,
+    /// Hooks never take this lock, and its holder never calls into the JVM.
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What was last asked for. `None` is off.
+    settings: Option<Settings>,
+    /// The one that runs, or else the last one.
+    tracker: Option<Tracker>,
+}
 
 impl NativeTracking {
     /// Under `-agentpath` this runs before the JVM has mapped its heap.
     pub fn start(
-        _options: &Options,
-        _symbols: Arc<Symbols>,
-        _stacks: Arc<StackCapture>,
-        _clock: Clock,
-        _cap_bytes: usize,
+        options: &Options,
+        symbols: Arc<Symbols>,
+        stacks: Arc<StackCapture>,
+        clock: Clock,
+        cap_bytes: usize,
     ) -> Self {
-        Self
+        let tracking = Self { host: JvmHost { symbols, stacks, clock }, cap_bytes, state: Mutex::default() };
+        tracking.retune(options, 0);
+        tracking
     }
 
-    /// Called at every change of options, also one that leaves these two as they were.
-    pub fn retune(&self, _level: NativeLevel, _interval_bytes: u32) {}
+    /// Called at every change of options, also one that leaves the native ones as they were.
+    pub fn retune(&self, options: &Options, agent_bytes: u64) {
+        let settings = (options.native != NativeLevel::Off).then_some(Settings {
+            detail: options.native == NativeLevel::Detail,
+            interval_bytes: options.native_interval_bytes,
+        });
+        let mut state = self.state.lock();
+        if std::mem::replace(&mut state.settings, settings) == settings {
+            return;
+        }
+        match (state.tracker.as_mut().filter(|tracker| tracker.is_running()), settings) {
+            (Some(tracker), Some(settings)) => tracker.retune(settings),
+            (Some(tracker), None) => tracker.stop("it was turned off with native=off", agent_bytes),
+            (None, Some(settings)) => {
+                // The last one's tables go first, so that the two never add up to more than the cap.
+                state.tracker = None;
+                state.tracker = Some(Tracker::start(Box::new(self.host.clone()), settings, self.cap_bytes));
+            }
+            (None, None) => {}
+        }
+    }
 
-    pub fn tick(&self) {}
+    /// It is skipped while a report is being made, since the worker has sweeps to see to.
+    pub fn tick(&self) {
+        if let Some(tracker) = self.state.try_lock().as_mut().and_then(|state| state.tracker.as_mut()) {
+            tracker.tick();
+        }
+    }
 
     /// Also called at an OutOfMemoryError, while the failing thread waits inside the JVM.
-    pub fn add_to(&self, _profile: &mut Profile) {}
-
-    pub fn set_baseline(&self) -> Result<(), String> {
-        Err("native memory tracking is off".to_owned())
+    pub fn add_to(&self, profile: &mut Profile) {
+        self.with_tracker(|tracker| tracker.add_to(profile));
     }
 
-    /// Called once.
-    pub fn stop(&self, _reason: &str) {}
+    pub fn set_baseline(&self, agent_bytes: u64) -> Result<(), String> {
+        let outcome = self.with_tracker(|tracker| tracker.is_running().then(|| tracker.set_baseline(agent_bytes)));
+        outcome.flatten().ok_or_else(|| "native memory tracking is off; turn it on with native=detail".to_owned())
+    }
+
+    pub fn stop(&self, reason: &str, agent_bytes: impl FnOnce() -> u64) {
+        if self.with_tracker(|tracker| tracker.is_running()) == Some(true) {
+            let agent_bytes = agent_bytes();
+            self.with_tracker(|tracker| tracker.stop(reason, agent_bytes));
+        }
+    }
 
     pub fn memory_bytes(&self) -> usize {
-        0
+        self.with_tracker(|tracker| tracker.memory_bytes()).unwrap_or(0)
+    }
+
+    fn with_tracker<T>(&self, work: impl FnOnce(&mut Tracker) -> T) -> Option<T> {
+        self.state.lock().tracker.as_mut().map(work)
     }
 }

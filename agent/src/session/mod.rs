@@ -105,7 +105,7 @@ impl Session {
     }
 
     pub fn retune(&self, options: Options) {
-        self.native.retune(options.native, options.native_interval_bytes);
+        self.native.retune(&options, self.stats().memory_bytes);
         *self.options.lock() = options;
     }
 
@@ -178,7 +178,7 @@ impl Session {
 
     fn finish(&self, reason: &str) {
         if self.end.set(End { reason: reason.to_owned(), millis: self.clock.millis() }).is_ok() {
-            self.native.stop(reason);
+            self.native.stop(reason, || self.stats().memory_bytes);
             self.files.stop_period();
         }
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
+use heapmon_core::native::NativeReport;
 use heapmon_core::profile::{Meta, Profile, State, Stats};
 
 use super::Session;
@@ -60,6 +61,17 @@ impl Session {
         profile.meta = meta;
         self.native.add_to(&mut profile);
         profile
+    }
+
+    /// `None` if native memory has not been tracked.
+    pub fn native_report(&self) -> Option<NativeReport> {
+        let mut profile = Profile { meta: Meta { stats: self.stats(), ..Meta::default() }, ..Profile::default() };
+        self.native.add_to(&mut profile);
+        profile.meta.native
+    }
+
+    pub fn set_native_baseline(&self) -> Result<(), String> {
+        self.native.set_baseline(self.stats().memory_bytes)
     }
 
     fn complete(&self, stores: Stats) -> Stats {
