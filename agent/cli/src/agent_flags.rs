@@ -60,9 +60,6 @@ pub struct AgentFlags {
     /// How stacks are captured: auto, jvmti or verify [default: auto]
     #[arg(long, value_name = "HOW")]
     stacks: Option<String>,
-    /// Load the agent, and sample only once started
-    #[arg(long)]
-    paused: bool,
 }
 
 impl AgentFlags {
@@ -83,7 +80,7 @@ impl AgentFlags {
             ("garbage", &self.garbage),
             ("stacks", &self.stacks),
         ]));
-        all.extend([self.gc.then_some("gc"), self.paused.then_some("paused")].into_iter().flatten().map(str::to_owned));
+        all.extend(self.gc.then(|| "gc".to_owned()));
         for file in files {
             all.push(format!("file={}", for_agent(file)?));
         }

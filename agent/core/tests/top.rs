@@ -3,7 +3,8 @@
 mod common;
 
 use common::{KIB, run, samples, service, site};
-use heapmon_core::profile::{Lifetimes, Profile, View};
+use heapmon_core::native::NativeReport;
+use heapmon_core::profile::{FrameKind, Lifetimes, Profile, View};
 use heapmon_core::report::{Ages, Align, Colour, Grouping, Pattern, Query, Table, Top};
 
 /// Each row as its KiB and its name.
@@ -45,6 +46,24 @@ fn the_jdk_is_charged_to_its_caller_unless_it_has_none() {
     }
     assert_eq!(rows(&profile, &by(Grouping::Method)), ["3 app.Main.main", "2 java.lang.String.trim", "1 byte[]"]);
     assert_eq!(rows(&profile, &Query { innermost: true, ..by(Grouping::Method) })[0], "3 java.util.ArrayList.grow");
+}
+
+#[test]
+fn native_memory_is_charged_past_the_allocators_and_has_its_own_notes() {
+    let mut profile = run(1, 1000);
+    site(&mut profile, "os::malloc:0 Arena::grow:0 Compile::Code_Gen:0", "malloc").add(
+        View::Native,
+        &"".into(),
+        samples(1),
+    );
+    profile.frames.iter_mut().for_each(|frame| frame.kind = FrameKind::Native);
+    profile.meta.late_start = true;
+    profile.meta.native =
+        Some(NativeReport { interval_bytes: 4096, notes: vec!["Of malloc.".into()], ..NativeReport::default() });
+
+    let text = Top::of(&profile, Some(View::Native), &by(Grouping::Method)).text(Colour::Off);
+    assert!(text.ends_with("Compile::Code_Gen\n") && text.contains("every 4.00 KiB"), "{text}");
+    assert!(text.contains("Note: Of malloc.") && !text.contains("older objects"), "{text}");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use heapmon_core::options::Options;
+use heapmon_core::profile::JVM_EXITED;
 use heapmon_core::stores::{Budget, Limits, Progress, Sample, Stores, Swept};
 use heapmon_core::symbols::Symbols;
 use heapmon_hotspot::flags::size_flag;
@@ -173,7 +174,7 @@ impl Session {
             self.add_note("There was no collection at exit: the JVM halted without running its shutdown hooks.".into());
         }
         self.try_catch_up(agent, jvm);
-        self.finish(barrier::failure().unwrap_or("the JVM exited"));
+        self.finish(barrier::failure().unwrap_or(JVM_EXITED));
     }
 
     fn finish(&self, reason: &str) {

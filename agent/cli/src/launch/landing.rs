@@ -82,10 +82,12 @@ impl Landing {
 }
 
 fn name_for(output: &Path, pid: u32, is_largest: bool) -> PathBuf {
-    let name = output.file_name().unwrap_or_default().to_string_lossy();
+    let pattern = output.file_name().unwrap_or_default().to_string_lossy();
+    let fill = |pid: &str| pattern.split("%%").map(|part| part.replace("%p", pid)).collect::<Vec<_>>().join("%");
+    let name = fill(&pid.to_string());
     output.with_file_name(match Format::split_name(&name) {
-        Some((stem, extension, _)) if !is_largest && !name.contains("%p") => format!("{stem}-{pid}{extension}"),
-        _ => name.replace("%p", &pid.to_string()),
+        Some((stem, extension, _)) if !is_largest && name == fill("") => format!("{stem}-{pid}{extension}"),
+        _ => name,
     })
 }
 

@@ -1,6 +1,9 @@
 //! `heapmon attach`.
 
-use anyhow::{Context, Result, ensure};
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
 use heapmon_core::channel::Request;
 use heapmon_core::profile::State;
 
@@ -25,10 +28,7 @@ pub struct Args {
 }
 
 pub fn run(Args { pid, flags }: Args) -> Result<()> {
-    let items = flags.items(&flags.files, |path| {
-        let absolute = std::path::absolute(path)?;
-        absolute.to_str().map(str::to_owned).with_context(|| format!("{} is not UTF-8; rename it", absolute.display()))
-    })?;
+    let items = flags.items(&flags.files, absolute_pattern)?;
     let agent = Agent::of(pid)?;
     let outcome = while_waiting(&format!("Attaching to {pid}"), || {
         if !agent.is_listening()? {
@@ -52,4 +52,11 @@ pub fn run(Args { pid, flags }: Args) -> Result<()> {
         (format!("dump {pid} -o heap.html"), "a flame graph"),
     ]);
     Ok(())
+}
+
+/// The JVM has a working folder of its own.
+fn absolute_pattern(pattern: &Path) -> Result<String> {
+    let folder = if pattern.is_absolute() { PathBuf::new() } else { env::current_dir()? };
+    let absolute = Path::new(&folder.to_string_lossy().replace('%', "%%")).join(pattern);
+    Ok(absolute.display().to_string())
 }

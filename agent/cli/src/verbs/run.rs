@@ -32,12 +32,15 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     flags: AgentFlags,
+    /// Load the agent, and sample only once `heapmon attach` or the program starts it
+    #[arg(long)]
+    paused: bool,
     /// java, or any command that starts it
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-pub fn run(Args { flags, command }: Args) -> Result<ExitCode> {
+pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
     let default = if flags.every.is_some() { "heapmon-%p-%t.pb.gz" } else { "heapmon-%p.pb.gz" };
     let outputs = if flags.files.is_empty() { vec![default.into()] } else { flags.files.clone() };
     outputs[1..].iter().try_for_each(|output| Landing::beside(output).map(drop))?;
@@ -45,7 +48,8 @@ pub fn run(Args { flags, command }: Args) -> Result<ExitCode> {
     // Only the agent knows the time of writing, and can write while the program runs.
     let (by_agent, by_command): (Vec<PathBuf>, Vec<PathBuf>) =
         outputs.into_iter().partition(|output| flags.every.is_some() || output.to_string_lossy().contains("%t"));
-    let items = flags.items(&[&[landing.pattern()], by_agent.as_slice()].concat(), path_for_agent)?;
+    let mut items = flags.items(&[&[landing.pattern()], by_agent.as_slice()].concat(), path_for_agent)?;
+    items.extend(paused.then(|| "paused".to_owned()));
     let agent_flag = format!("-agentpath:{}={}", AGENT.unpack()?.display(), items.join(","));
 
     let status = match supervise(&mut command_with_agent(&command[0], &command[1..], &agent_flag)) {

@@ -84,7 +84,8 @@ impl NativeReport {
     /// Whole sentences on all that qualifies the numbers, here and in the native views.
     pub fn caveats(&self) -> Vec<String> {
         let stopped = format!("Native tracking has stopped: {}. These are its last figures.", self.stop_reason);
-        (!self.stop_reason.is_empty()).then_some(stopped).into_iter().chain(self.notes.iter().cloned()).collect()
+        let stopped_early = !["", crate::profile::JVM_EXITED].contains(&&*self.stop_reason);
+        stopped_early.then_some(stopped).into_iter().chain(self.notes.iter().cloned()).collect()
     }
 }
 

@@ -13,7 +13,7 @@ pub use frame::{Frame, FrameId, FrameKind};
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint};
 pub use site::{HistoryPoint, Row, Site, Survivor};
-pub use stats::{StackStats, State, Stats};
+pub use stats::{JVM_EXITED, StackStats, State, Stats};
 pub use view::View;
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::group::{GroupTable, Part, gather};
+use super::heading::describe_sampling;
 use super::json::{self, Figures, Run, Streamed, whole};
-use super::{Align, Cell, Change, Colour, Diff, Group, Grouping, Query, Tone, describe_run, describe_view, notes};
+use super::{Align, Cell, Change, Colour, Diff, Group, Grouping, Query, Tone, describe_view, notes};
 use crate::profile::Profile;
 use crate::units::{human_bytes, human_count};
 
@@ -51,7 +52,7 @@ impl<'a> Changes<'a> {
         ] {
             let line = format!("{name} {}: {}", describe_view(profile, view), human_bytes(estimate.bytes));
             lines.push(Tone::Plain.paint(&line, colour));
-            let run = describe_run(&profile.meta);
+            let run = describe_sampling(&profile.meta, view);
             lines.extend((!run.is_empty()).then(|| Tone::Faint.paint(&format!("        {run}"), colour)));
         }
         lines.extend(self.notes().iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), colour)));

@@ -51,9 +51,26 @@ pub struct Query {
     pub limit: Option<usize>,
 }
 
-/// The position in `stack` of the innermost Java frame outside the JDK. If there is none, 0.
+/// The position in `stack` of the innermost Java frame outside the JDK.
+///
+/// If there is none, that of the innermost frame that does more than pass a native allocation on, or else 0.
 pub fn first_user_frame(frames: &[Frame], stack: &[FrameId]) -> usize {
-    stack.iter().position(|id| is_users(&frames[id.index()])).unwrap_or(0)
+    let first = |test: fn(&Frame) -> bool| stack.iter().position(|id| test(&frames[id.index()]));
+    first(is_users).or_else(|| first(|frame| !is_allocator(frame))).unwrap_or(0)
+}
+
+fn is_allocator(frame: &Frame) -> bool {
+    const NAMES: [&str; 8] = [
+        "os::malloc",
+        "os::realloc",
+        "AllocateHeap",
+        "ReallocateHeap",
+        "Arena::",
+        "Chunk::",
+        "ChunkPool::",
+        "operator new",
+    ];
+    frame.kind == FrameKind::Native && NAMES.iter().any(|name| frame.function.starts_with(name))
 }
 
 fn is_users(frame: &Frame) -> bool {

@@ -1,13 +1,14 @@
 //! What every report says before its figures.
 
 use super::{Colour, Tone};
-use crate::profile::{Meta, Profile, State, View};
+use crate::native::NativeReport;
+use crate::profile::{JVM_EXITED, Meta, Profile, State, View};
 use crate::units::{human_bytes, human_millis};
 
 /// Whole lines: `title`, the run, and the notes on `view`.
 pub fn heading(title: &str, profile: &Profile, view: View, colour: Colour) -> String {
     let mut lines = vec![Tone::Strong.paint(title, colour)];
-    let run = describe_run(&profile.meta);
+    let run = describe_sampling(&profile.meta, view);
     lines.extend((!run.is_empty()).then(|| Tone::Faint.paint(&run, colour)));
     lines.extend(notes(profile, view).iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), colour)));
     lines.join("\n") + "\n"
@@ -35,8 +36,19 @@ pub fn describe_view(profile: &Profile, view: View) -> String {
 
 /// One line on the program, its JVM and the sampling, with whatever is unknown left out.
 pub fn describe_run(meta: &Meta) -> String {
+    describe_sampling(meta, View::Alloc)
+}
+
+/// As [`describe_run`], for the sampler behind `view`.
+pub(super) fn describe_sampling(meta: &Meta, view: View) -> String {
+    let (interval_bytes, started_millis, has_sampled) = match &meta.native {
+        _ if !view.is_native() => (meta.stats.interval_bytes, 0, meta.stats.samples > 0),
+        Some(native) => (native.interval_bytes, native.started_millis, true),
+        None => (0, 0, false),
+    };
+    let time = human_millis(meta.duration_millis.saturating_sub(started_millis));
     let known = |is_known: bool, text: String| if is_known { text } else { String::new() };
-    let rate = match meta.stats.interval_bytes {
+    let rate = match interval_bytes {
         0 => "at every allocation".to_owned(),
         bytes => format!("every {}", human_bytes(bytes.into())),
     };
@@ -45,7 +57,7 @@ pub fn describe_run(meta: &Meta) -> String {
         known(meta.pid != 0, format!("pid {}", meta.pid)),
         meta.jvm.clone(),
         meta.collector.clone(),
-        known(meta.stats.samples > 0, format!("sampled {rate} for {}", human_millis(meta.duration_millis))),
+        known(has_sampled, format!("sampled {rate} for {time}")),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
@@ -61,11 +73,15 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
         let effect = if view == View::Live { "garbage is counted too" } else { "this view is empty" };
         notes.push(format!("No collection has been seen yet, so {effect}. The gc option asks for one."));
     }
-    if meta.late_start {
-        notes.push("Sampling began after the program had started: older objects are not seen.".to_owned());
-    }
-    if meta.stats.state == State::Stopped && !meta.stats.stop_reason.is_empty() {
-        notes.push(format!("Sampling has stopped: {}.", meta.stats.stop_reason.trim_end_matches('.')));
+    if view.is_native() {
+        notes.extend(meta.native.iter().flat_map(NativeReport::caveats));
+    } else {
+        if meta.late_start {
+            notes.push("Sampling began after the program had started: older objects are not seen.".to_owned());
+        }
+        if meta.stats.state == State::Stopped && !["", JVM_EXITED].contains(&&*meta.stats.stop_reason) {
+            notes.push(format!("Sampling has stopped: {}.", meta.stats.stop_reason.trim_end_matches('.')));
+        }
     }
     notes.extend(meta.notes.iter().cloned());
     notes

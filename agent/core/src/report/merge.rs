@@ -1,7 +1,8 @@
 //! Adding up the profiles of many JVMs.
 
 use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
-use crate::profile::{Meta, Profile, Row, Site, Stats, View};
+use crate::native::NativeReport;
+use crate::profile::{Meta, Profile, Row, Site, State, Stats, View};
 
 /// Takes profiles one at a time, so that only one need be in memory beside the sum.
 ///
@@ -86,9 +87,10 @@ fn notes(metas: &[Meta]) -> Vec<String> {
     if metas.windows(2).any(|pair| pair[0].stats.interval_bytes != pair[1].stats.interval_bytes) {
         notes.push("They were sampled at different intervals, of which the largest is shown.".to_owned());
     }
-    for note in metas.iter().flat_map(|meta| &meta.notes) {
-        if !notes.contains(note) {
-            notes.push(note.clone());
+    let native_caveats = metas.iter().filter_map(|meta| meta.native.as_ref()).flat_map(NativeReport::caveats);
+    for note in metas.iter().flat_map(|meta| meta.notes.clone()).chain(native_caveats) {
+        if !notes.contains(&note) {
+            notes.push(note);
         }
     }
     notes
@@ -98,7 +100,7 @@ fn notes(metas: &[Meta]) -> Vec<String> {
 fn stats(metas: &[Meta]) -> Stats {
     let sum = |field: fn(&Stats) -> u64| metas.iter().map(|meta| field(&meta.stats)).fold(0, u64::saturating_add);
     Stats {
-        state: crate::profile::State::Stopped,
+        state: State::Stopped,
         interval_bytes: metas.iter().map(|meta| meta.stats.interval_bytes).max().unwrap_or(0),
         samples: sum(|stats| stats.samples),
         live_samples: sum(|stats| stats.live_samples),

@@ -68,7 +68,8 @@ fn columns(profile: &Profile) -> Vec<Column> {
         ("inuse_space", in_use, false),
     ];
     let native = [("native_alloc_space", View::NativeAlloc, false), ("native_inuse_space", View::Native, false)];
-    let native_count = if profile.sites.iter().any(Site::is_native) { native.len() } else { 0 };
+    let has_native = profile.meta.native.is_some() || profile.sites.iter().any(Site::is_native);
+    let native_count = if has_native { native.len() } else { 0 };
     let all = heap.into_iter().chain(native.into_iter().take(native_count));
     all.map(|(name, view, counts_objects)| Column { name, view, counts_objects }).collect()
 }
