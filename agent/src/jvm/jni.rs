@@ -77,6 +77,15 @@ unsafe impl Send for ThreadFields {}
 // SAFETY: as above.
 unsafe impl Sync for ThreadFields {}
 
+/// Where `java.lang.Class` counts how often its class has been redefined.
+#[derive(Clone, Copy)]
+pub struct RedefinitionsField(jfieldID);
+
+// SAFETY: a field id is valid on every thread while its class is loaded, and `Class` is never unloaded.
+unsafe impl Send for RedefinitionsField {}
+// SAFETY: as above.
+unsafe impl Sync for RedefinitionsField {}
+
 impl<'call> Jvm<'call> {
     /// # Safety
     /// `jni` is the current thread's, and the lifetime ends before the JVM's call into the agent returns.
@@ -156,6 +165,28 @@ impl<'call> Jvm<'call> {
                 name: env.get_field_id(&class, jni_str!("name"), jni_sig!("Ljava/lang/String;"))?.into_raw(),
             })
         })
+    }
+
+    /// `None` on a JVM that keeps no such count.
+    pub(super) fn redefinitions_field(self, any_class: Local<'_>) -> Option<RedefinitionsField> {
+        // SAFETY: the reference is valid, the names are C strings, and the new reference is deleted after its last use.
+        let field = unsafe {
+            let class_class = jni_call!(self, v1_1.GetObjectClass(any_class.0));
+            let field = jni_call!(self, v1_1.GetFieldID(class_class, c"classRedefinedCount".as_ptr(), c"I".as_ptr()));
+            self.delete_local(class_class);
+            field
+        };
+        if field.is_null() {
+            self.clear_exception();
+        }
+        (!field.is_null()).then_some(RedefinitionsField(field))
+    }
+
+    /// # Safety
+    /// `class` is a `java.lang.Class`.
+    pub(super) unsafe fn redefinitions(self, class: Local<'_>, field: RedefinitionsField) -> u32 {
+        // SAFETY: the field is an `int` of `Class`.
+        unsafe { jni_call!(self, v1_1.GetIntField(class.0, field.0)) }.cast_unsigned()
     }
 
     /// Returns a thread's id, and puts as much of its name in `name` as fits in `units`.

@@ -57,6 +57,8 @@ impl Jvmti {
     /// # Safety
     /// `vm` is the JVM that this library runs in.
     pub unsafe fn create(vm: *mut JavaVM) -> Option<Self> {
+        // SAFETY: the caller vouches for `vm`.
+        unsafe { heapmon_hotspot::walker::connect(vm.cast()) };
         let mut env = null_mut();
         // SAFETY: the caller vouches for `vm`, and `env` is a valid place for the result.
         let status = unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, sys::VERSION_11) };

@@ -28,7 +28,7 @@ impl Host for JvmHost {
     }
 
     fn java_stack(&self, frames: &mut Vec<FrameId>) {
-        let _ = (&self.stacks, frames);
+        self.stacks.capture_in_hook(frames);
     }
 
     fn java_frame(&self, id: FrameId) -> Frame {

@@ -23,8 +23,8 @@ use crate::os;
 const MAX_SLOTS: usize = 64;
 const MAX_THREAD_NAME_UNITS: usize = 128;
 const MAX_CLASS_CACHE_BYTES: usize = 16 << 10;
-/// A frame in JVMTI's buffer, and its id.
-const BYTES_PER_FRAME: usize = 20;
+/// A frame in JVMTI's buffer, and its id from each of the two paths.
+const BYTES_PER_FRAME: usize = 24;
 
 pub struct Scratch {
     pub stack: Vec<FrameId>,
@@ -95,7 +95,6 @@ impl Describer {
     pub fn describe(&self, allocation: &Allocation<'_>, then: impl FnOnce(ClassId, &mut Scratch)) {
         let jvm = allocation.jvm;
         let work = |scratch: &mut Scratch| {
-            scratch.stack.clear();
             self.stacks.capture(jvm, &mut scratch.stacks, &mut scratch.stack);
             then(scratch.classes.id(jvm, allocation.class, &self.symbols), scratch);
         };

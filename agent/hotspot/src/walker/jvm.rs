@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::code_cache::{CodeCache, CodeCacheLayout};
 use super::exports::Exports;
@@ -14,22 +13,28 @@ use super::{Fallback, Unsupported};
 use crate::memory::read;
 
 static JVM: OnceLock<Result<Jvm, Unsupported>> = OnceLock::new();
-static IS_ON: AtomicBool = AtomicBool::new(false);
+static WHY_TURNED_OFF: OnceLock<String> = OnceLock::new();
 
-/// Lets every `Walker` work. May be called in `Agent_OnLoad`, and again after `turn_off`.
+/// Lets every `Walker` work, if this JVM is one that the walker knows. May be called in `Agent_OnLoad`.
 ///
 /// # Safety
 /// `java_vm` must be the process's `JavaVM*`.
-pub unsafe fn turn_on(java_vm: *mut c_void) -> Result<(), Unsupported> {
+pub unsafe fn connect(java_vm: *mut c_void) {
     // SAFETY: the caller's promise.
-    JVM.get_or_init(|| unsafe { Jvm::new(java_vm.expose_provenance()) }).as_ref().map_err(Clone::clone)?;
-    IS_ON.store(true, Relaxed);
-    Ok(())
+    JVM.get_or_init(|| unsafe { Jvm::new(java_vm.expose_provenance()) });
 }
 
-/// Makes every `Walker` give `Fallback::Off`.
-pub fn turn_off() {
-    IS_ON.store(false, Relaxed);
+/// Makes every `Walker` give `Fallback::Off` for the rest of the process's life.
+pub fn turn_off(reason: String) {
+    WHY_TURNED_OFF.get_or_init(|| reason);
+}
+
+/// Why walkers give `Fallback::Off`, if they do.
+pub fn why_off() -> Option<String> {
+    match JVM.get().unwrap_or(&Err(Unsupported::NotHotSpot)) {
+        Ok(_) => WHY_TURNED_OFF.get().cloned(),
+        Err(unsupported) => Some(unsupported.to_string()),
+    }
 }
 
 pub struct Jvm {
@@ -42,7 +47,7 @@ pub struct Jvm {
 
 impl Jvm {
     /// # Safety
-    /// As for `turn_on`.
+    /// As for `connect`.
     unsafe fn new(java_vm: usize) -> Result<Self, Unsupported> {
         let exports = Exports::get()?;
         Ok(Self {
@@ -58,7 +63,7 @@ impl Jvm {
     #[inline]
     pub fn get() -> Result<&'static Self, Fallback> {
         match JVM.get() {
-            Some(Ok(jvm)) if IS_ON.load(Relaxed) => Ok(jvm),
+            Some(Ok(jvm)) if WHY_TURNED_OFF.get().is_none() => Ok(jvm),
             _ => Err(Fallback::Off),
         }
     }

@@ -19,10 +19,10 @@ use heapmon_core::symbols::{Symbols, TRUNCATED_FRAME};
 use decoder::{Decoder, Roles};
 pub use errors::{Fallback, Unsupported};
 use jvm::Jvm;
-pub use jvm::{turn_off, turn_on};
-pub use method::Location;
+pub use jvm::{connect, turn_off, why_off};
+use method::Location;
 
-/// Works only between `turn_on` and `turn_off`.
+/// Works only between `connect` and `turn_off`.
 ///
 /// Any thread may use it in any state. For frames seen before it takes no lock, and allocates only to grow the caller's
 /// buffer. For a new frame it allocates and locks `Symbols`. It has no thread-local state.
@@ -132,8 +132,8 @@ mod tests {
     #[test]
     fn without_a_jvm_it_says_why_and_captures_nothing() {
         // SAFETY: the pointer is not used where there is no JVM.
-        let refusal = unsafe { turn_on(std::ptr::null_mut()) };
-        assert!(matches!(refusal, Err(Unsupported::NotHotSpot | Unsupported::Platform)));
+        unsafe { connect(std::ptr::null_mut()) };
+        assert!([Unsupported::NotHotSpot, Unsupported::Platform].map(|why| Some(why.to_string())).contains(&why_off()));
 
         let (walker, mut frames) = (Walker::new(Arc::new(Symbols::new(0)), 1 << 20), Vec::new());
         assert_eq!(walker.capture(10, &mut frames), Err(Fallback::Off));

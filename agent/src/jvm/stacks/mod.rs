@@ -1,48 +1,114 @@
-//! The one way in which the agent captures a Java stack.
+//! The one way in which the agent captures a Java stack. docs/stacks.md describes the two paths behind it.
 
 mod jvmti_stacks;
+mod verifier;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use heapmon_core::options::StackMode;
 use heapmon_core::profile::{FrameId, StackStats};
 use heapmon_core::symbols::Symbols;
+use heapmon_hotspot::walker::{self, Fallback, Walker};
 
 use super::Jvm;
 use jvmti_stacks::{FrameBuffer, JvmtiStacks};
+use verifier::Verifier;
 
 /// Shared by all threads that record into one table of symbols. It can be made before the JVM has started.
 pub struct StackCapture {
+    /// Absent under `stacks=jvmti`.
+    walker: Option<Walker>,
     jvmti: JvmtiStacks,
+    verifier: Verifier,
+    max_depth: usize,
+    walked: AtomicU64,
+    fallbacks: [AtomicU64; Fallback::ALL.len()],
 }
 
 /// What one capture at a time needs to itself. It is pooled, and passes from thread to thread.
 #[derive(Default)]
 pub struct StackScratch {
     frames: FrameBuffer,
+    reference: Vec<FrameId>,
 }
 
 impl StackScratch {
     pub fn memory_bytes(&self) -> usize {
-        self.frames.memory_bytes()
+        self.frames.memory_bytes() + self.reference.capacity() * size_of::<FrameId>()
     }
 }
 
 impl StackCapture {
-    pub fn new(symbols: Arc<Symbols>, _mode: StackMode, max_depth: usize, cap_bytes: usize) -> Self {
-        Self { jvmti: JvmtiStacks::new(symbols, max_depth, cap_bytes) }
+    pub fn new(symbols: Arc<Symbols>, mode: StackMode, max_depth: usize, cap_bytes: usize) -> Self {
+        let walker_bytes = if mode == StackMode::Jvmti { 0 } else { cap_bytes / 3 * 2 };
+        Self {
+            walker: (mode != StackMode::Jvmti).then(|| Walker::new(symbols.clone(), walker_bytes)),
+            jvmti: JvmtiStacks::new(symbols.clone(), max_depth, cap_bytes - walker_bytes),
+            verifier: Verifier::new(symbols, mode),
+            max_depth,
+            walked: AtomicU64::new(0),
+            fallbacks: Default::default(),
+        }
     }
 
-    /// Appends the current thread's frames to `stack`, innermost first.
+    /// Replaces `stack` with the current thread's frames, innermost first.
+    #[inline]
     pub fn capture(&self, jvm: Jvm<'_>, scratch: &mut StackScratch, stack: &mut Vec<FrameId>) {
-        self.jvmti.capture(jvm, &mut scratch.frames, stack);
+        stack.clear();
+        match self.walker.as_ref().map_or(Err(Fallback::Off), |walker| walker.capture(self.max_depth, stack)) {
+            Ok(()) if self.verifier.is_due(self.walked.fetch_add(1, Relaxed)) => self.verify(jvm, scratch, stack),
+            Ok(()) => {}
+            Err(cause) => {
+                if cause != Fallback::Off {
+                    self.fallbacks[cause as usize].fetch_add(1, Relaxed);
+                }
+                // It fails only once the JVM is dying, and the sample then has no frames.
+                let _ = self.jvmti.capture(jvm, &mut scratch.frames, stack);
+            }
+        }
+    }
+
+    /// Appends the current thread's frames without JVMTI or JNI, so any thread may call it in any state.
+    ///
+    /// It appends nothing where the walker is not in use. A stack that it cannot follow to the end is marked as cut.
+    pub fn capture_in_hook(&self, stack: &mut Vec<FrameId>) {
+        if let Some(walker) = &self.walker {
+            walker.capture_in_hook(self.max_depth, stack);
+        }
+    }
+
+    /// Why every stack comes from `GetStackTrace`, if it does.
+    pub fn why_not_walking(&self) -> Option<String> {
+        if self.walker.is_some() { walker::why_off() } else { Some("stacks=jvmti was given".to_owned()) }
     }
 
     pub fn stats(&self) -> StackStats {
-        StackStats { path: "jvmti".to_owned(), ..StackStats::default() }
+        let reason = self.why_not_walking();
+        let fallbacks = Fallback::ALL.iter().zip(&self.fallbacks).map(|(cause, count)| (cause, count.load(Relaxed)));
+        StackStats {
+            path: if reason.is_some() { "jvmti" } else { "walker" }.to_owned(),
+            reason: reason.unwrap_or_default(),
+            walked: self.walked.load(Relaxed),
+            fallbacks: fallbacks
+                .filter(|&(_, count)| count > 0)
+                .map(|(cause, count)| (cause.cause().to_owned(), count))
+                .collect(),
+            verified: self.verifier.verified(),
+            mismatches: self.verifier.mismatches(),
+        }
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.jvmti.memory_bytes()
+        self.jvmti.memory_bytes() + self.walker.as_ref().map_or(0, Walker::memory_bytes)
+    }
+
+    /// Where the two paths disagree, the sample gets the JVM's answer.
+    #[inline(never)]
+    fn verify(&self, jvm: Jvm<'_>, StackScratch { frames, reference }: &mut StackScratch, stack: &mut Vec<FrameId>) {
+        reference.clear();
+        if self.jvmti.capture(jvm, frames, reference).is_ok() && !self.verifier.check(stack, reference) {
+            std::mem::swap(stack, reference);
+        }
     }
 }
