@@ -1,0 +1,48 @@
+package harness;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Builds a {@code java} command line with this project's class path. */
+public final class Jvm {
+    private final Jdk jdk;
+    private final List<String> flags = new ArrayList<>();
+
+    private Jvm(Jdk jdk) {
+        this.jdk = jdk;
+    }
+
+    /** For a test: JNI calls are checked. */
+    public static Jvm on(Jdk jdk) {
+        return unchecked(jdk).flags("-Xcheck:jni", "-XX:-CreateCoredumpOnCrash");
+    }
+
+    /** For a measurement of speed. */
+    public static Jvm unchecked(Jdk jdk) {
+        return new Jvm(jdk);
+    }
+
+    public Jvm agent(String options) {
+        return flags("-agentpath:" + Build.AGENT + (options.isEmpty() ? "" : "=" + options));
+    }
+
+    public Jvm collector(Collector collector) {
+        return flags(collector.flags());
+    }
+
+    /** A collection among the flags stands for its items. */
+    public Jvm flags(Object... more) {
+        flags.addAll(Program.flatten(more));
+        return this;
+    }
+
+    public Program main(Class<?> main, Object... arguments) {
+        String classPath = System.getProperty("java.class.path");
+        return new Program(jdk.tool("java"), flags, "-cp", classPath, main.getName(), Program.flatten(arguments));
+    }
+
+    /** Calls a static method that takes strings or nothing. If it throws, as a failed assertion does, the status is 1. */
+    public Program scenario(Class<?> holder, String method, Object... arguments) {
+        return main(Scenario.class, holder.getName(), method, Program.flatten(arguments));
+    }
+}

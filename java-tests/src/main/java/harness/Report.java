@@ -1,0 +1,85 @@
+package harness;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** A JSON report. */
+public final class Report {
+    public final JsonObject json;
+    public final List<Site> sites;
+
+    Report(JsonObject json) {
+        this.json = json;
+        this.sites = json.getAsJsonArray("sites").asList().stream().map(Site::new).collect(Collectors.toList());
+    }
+
+    public static Report read(Path file) {
+        try {
+            return new Report(JsonParser.parseString(Files.readString(file)).getAsJsonObject());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public JsonObject stats() {
+        return json.getAsJsonObject("stats");
+    }
+
+    public List<String> notes() {
+        return strings(json, "notes");
+    }
+
+    public long totalBytes() {
+        return json.getAsJsonObject("total").get("bytes").getAsLong();
+    }
+
+    /** The sites with a method of this plain name anywhere in their stack. */
+    public List<Site> under(String method) {
+        return sites.stream().filter(site -> site.isUnder(method)).collect(Collectors.toList());
+    }
+
+    public long bytesUnder(String method) {
+        return under(method).stream().mapToLong(site -> site.bytes).sum();
+    }
+
+    public long objectsUnder(String method) {
+        return under(method).stream().mapToLong(site -> site.objects).sum();
+    }
+
+    private static List<String> strings(JsonObject holder, String name) {
+        return holder.getAsJsonArray(name).asList().stream().map(JsonElement::getAsString).collect(Collectors.toList());
+    }
+
+    /** One entry of {@code sites}. */
+    public static final class Site {
+        public final JsonObject json;
+        public final List<String> frames;
+        public final String className;
+        public final long bytes;
+        public final long objects;
+
+        Site(JsonElement element) {
+            json = element.getAsJsonObject();
+            frames = strings(json, "frames");
+            className = json.get("class").getAsString();
+            bytes = json.get("bytes").getAsLong();
+            objects = json.get("objects").getAsLong();
+        }
+
+        public boolean isUnder(String method) {
+            return frames.stream().anyMatch(frame -> frame.contains("." + method + "(") || frame.endsWith("." + method));
+        }
+
+        @Override
+        public String toString() {
+            return json.toString();
+        }
+    }
+}
