@@ -30,6 +30,7 @@ struct State {
     settings: Option<Settings>,
     /// The one that runs, or else the last one.
     tracker: Option<Tracker>,
+    is_from_the_start: bool,
 }
 
 impl NativeTracking {
@@ -40,9 +41,11 @@ impl NativeTracking {
         stacks: Arc<StackCapture>,
         clock: Clock,
         cap_bytes: usize,
+        late_start: bool,
     ) -> Self {
         let tracking = Self { host: JvmHost { symbols, stacks, clock }, cap_bytes, state: Mutex::default() };
         tracking.retune(options, 0);
+        tracking.state.lock().is_from_the_start = !late_start;
         tracking
     }
 
@@ -62,6 +65,7 @@ impl NativeTracking {
             (None, Some(settings)) => {
                 // The last one's tables go first, so that the two never add up to more than the cap.
                 state.tracker = None;
+                state.is_from_the_start = false;
                 state.tracker = Some(Tracker::start(Box::new(self.host.clone()), settings, self.cap_bytes));
             }
             (None, None) => {}
@@ -77,7 +81,13 @@ impl NativeTracking {
 
     /// Also called at an OutOfMemoryError, while the failing thread waits inside the JVM.
     pub fn add_to(&self, profile: &mut Profile) {
-        self.with_tracker(|tracker| tracker.add_to(profile));
+        let State { tracker: Some(tracker), is_from_the_start, .. } = &mut *self.state.lock() else { return };
+        tracker.add_to(profile);
+        if let Some(report) = &mut profile.meta.native {
+            report.late_start = !*is_from_the_start;
+            let reason = self.host.stacks.why_not_walking().filter(|_| report.detail);
+            report.notes.extend(reason.map(|reason| format!("Native sites have no Java frames: {reason}.")));
+        }
     }
 
     pub fn set_baseline(&self, agent_bytes: u64) -> Result<(), String> {

@@ -69,7 +69,14 @@ impl Session {
         Self {
             stores: Stores::new(symbols.clone(), limits, fresh_seed()),
             collections: Collections::new(collector, clock),
-            native: NativeTracking::start(&options, symbols.clone(), describer.stacks.clone(), clock, budget.native),
+            native: NativeTracking::start(
+                &options,
+                symbols.clone(),
+                describer.stacks.clone(),
+                clock,
+                budget.native,
+                late_start,
+            ),
             files: Files::new(&options),
             ran_out_of_memory: AtomicBool::new(false),
             options: Mutex::new(options),

@@ -144,6 +144,13 @@ fn a_site_has_its_frames_its_survivors_and_its_history() {
 
         let churn = site_through(&profile, "churn");
         assert_eq!((churn.total(View::Native).bytes, churn.total(View::NativeAlloc).bytes), (0.0, 1000.0));
+        assert_eq!(churn.history, []);
+
+        NOW_MILLIS.store(2500, Relaxed);
+        fixture.call("leak", 1, 100);
+        let later = crate::harness::profile(&mut tracker);
+        let ends = later.sites.iter().filter_map(|site| site.history.last());
+        assert_eq!(ends.map(|point| point.bytes).sum::<u64>(), 300, "a history ends with what is live, with no tick");
     });
 }
 

@@ -108,6 +108,30 @@ fn at_its_cap_the_tracker_coarsens_and_stays_unbiased() {
 }
 
 #[test]
+fn a_late_leak_gets_its_whole_stack_after_many_sites_have_come_and_gone() {
+    isolated(|| {
+        let (fixture, cap_bytes) = (Fixture::of("blocks.c"), 1 << 20);
+        let mut tracker = start_capped(EXACT, cap_bytes);
+        for path in 0..2048 {
+            fixture.call("give_back", fixture.call("leak_along", path, 11), 0);
+            if path % 64 == 0 {
+                tracker.tick();
+            }
+        }
+        fixture.call("leak", 1, 7);
+
+        let profile = profile(&mut tracker);
+        let leak = profile.sites.iter().find(|site| site.total(View::Native).bytes == 7.0).unwrap();
+        assert_eq!(profile.stack(leak).last().unwrap().to_string(), "app.Main.run(Main.java:7)");
+        let in_fixture =
+            profile.sites.iter().filter(|site| profile.frame(site.stack[0]).to_string().contains("libfixture"));
+        assert_eq!(in_fixture.map(|site| site.total(View::NativeAlloc).bytes).sum::<f64>(), 2048.0 * 100.0 + 7.0);
+        assert_eq!(profile.meta.native.unwrap().notes, [""; 0]);
+        assert!(tracker.memory_bytes() <= cap_bytes);
+    });
+}
+
+#[test]
 fn out_of_memory_stops_the_tracker_and_not_the_process() {
     isolated(|| {
         let fixture = Fixture::of("blocks.c");

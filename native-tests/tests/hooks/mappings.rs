@@ -74,6 +74,13 @@ fn the_views_hold_a_librarys_mappings_and_neither_the_runtimes_nor_the_heap() {
         assert_eq!(pages(&mut tracker, JAVA_HEAP), (1000, 150));
         assert_eq!(pages(&mut tracker, &runtime.name), (30, 30));
 
+        let sites = report(&mut tracker).sites;
+        let has_java = |category| {
+            let mut frames = sites.iter().filter(|site| site.category == category).flat_map(|site| &site.frames);
+            frames.any(|frame| frame.starts_with("app.Main"))
+        };
+        assert_eq!((has_java(&*fixture.name), has_java(&*runtime.name)), (true, false));
+
         let profile = profile(&mut tracker);
         let live = profile.sites.iter().map(|site| (&*site.class, site.total(View::Native).bytes as i64));
         assert_eq!(live.filter(|&(_, bytes)| bytes > 0).collect::<Vec<_>>(), [("mmap", 7 * PAGE), ("mmap file", PAGE)]);

@@ -38,13 +38,9 @@ impl NativeData {
             malloc_peak_bytes: now.malloc_peak_bytes,
             ..Category::default()
         };
-        let method = match report.interval_bytes {
-            0 => "Every malloc is counted".to_owned(),
-            bytes => format!("Malloc is sampled every {}", human_bytes(bytes.into())),
-        };
         let span = human_millis(now.millis.saturating_sub(report.started_millis));
         Self {
-            summary: format!("Tracked for {span}. {method}, and mappings are exact."),
+            summary: format!("Tracked for {span}. {}", report.method()),
             headings: ["Category", "Malloc", "Error", "Blocks", "Peak", "Reserved", "Committed"],
             categories: now.categories.iter().chain([&total]).map(cells).collect(),
             ledger: now.ledger.as_ref().map(|ledger| LedgerData::of(ledger, now.millis)),

@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use crate::profile::Estimate;
+use crate::units::human_bytes;
 
 /// The one category that is not a library.
 pub const JAVA_HEAP: &str = "Java heap";
+const LATE_START: &str = "Native tracking began after the program had started: older memory shows only in the ledger.";
 
 /// Fields that end in `millis` count from the start of sampling.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub struct NativeReport {
     /// The interval now in force, which the memory cap may have raised.
     pub interval_bytes: u32,
     pub started_millis: u64,
+    /// Tracking began after the program had started.
+    pub late_start: bool,
     /// Why tracking stopped, in words. Empty while it runs.
     pub stop_reason: String,
     /// Whole sentences on whatever qualifies the numbers.
@@ -73,7 +77,7 @@ pub struct SiteUsage {
     pub category: String,
     /// `malloc`, `new`, `mmap` or `mmap file`.
     pub call: String,
-    /// Innermost first.
+    /// Innermost first. A long stack ends in a count of the rest, such as `[7 more]`.
     pub frames: Vec<String>,
     #[serde(flatten)]
     pub usage: Usage,
@@ -85,7 +89,20 @@ impl NativeReport {
     pub fn caveats(&self) -> Vec<String> {
         let stopped = format!("Native tracking has stopped: {}. These are its last figures.", self.stop_reason);
         let stopped_early = !["", crate::profile::JVM_EXITED].contains(&&*self.stop_reason);
-        stopped_early.then_some(stopped).into_iter().chain(self.notes.iter().cloned()).collect()
+        let late = self.late_start.then(|| LATE_START.to_owned());
+        stopped_early.then_some(stopped).into_iter().chain(late).chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// A sentence on how the figures were found.
+    pub fn method(&self) -> String {
+        match self.interval_bytes {
+            0 if self.now.usage().malloc_variance == 0.0 => "Every malloc and every mapping is counted.".to_owned(),
+            0 => "Every malloc and mapping is counted now; ± is the 95% interval of earlier samples.".to_owned(),
+            bytes => format!(
+                "Malloc is sampled every {}; ± is its 95% interval. Mappings are exact.",
+                human_bytes(bytes.into())
+            ),
+        }
     }
 }
 

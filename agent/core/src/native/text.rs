@@ -2,7 +2,7 @@
 
 use super::{Area, Change, Difference, Ledger, NativeReport, Unit, Usage};
 use crate::report::{Align, Cell, Colour, Table, Tone};
-use crate::units::{human_bytes, human_count, human_millis};
+use crate::units::{human_count, human_millis};
 
 const SHOWN_SITES: usize = 20;
 const NO_SITES: &str = "Call sites are recorded only with native=detail.\n";
@@ -76,14 +76,7 @@ impl NativeText {
     }
 
     fn heading(&self, title: &str, report: &NativeReport) -> String {
-        let method = match report.interval_bytes {
-            0 => "Every malloc and every mapping is counted.".to_owned(),
-            bytes => format!(
-                "Malloc is sampled every {}; ± is its 95% interval. Mappings are exact.",
-                human_bytes(bytes.into())
-            ),
-        };
-        let mut lines = vec![Tone::Strong.paint(title, self.colour), Tone::Faint.paint(&method, self.colour)];
+        let mut lines = vec![Tone::Strong.paint(title, self.colour), Tone::Faint.paint(&report.method(), self.colour)];
         lines.extend(report.caveats().iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), self.colour)));
         lines.join("\n") + "\n"
     }

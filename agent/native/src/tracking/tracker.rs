@@ -99,6 +99,7 @@ impl Tracker {
                 let _ = imports::patch_all();
                 self.next_recheck_millis = now_millis + RECHECK_MILLIS;
             }
+            self.tables.sites.retire_idle();
             if now_millis >= self.next_history_millis {
                 self.tables.sites.record_history(now_millis);
                 let step_millis = now_millis.saturating_sub(self.started_millis) / MAX_HISTORY_POINTS as u64;
@@ -122,7 +123,7 @@ impl Tracker {
             let census = Census::take(&self.tables);
             let now = self.totals(&census, profile.meta.stats.memory_bytes);
             let sites = census.name_sites(&mut self.symbolizer, &*self.tables.host);
-            sites.add_to(profile, &*self.tables.host);
+            sites.add_to(profile, &*self.tables.host, now.millis);
             let (stop_reason, interval_bytes) = match &self.state {
                 State::Running => (self.tables.failure().unwrap_or_default().into(), self.interval_bytes()),
                 State::Stopped { reason, interval_bytes, .. } => (reason.clone(), *interval_bytes),
@@ -136,6 +137,7 @@ impl Tracker {
                 now,
                 baseline: self.baseline.clone(),
                 sites: sites.largest(self.baseline.is_some()),
+                ..NativeReport::default()
             });
         });
     }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use super::scan::{Scan, Scanned};
 use crate::tracking::locked;
@@ -35,7 +35,8 @@ pub struct Loaded {
 }
 
 static SEEN: Mutex<Vec<Arc<Library>>> = Mutex::new(Vec::new());
-static LOADED: Mutex<Option<Arc<[Loaded]>>> = Mutex::new(None);
+/// Every sample reads it.
+static LOADED: RwLock<Option<Arc<[Loaded]>>> = RwLock::new(None);
 
 pub fn library(id: LibraryId) -> Arc<Library> {
     locked(&SEEN)[usize::from(id.0)].clone()
@@ -43,7 +44,7 @@ pub fn library(id: LibraryId) -> Arc<Library> {
 
 /// As of the last scan, by address.
 pub fn loaded() -> Arc<[Loaded]> {
-    locked(&LOADED).clone().unwrap_or_default()
+    LOADED.read().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_default()
 }
 
 /// Gives the id of each scanned library, or `None` for those past [`MAX_LIBRARIES`].
@@ -54,7 +55,7 @@ pub fn register(scan: &Scan) -> Vec<Option<LibraryId>> {
     };
     let mut loaded: Vec<_> = ids.iter().zip(&scan.libraries).filter_map(place).collect();
     loaded.sort_unstable_by_key(|library| library.span.start);
-    *locked(&LOADED) = Some(loaded.into());
+    *LOADED.write().unwrap_or_else(PoisonError::into_inner) = Some(loaded.into());
     ids
 }
 

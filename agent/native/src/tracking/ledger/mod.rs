@@ -180,7 +180,7 @@ impl Book<'_> {
         for (id, bytes) in by_library {
             let library = imports::library(id);
             let (area, name) = if library.is_own { (Area::Heapmon, "") } else { (Area::Malloc, library.name.as_str()) };
-            give(area, name, (bytes * scale) as u64);
+            give(area, name, (bytes * scale).ceil() as u64);
         }
         if let Some(allocator) = allocator {
             let spare_in_arenas = self.pool.in_arenas.saturating_sub((in_arenas * scale) as u64);

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use heapmon_core::native::{SiteUsage, Usage};
 use heapmon_core::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
+use heapmon_core::report::first_user_frame;
 use heapmon_core::symbols::OVERFLOW_FRAME;
 
 use super::census::{Census, Tally};
@@ -16,7 +17,9 @@ use crate::tracking::tables::{Call, SiteKey};
 
 /// The native report lists this many sites by size, and as many by change. The native views hold them all.
 const REPORTED_SITES: usize = 50;
-const REPORTED_FRAMES: usize = 48;
+/// A listed site has at least this many of its frames, and goes on past the program's own line to its nearest callers.
+const REPORTED_FRAMES: usize = 12;
+const REPORTED_CALLERS: usize = 3;
 const MAX_SURVIVORS: usize = 1024;
 
 pub struct NamedSites<'a> {
@@ -53,7 +56,7 @@ impl FrameTable {
 
 impl Census {
     pub fn name_sites(&self, symbolizer: &mut Symbolizer, host: &dyn Host) -> NamedSites<'_> {
-        symbolizer.learn(self.tallies.iter().flat_map(|tally| &tally.site.key.native));
+        symbolizer.learn(&self.tallies.iter().flat_map(|tally| &tally.site.key.native).copied().collect());
         let mut named = NamedSites { frames: FrameTable::default(), groups: BTreeMap::new() };
         for tally in &self.tallies {
             let SiteKey { library, call, native, java, is_cut } = &tally.site.key;
@@ -72,7 +75,7 @@ impl Census {
 
 impl NamedSites<'_> {
     /// Leaves out heapmon's own sites, and the runtime's mappings: they would drown the rest, and grow by design.
-    pub fn add_to(&self, profile: &mut Profile, host: &dyn Host) {
+    pub fn add_to(&self, profile: &mut Profile, host: &dyn Host, now_millis: u64) {
         let mut table = FrameTable::of(std::mem::take(&mut profile.frames));
         let any_thread = "".into();
         for (name, tallies) in &self.groups {
@@ -84,7 +87,7 @@ impl NamedSites<'_> {
                 stack: name.stack.iter().map(|id| table.intern(self.frames.frames[id.index()].clone())).collect(),
                 class: name.call.name().into(),
                 survivors: survivors(tallies),
-                history: history(tallies),
+                history: history(tallies, now_millis),
                 ..Site::default()
             };
             for tally in tallies {
@@ -111,14 +114,18 @@ impl NamedSites<'_> {
             rest.sort_by_key(|(_, now, baseline)| Reverse(now.distance(baseline)));
         }
         sites.truncate(if has_baseline { 2 * REPORTED_SITES } else { REPORTED_SITES });
-        let describe = |(name, usage, baseline): (&Name, Usage, Usage)| SiteUsage {
-            category: name.library.clone(),
-            call: name.call.name().into(),
-            frames: (name.stack.iter().take(REPORTED_FRAMES))
-                .map(|id| self.frames.frames[id.index()].to_string())
-                .collect(),
-            usage,
-            baseline: has_baseline.then_some(baseline),
+        let describe = |(name, usage, baseline): (&Name, Usage, Usage)| {
+            let frames = &self.frames.frames;
+            let shown = REPORTED_FRAMES.max(first_user_frame(frames, &name.stack) + 1 + REPORTED_CALLERS);
+            let named = name.stack.iter().take(shown).map(|id| frames[id.index()].to_string());
+            let rest = (name.stack.len() > shown).then(|| format!("[{} more]", name.stack.len() - shown));
+            SiteUsage {
+                category: name.library.clone(),
+                call: name.call.name().into(),
+                frames: named.chain(rest).collect(),
+                usage,
+                baseline: has_baseline.then_some(baseline),
+            }
         };
         sites.into_iter().map(describe).collect()
     }
@@ -132,12 +139,18 @@ fn survivors(tallies: &[&Tally]) -> Vec<Survivor> {
     all.chunks(all.len().div_ceil(MAX_SURVIVORS).max(1)).map(as_one).collect()
 }
 
-fn history(tallies: &[&Tally]) -> Vec<HistoryPoint> {
+/// It ends with what is live now, however long ago the last point was recorded.
+fn history(tallies: &[&Tally], now_millis: u64) -> Vec<HistoryPoint> {
     let histories = || tallies.iter().map(|tally| tally.record.history.as_slice());
     let bytes_at = |millis: u64, history: &[HistoryPoint]| {
         history[..history.partition_point(|point| point.millis <= millis)].last().map_or(0, |point| point.bytes)
     };
     let moments: BTreeSet<u64> = histories().flatten().map(|point| point.millis).collect();
     let sum_at = |millis| HistoryPoint { millis, bytes: histories().map(|history| bytes_at(millis, history)).sum() };
-    moments.into_iter().map(sum_at).collect()
+    let mut points: Vec<_> = moments.range(..now_millis).copied().map(sum_at).collect();
+    let bytes = tallies.iter().flat_map(|tally| &tally.survivors).map(|survivor| survivor.bytes).sum();
+    if bytes != bytes_at(now_millis, &points) {
+        points.push(HistoryPoint { millis: now_millis, bytes });
+    }
+    points
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 
 use cpp_demangle::DemangleOptions;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use heapmon_core::profile::{Frame, FrameKind};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
@@ -19,9 +19,11 @@ pub struct Symbolizer {
 }
 
 impl Symbolizer {
-    pub fn learn<'a>(&mut self, addresses: impl Iterator<Item = &'a CodeAddress>) {
+    /// Forgets all other addresses.
+    pub fn learn(&mut self, addresses: &HashSet<CodeAddress>) {
+        self.frames.retain(|address, _| addresses.contains(address));
         let mut wanted = BTreeMap::<LibraryId, BTreeSet<u32>>::new();
-        for address in addresses.filter(|address| !self.frames.contains_key(address)) {
+        for address in addresses.iter().filter(|address| !self.frames.contains_key(address)) {
             wanted.entry(address.library).or_default().insert(address.offset);
         }
         for (id, offsets) in wanted {
@@ -38,10 +40,10 @@ impl Symbolizer {
                         ..in_library
                     },
                 };
-                self.text_bytes += frame.function.len();
                 self.frames.insert(CodeAddress { library: id, offset }, frame);
             }
         }
+        self.text_bytes = self.frames.values().map(|frame| frame.function.len()).sum();
     }
 
     /// The address must have been learnt.

@@ -21,7 +21,7 @@ pub use sites::{Call, MAX_HISTORY_POINTS, Record, Site, SiteKey};
 
 use crate::Host;
 use crate::tracking::hooks::thread;
-use crate::tracking::imports::LibraryId;
+use crate::tracking::imports::{self, LibraryId};
 use crate::tracking::{locked, unwind};
 
 const OUT_OF_MEMORY: &str = "the process ran out of native memory";
@@ -144,7 +144,10 @@ impl Tables {
             (true, true) => match unwind::capture() {
                 unwind::Stack::Program(frames) => {
                     key.native = frames;
-                    self.host.java_stack(&mut key.java);
+                    // Nearly every commit of metaspace has a Java stack of its own, and they would fill the table.
+                    if !(call.is_mapping() && self.host.is_runtime_library(&imports::library(caller).name)) {
+                        self.host.java_stack(&mut key.java);
+                    }
                 }
                 unwind::Stack::Own(own) => key.library = own,
             },

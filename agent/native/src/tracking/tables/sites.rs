@@ -3,8 +3,8 @@
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
@@ -122,19 +122,20 @@ pub struct Sites {
     site_bytes: AtomicUsize,
     history_bytes: AtomicUsize,
     coarsened: AtomicU64,
+    is_crowded: AtomicBool,
 }
 
 impl Sites {
     /// Whole stacks may fill half of the cap, short ones a quarter, and histories the last quarter.
     pub fn new(cap_bytes: usize) -> Self {
-        let (site_bytes, history_bytes, coarsened) = Default::default();
-        Self { shards: Default::default(), cap_bytes, site_bytes, history_bytes, coarsened }
+        let (site_bytes, history_bytes, coarsened, is_crowded) = Default::default();
+        Self { shards: Default::default(), cap_bytes, site_bytes, history_bytes, coarsened, is_crowded }
     }
 
     pub fn intern(&self, key: SiteKey) -> Arc<Site> {
         self.find_or_add(key, self.cap_bytes / 2).unwrap_or_else(|key| {
             let short = self.find_or_add(key.cut(SHORT_STACK_FRAMES), self.cap_bytes / 4 * 3);
-            let site = short.or_else(|key| self.find_or_add(key.cut(0), usize::MAX)).unwrap_or_else(Site::new);
+            let site = short.unwrap_or_else(|key| self.without_stack(key));
             self.coarsened.fetch_add(site.key.is_cut.into(), Relaxed);
             site
         })
@@ -143,6 +144,27 @@ impl Sites {
     pub fn all(&self) -> Vec<Arc<Site>> {
         let copy = |shard| locked::<HashSet<ByKey>>(shard).iter().map(|site| site.0.clone()).collect::<Vec<_>>();
         self.shards.iter().flat_map(copy).collect()
+    }
+
+    /// Gives up the stacks of the smallest sites that hold nothing, so that a leak which begins late still gets its own.
+    /// What they allocated stays in the totals.
+    pub fn retire_idle(&self) {
+        if !self.is_crowded.swap(false, Relaxed) {
+            return;
+        }
+        let mut sites = self.all();
+        sites.sort_by_cached_key(|site| locked(&site.record).allocated.bytes as u64);
+        for site in sites {
+            if self.site_bytes.load(Relaxed) <= self.cap_bytes / 4 {
+                return;
+            }
+            if let Some(Site { key, record, .. }) = self.remove_if_idle(site) {
+                let record = locked(&record);
+                self.site_bytes.fetch_sub(key.site_bytes(), Relaxed);
+                self.history_bytes.fetch_sub(record.history.capacity() * size_of::<HistoryPoint>(), Relaxed);
+                locked(&self.without_stack(key).record).allocated += record.allocated;
+            }
+        }
     }
 
     /// Adds a point to the history of each site whose live bytes have changed.
@@ -166,12 +188,31 @@ impl Sites {
         self.site_bytes.load(Relaxed) + self.history_bytes.load(Relaxed)
     }
 
+    fn shard(&self, key: &SiteKey) -> MutexGuard<'_, HashSet<ByKey>> {
+        locked(&self.shards[FixedState::default().hash_one(key) as usize % SHARDS])
+    }
+
+    fn without_stack(&self, key: SiteKey) -> Arc<Site> {
+        self.find_or_add(key.cut(0), usize::MAX).unwrap_or_else(Site::new)
+    }
+
+    fn remove_if_idle(&self, site: Arc<Site>) -> Option<Site> {
+        let has_stack = !(site.key.native.is_empty() && site.key.java.is_empty());
+        let is_in_baseline = locked(&site.record).baseline != Usage::default();
+        let mut shard = self.shard(&site.key);
+        // Each block and piece has a reference. With none but the shard's and this one, nobody can get another.
+        let is_idle = has_stack && !is_in_baseline && Arc::strong_count(&site) == 2;
+        (is_idle && shard.remove(&site.key)).then(|| Arc::into_inner(site)).flatten()
+    }
+
     fn find_or_add(&self, mut key: SiteKey, limit_bytes: usize) -> Result<Arc<Site>, SiteKey> {
-        let mut shard = locked(&self.shards[FixedState::default().hash_one(&key) as usize % SHARDS]);
+        let mut shard = self.shard(&key);
         if let Some(site) = shard.get(&key) {
             return Ok(site.0.clone());
         }
-        if self.site_bytes.load(Relaxed) + key.site_bytes() > limit_bytes {
+        let wanted_bytes = self.site_bytes.load(Relaxed) + key.site_bytes();
+        self.is_crowded.fetch_or(wanted_bytes > self.cap_bytes / 8 * 3, Relaxed);
+        if wanted_bytes > limit_bytes {
             return Err(key);
         }
         self.site_bytes.fetch_add(key.site_bytes(), Relaxed);
