@@ -1,6 +1,6 @@
 //! What there is one of in a process. It is never freed, since callbacks can arrive even after the JVM's death.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{self, Arc, OnceLock, PoisonError};
 
 use arc_swap::ArcSwapOption;
 use heapmon_core::options::Options;
@@ -23,6 +23,9 @@ pub struct Agent {
     pub load_options: OnceLock<Options>,
     /// The running session, or else the last one.
     pub session: ArcSwapOption<Session>,
+    /// The same, for a collector's pause. A thread's first use of `ArcSwap` or `parking_lot` waits for the dynamic loader's
+    /// lock, and a thread that is loading a library may hold that until the pause ends.
+    session_for_pauses: sync::Mutex<Option<Arc<Session>>>,
     pub control: Mutex<Control>,
     pub worker: Worker,
     pub deliveries: Deliveries,
@@ -58,6 +61,7 @@ impl Agent {
             jvmti,
             load_options: OnceLock::new(),
             session: ArcSwapOption::empty(),
+            session_for_pauses: sync::Mutex::default(),
             control: Mutex::default(),
             worker: Worker::default(),
             deliveries: Deliveries::default(),
@@ -90,6 +94,16 @@ impl Agent {
         self.session
             .load_full()
             .ok_or_else(|| ControlError::State("sampling has not been started; start it first".into()))
+    }
+
+    pub fn set_session(&self, session: &Arc<Session>) {
+        // Dropped last, so that no pause waits while it is freed.
+        let _old = self.session.swap(Some(session.clone()));
+        *self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner) = Some(session.clone());
+    }
+
+    pub fn session_in_pause(&self, work: impl FnOnce(&Session)) {
+        self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner).as_deref().map(work);
     }
 
     /// The session, while it samples.

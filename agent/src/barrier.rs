@@ -29,6 +29,11 @@ pub fn failure() -> Option<&'static str> {
     FAILURE.get().map(String::as_str)
 }
 
+/// The answer to a request that a failure stands in the way of.
+pub fn gave_up() -> String {
+    format!("heapmon gave up after {}", failure().unwrap_or_default())
+}
+
 /// Runs `work`, and turns a panic into the end of sampling.
 #[inline]
 pub fn guard<T>(place: &'static str, work: impl FnOnce() -> T) -> Option<T> {

@@ -1,6 +1,7 @@
 //! Starting, retuning and stopping, and the JVM's sampler that sessions and measurements share.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use heapmon_core::options::{OptionError, Options};
 use heapmon_core::profile::Stats;
@@ -10,7 +11,7 @@ use crate::barrier::{self, warn};
 use crate::jvm::{Capability, Event, Jvm, Jvmti, JvmtiError, ShutdownHook};
 use crate::sampling::{self, JVM_DEFAULT_INTERVAL_BYTES, Tuning};
 use crate::session::Session;
-use crate::{oom, output};
+use crate::{aside, oom, output};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
@@ -52,6 +53,7 @@ impl Control {
         let events = [Event::ThreadStart, Event::Allocation];
         if self.session_interval_bytes.is_none() && self.measurements == 0 {
             if std::mem::take(&mut self.holds_sampler) {
+                sampling::set_reporting(false);
                 events.into_iter().try_for_each(|event| jvmti.set_event(event, false))?;
                 jvmti.set_sampling_interval(JVM_DEFAULT_INTERVAL_BYTES)?;
                 sampling::forget_unseen_threads();
@@ -67,6 +69,7 @@ impl Control {
         let tuning = Tuning::new(self.session_interval_bytes, self.measurements > 0, jvmti.feature_version());
         jvmti.set_sampling_interval(tuning.jvm_interval_bytes)?;
         tuning.publish();
+        sampling::set_reporting(true);
         events.into_iter().filter(|_| !was_held).try_for_each(|event| jvmti.set_event(event, true))
     }
 
@@ -105,12 +108,16 @@ impl Agent {
         let options = output::anchor_paths(options).map_err(ControlError::Argument)?;
         control.change(self.jvmti, |control| control.session_interval_bytes = Some(options.interval_bytes))?;
         let session = Arc::new(Session::new(self.jvmti, options, late));
-        self.session.store(Some(session.clone()));
+        self.set_session(&session);
         Ok(session)
     }
 
     /// The other half. What fails here costs a feature, and sampling goes on.
     pub fn activate(&'static self, jvm: Jvm<'_>, session: &Arc<Session>) {
+        // A Java agent, or the command, can start a session before this agent hears that the JVM is running.
+        if session.activated.swap(true, SeqCst) {
+            return;
+        }
         let options = session.options();
         session.collections.connect();
         if let Err(error) = self.jvmti.set_event(Event::PauseEnd, true) {
@@ -148,7 +155,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Ends the running session, if there is one. Its stores stay readable.
+    /// Ends the running session, if there is one, and writes its files. Its stores stay readable.
     pub fn stop(&self, jvm: Jvm<'_>, reason: &str) {
         let mut control = self.control.lock();
         if let Some(session) = self.running_session() {
@@ -156,6 +163,9 @@ impl Agent {
             let _ = control.apply(self.jvmti);
             session.close(self, jvm, reason);
             let _ = self.jvmti.set_event(Event::PauseEnd, false);
+            if let Err(error) = aside::run("files", output::WRITE_LIMIT, move || session.files.write_last(&session)) {
+                warn(format_args!("sampling has stopped, and its last profile is not written: {error}"));
+            }
         }
     }
 
@@ -179,5 +189,5 @@ impl Agent {
 }
 
 fn refuse_after_failure() -> Result<(), ControlError> {
-    barrier::failure().map_or(Ok(()), |reason| Err(ControlError::State(format!("heapmon gave up after {reason}"))))
+    barrier::failure().map_or(Ok(()), |_| Err(ControlError::State(barrier::gave_up())))
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod api;
+mod aside;
 mod barrier;
 mod channel;
 mod clock;

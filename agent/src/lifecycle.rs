@@ -5,7 +5,7 @@ use heapmon_core::options::Options;
 use crate::agent::Agent;
 use crate::barrier::warn;
 use crate::jvm::{Event, Jvm, Jvmti, Local};
-use crate::{channel, output, sampling};
+use crate::{aside, channel, output, sampling};
 
 /// Only a mistake in the options is an error, and stops the JVM. For all else the program runs on, unsampled.
 pub fn on_load(text: &str, create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<(), String> {
@@ -63,29 +63,35 @@ pub fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>) {
     }
 }
 
-/// Runs inside the collector's pause: no call into the JVM, and no lock.
+/// Runs inside the collector's pause: no call into the JVM, and no wait for a thread that may be in it.
 pub fn on_pause_end() {
-    if let Some(agent) = Agent::get()
-        && let Some(session) = &*agent.session.load()
-    {
-        session.collections.on_pause_end();
+    if let Some(agent) = Agent::get() {
+        agent.session_in_pause(|session| session.collections.on_pause_end());
         agent.worker.wake();
     }
 }
 
-pub fn on_vm_death(jvm: Jvm<'_>) {
+/// This thread only waits, and never for long: other threads may be stuck for good in a collector that has stopped.
+pub fn on_vm_death() {
     let Some(agent) = Agent::get() else { return };
     sampling::halt();
+    channel::close();
+    let session = agent.session.load_full();
+    match &session {
+        Some(session) => session.sweep_for_exit(agent),
+        None if !agent.base_options().files.is_empty() => warn("no file is written, since sampling never started"),
+        None => {}
+    }
     // The JVM would wait 300 ms for any of its threads that are parked in native code.
     agent.worker.end();
     agent.deliveries.end();
-    channel::close();
-    match agent.session.load_full() {
-        Some(session) => {
-            session.end_with_jvm(agent, jvm);
-            session.files.write_last(&session);
+    let finish = move || {
+        if let Some(session) = session {
+            session.end_with_jvm();
         }
-        None if !agent.base_options().files.is_empty() => warn("no file is written, since sampling never started"),
-        None => {}
+        output::close();
+    };
+    if let Err(error) = aside::run("exit", output::WRITE_LIMIT, finish) {
+        warn(format_args!("the JVM exits without its last profile: {error}"));
     }
 }

@@ -50,7 +50,7 @@ impl Worker {
         let ticket: Ticket = Arc::new(Mutex::new(Some(Box::new(move |jvm| drop(sender.send(job(jvm)))))));
         let mut tickets = self.tickets.lock();
         if self.ended.load(SeqCst) {
-            return Err("the JVM is shutting down".to_owned());
+            return Err(self.why_no_answer(limit));
         }
         tickets.retain(|waiting| waiting.lock().is_some());
         tickets.push_back(ticket.clone());
@@ -58,12 +58,16 @@ impl Worker {
         self.wake();
         receiver.recv_timeout(limit).map_err(|_| {
             ticket.lock().take();
-            match barrier::failure() {
-                Some(reason) => format!("heapmon gave up after {reason}"),
-                None if self.ended.load(SeqCst) => "the JVM is shutting down".to_owned(),
-                None => format!("the JVM did not respond within {} s; it may be in a long pause", limit.as_secs()),
-            }
+            self.why_no_answer(limit)
         })
+    }
+
+    fn why_no_answer(&self, limit: Duration) -> String {
+        match barrier::failure() {
+            Some(_) => barrier::gave_up(),
+            None if self.ended.load(SeqCst) => "the JVM is shutting down".to_owned(),
+            None => format!("the JVM did not respond within {} s; it may be in a long pause", limit.as_secs()),
+        }
     }
 
     fn next_job(&self) -> Option<Job> {
@@ -74,6 +78,12 @@ impl Worker {
 
 pub fn run(jvm: Jvm<'_>) {
     let Some(agent) = Agent::get() else { return };
+    guard("worker", || serve(agent, jvm));
+    // After a panic too, so that nobody waits for a job.
+    agent.worker.end();
+}
+
+fn serve(agent: &Agent, jvm: Jvm<'_>) {
     agent.worker.thread.get_or_init(thread::current);
     sampling::set_muted(true);
     let mut upkeep = Upkeep::default();

@@ -32,7 +32,7 @@ pub fn call<'local, T: Default>(
             let jvm = unsafe { Jvm::new(agent.jvmti, env.get_raw()) };
             body(env, agent, jvm)
         });
-        let gave_up = || Err(state(format!("heapmon gave up after {}", barrier::failure().unwrap_or_default())));
+        let gave_up = || Err(state(barrier::gave_up()));
         outcome.unwrap_or_else(gave_up).inspect_err(|error| throw(env, error))
     };
     match env.with_env(run).into_outcome() {

@@ -16,7 +16,7 @@ use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 use crate::agent::Agent;
 use crate::barrier::{self, guard};
 use crate::control::ControlError;
-use crate::{entry, output, sampling};
+use crate::{aside, entry, output, sampling};
 use call::{ApiError, call};
 use encoder::{encode_measurement, encode_stats, encode_traces};
 
@@ -145,7 +145,8 @@ extern "system" fn Java_dev_heapmon_Agent_dump<'a>(env: EnvUnowned<'a>, _: JClas
             .map_err(|advice| ControlError::Argument(format!("cannot write {path}: {advice}")))?;
         let session = agent.session_so_far()?;
         session.catch_up(agent, jvm);
-        output::write(&session.profile(), Path::new(&path), session.options().view).map_err(ApiError::Io)
+        let write = move || output::write(&session.profile(), Path::new(&path), session.options().view);
+        aside::run("dump", Duration::MAX, write).map_err(ControlError::State)?.map_err(ApiError::Io)
     });
 }
 

@@ -1,5 +1,7 @@
 //! The native methods of `dev.heapmon.NativeMemory`.
 
+use std::time::Duration;
+
 use heapmon_core::native::{NativeText, Unit};
 use heapmon_core::report::Colour;
 use jni::EnvUnowned;
@@ -7,6 +9,7 @@ use jni::objects::{JClass, JString};
 use jni::sys::{jboolean, jint};
 
 use super::call::call;
+use crate::aside;
 use crate::control::ControlError;
 
 /// In the order of `NativeMemory.Unit`.
@@ -23,7 +26,8 @@ extern "system" fn Java_dev_heapmon_NativeMemory_render<'a>(
     diff: jboolean,
 ) -> JString<'a> {
     call(env, |env, agent, _| {
-        let report = agent.session.load_full().and_then(|session| session.native_report());
+        let make = || agent.session.load_full().and_then(|session| session.native_report());
+        let report = aside::run("report", Duration::MAX, make).map_err(ControlError::State)?;
         let report = report.ok_or_else(|| ControlError::State(NEVER_ON.into()))?;
         let text = NativeText { detail, unit: UNITS[unit as usize], colour: Colour::Off };
         Ok(env.new_string(if diff {

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use heapmon_core::channel::{ChannelError, read_request, socket_path, write_reply};
 use parking_lot::Mutex;
+use socket2::{Domain, SockAddr, Type};
 
 use crate::agent::Agent;
 use crate::barrier::{self, guard};
@@ -41,7 +42,7 @@ fn path() -> String {
 
 /// A copy of this library from another path shares no variable with this one, but it would be listening.
 pub fn is_served_by_another_copy() -> bool {
-    listening_pid() == Some(std::process::id())
+    connect().and_then(|stream| os::peer(&stream)).is_ok_and(|peer| peer.pid == std::process::id())
 }
 
 /// Listens, unless it does already. Without a writable /tmp the command cannot connect, and all else works.
@@ -72,13 +73,17 @@ fn inode_on_disk() -> Option<u64> {
     fs::symlink_metadata(path()).ok().map(|file| file.ino())
 }
 
-fn listening_pid() -> Option<u32> {
-    UnixStream::connect(path()).and_then(|stream| os::peer(&stream)).map(|peer| peer.pid).ok()
+/// It does not wait, since the socket may be that of a process that never accepts.
+fn connect() -> io::Result<UnixStream> {
+    let socket = socket2::Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    socket.connect(&SockAddr::unix(path())?)?;
+    Ok(socket.into())
 }
 
 fn bind() -> io::Result<Socket> {
     // What is left of a killed JVM with this pid goes. A live socket is that of a JVM in another pid namespace.
-    if inode_on_disk().is_some() && listening_pid().is_none() {
+    if inode_on_disk().is_some() && connect().is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock) {
         fs::remove_file(path())?;
     }
     let listener = UnixListener::bind(path())?;
@@ -114,6 +119,6 @@ fn converse(agent: &'static Agent, mut stream: &UnixStream) -> io::Result<()> {
         Err(ChannelError::Io(_)) => None,
         Err(error) => Some(Err(error.to_string())),
     };
-    let gave_up = || Some(Err(format!("heapmon gave up after {}", barrier::failure().unwrap_or_default())));
+    let gave_up = || Some(Err(barrier::gave_up()));
     guard("channel", answer).unwrap_or_else(gave_up).map_or(Ok(()), |reply| write_reply(&mut stream, &reply))
 }

@@ -107,7 +107,7 @@ impl Collections {
 
     /// The JVM has collected all that it can, and has found no room. This makes no call into it.
     pub fn on_heap_exhausted(&self) -> Progress {
-        self.sentinels.stop_planting();
+        self.sentinels.rest(self.clock.millis());
         let pauses = self.pauses.load(Acquire);
         if self.needs_sentinels() && pauses > self.horizon_pauses.load(Relaxed) {
             self.advance(pauses, self.clock.millis(), true);

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -9,6 +10,9 @@ use crate::jvm::{Jvm, Weak};
 
 /// Generational ZGC can run thousands of young collections before it clears any.
 const MAX_SENTINELS: usize = 64;
+/// In a heap that has run out, each attempt to plant one costs a full collection.
+const REST_MILLIS: u64 = 5000;
+const CLOSED: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Sentinel {
@@ -20,10 +24,12 @@ pub struct Sentinel {
 
 #[derive(Default)]
 pub struct Sentinels {
-    /// Oldest first. The lock is held across calls into the JVM, so sampling threads only ever try it.
+    /// Oldest first. The lock is held across calls into the JVM, so sampling threads only ever try it. It is never held
+    /// across an allocation, which may stall for good or call back with an OutOfMemoryError.
     planted: Mutex<VecDeque<Sentinel>>,
     /// One more than the newest one's `pauses`.
     covered_pauses: AtomicU64,
+    resting_until_millis: AtomicU64,
 }
 
 impl Sentinels {
@@ -31,18 +37,33 @@ impl Sentinels {
     #[inline]
     pub fn plant(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) {
         if self.covered_pauses.load(Relaxed) <= pauses
-            && let Some(mut planted) = self.planted.try_lock()
+            && millis >= self.resting_until_millis.load(Relaxed)
             && self.covered_pauses.fetch_max(pauses + 1, Relaxed) <= pauses
-            && let Some(weak) = jvm.with_garbage(0, |object| jvm.new_weak(object)).flatten()
+            && !self.try_plant(jvm, pauses, millis)
         {
-            planted.push_back(Sentinel { weak, pauses, millis });
-            if planted.len() > MAX_SENTINELS {
-                // Old and new ones both stay, with ever wider spaces between the old.
-                let gap = |index: &usize| planted[index + 1].pauses - planted[index - 1].pauses;
-                let crowded = (1..MAX_SENTINELS * 3 / 4).min_by_key(gap);
-                crowded.and_then(|index| planted.remove(index)).into_iter().for_each(|old| jvm.release(old.weak));
-            }
+            let _ = self.covered_pauses.compare_exchange(pauses + 1, pauses, Relaxed, Relaxed);
         }
+    }
+
+    fn try_plant(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) -> bool {
+        let began = Instant::now();
+        let Some(weak) = jvm.with_garbage(0, |object| jvm.new_weak(object)).flatten() else {
+            self.rest(millis + began.elapsed().as_millis() as u64);
+            return false;
+        };
+        let Some(mut planted) = self.planted.try_lock().filter(|_| self.covered_pauses.load(Relaxed) != CLOSED) else {
+            jvm.release(weak);
+            return false;
+        };
+        let place = planted.partition_point(|older| older.pauses < pauses);
+        planted.insert(place, Sentinel { weak, pauses, millis });
+        if planted.len() > MAX_SENTINELS {
+            // Old and new ones both stay, with ever wider spaces between the old.
+            let gap = |index: &usize| planted[index + 1].pauses - planted[index - 1].pauses;
+            let crowded = (1..MAX_SENTINELS * 3 / 4).min_by_key(gap);
+            crowded.and_then(|index| planted.remove(index)).into_iter().for_each(|old| jvm.release(old.weak));
+        }
+        true
     }
 
     /// Hands the newest one that has cleared to `on_cleared`, and lets go of it and all before it.
@@ -54,13 +75,13 @@ impl Sentinels {
         }
     }
 
-    /// No more are planted. It is for a heap that has run out, where even an empty array could be one too many.
-    pub fn stop_planting(&self) {
-        self.covered_pauses.store(u64::MAX, Relaxed);
+    /// None is planted for a while. It is for a heap that has run out, where even an empty array could be one too many.
+    pub fn rest(&self, now_millis: u64) {
+        self.resting_until_millis.fetch_max(now_millis + REST_MILLIS, Relaxed);
     }
 
     pub fn close(&self, jvm: Jvm<'_>) {
-        self.stop_planting();
+        self.covered_pauses.store(CLOSED, Relaxed);
         self.planted.lock().drain(..).for_each(|sentinel| jvm.release(sentinel.weak));
     }
 }

@@ -68,10 +68,8 @@ unsafe extern "C" fn vm_init(jvmti: *mut sys::Env, jni: *mut JNIEnv, _thread: jo
     guard("vm-init", || lifecycle::on_vm_init(jvm));
 }
 
-unsafe extern "C" fn vm_death(jvmti: *mut sys::Env, jni: *mut JNIEnv) {
-    // SAFETY: the JVM passes this thread's environment.
-    let jvm = unsafe { Jvm::new(Jvmti(jvmti), jni) };
-    guard("vm-death", || lifecycle::on_vm_death(jvm));
+unsafe extern "C" fn vm_death(_jvmti: *mut sys::Env, _jni: *mut JNIEnv) {
+    guard("vm-death", lifecycle::on_vm_death);
 }
 
 unsafe extern "C" fn thread_start(jvmti: *mut sys::Env, jni: *mut JNIEnv, thread: jobject) {

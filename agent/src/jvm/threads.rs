@@ -9,7 +9,6 @@ use jni::{Env, JValue, jni_sig, jni_str};
 
 use super::jvmti::check;
 use super::{Jvm, Jvmti, Local, Weak, sys};
-use crate::barrier::guard;
 use crate::worker;
 
 /// Runs the worker on a daemon thread that the program's own thread listings do not show.
@@ -25,7 +24,7 @@ pub fn run_agent_thread(jvm: Jvm<'_>) -> Result<(), String> {
 unsafe extern "C" fn body(jvmti: *mut sys::Env, jni: *mut JNIEnv, _argument: *mut c_void) {
     // SAFETY: the JVM passes this thread's environment.
     let jvm = unsafe { Jvm::new(Jvmti(jvmti), jni) };
-    guard("worker", || worker::run(jvm));
+    worker::run(jvm);
 }
 
 /// A shutdown hook that does nothing. Its start is the last moment at which every collector can still collect.

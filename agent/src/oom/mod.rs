@@ -3,23 +3,19 @@
 mod announcement;
 
 use std::fmt::Write;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::mpsc::channel;
-use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use heapmon_core::report::{Colour, Query, Top};
 use parking_lot::Mutex;
 
 use crate::agent::Agent;
-use crate::barrier::{guard, warn};
+use crate::aside;
+use crate::barrier::warn;
 use crate::jvm::{Event, Jvm, Jvmti, Weak};
-use crate::output;
+use crate::output::{self, WRITE_LIMIT};
 use crate::session::Session;
 
-/// The longest that a failing thread is held up.
-const WRITE_LIMIT: Duration = Duration::from_secs(30);
 const HOLDERS_SHOWN: usize = 5;
 
 /// Held while the profile is written, so that another failing thread does not end the JVM meanwhile.
@@ -57,13 +53,9 @@ fn report_first(description: &str, sweep: impl FnOnce(&Agent, &Session)) {
     }
     sweep(agent, &session);
 
-    // The failing thread's stack may be nearly full, and its wait has to be bounded.
-    let (done, finished) = channel::<()>();
-    let (shared, text) = (Arc::clone(&session), description.to_owned());
-    let work = move || guard("oom", || write_profile(&shared, &text)).map(|()| drop(done));
-    match thread::Builder::new().name("heapmon-oom".into()).spawn(work) {
-        Ok(_) => drop(finished.recv_timeout(WRITE_LIMIT)),
-        Err(_) => write_profile(&session, description),
+    let description = description.to_owned();
+    if let Err(error) = aside::run("oom", WRITE_LIMIT, move || write_profile(&session, &description)) {
+        warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
     }
 }
 

@@ -13,6 +13,7 @@ pub use measure::{Measurement, measure};
 pub use thread::{Pick, adopt_new_thread, catch_up, consider, fresh_seed, muted, set_muted};
 pub use tuning::{
     JVM_DEFAULT_INTERVAL_BYTES, Tuning, adopt_unseen_threads, forget_unseen_threads, halt, jvm_interval_for,
+    set_reporting,
 };
 
 /// Records an allocation that [`consider`] has picked.

@@ -106,7 +106,8 @@ pub fn catch_up(jvm: Jvm<'_>) -> bool {
     let reports = || THREAD.with_borrow(|thread| thread.muted_reports);
     let is_reported = |length: i32| {
         let before = reports();
-        jvm.with_garbage(length, |_| reports() != before)
+        // After another thread's stop no report will come, however much garbage is made.
+        jvm.with_garbage(length, |_| reports() != before).filter(|_| tuning::is_reporting())
     };
     let fill_until_reported =
         |length: i32| (0..MAX_FILLERS).map_while(|_| is_reported(length)).any(|reported| reported);

@@ -7,6 +7,7 @@ pub const JVM_DEFAULT_INTERVAL_BYTES: u32 = 512 << 10;
 const MIN_JVM_INTERVAL_BYTES: u32 = 128;
 
 static CURRENT: AtomicU64 = AtomicU64::new(0);
+static REPORTING: AtomicBool = AtomicBool::new(false);
 static HALTED: AtomicBool = AtomicBool::new(false);
 /// The interval under which a thread that the agent has not seen start drew its gap.
 static UNSEEN_THREAD_INTERVAL_BYTES: AtomicU32 = AtomicU32::new(JVM_DEFAULT_INTERVAL_BYTES);
@@ -59,6 +60,15 @@ pub fn forget_unseen_threads() {
 
 pub fn unseen_thread_interval_bytes() -> u32 {
     UNSEEN_THREAD_INTERVAL_BYTES.load(Relaxed)
+}
+
+pub fn set_reporting(reporting: bool) {
+    REPORTING.store(reporting, Relaxed);
+}
+
+/// Whether the JVM reports allocations to this agent.
+pub fn is_reporting() -> bool {
+    REPORTING.load(Relaxed)
 }
 
 /// Ends all recording in this process for good, without a call into the JVM.

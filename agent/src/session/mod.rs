@@ -27,7 +27,8 @@ pub use upkeep::Upkeep;
 
 /// Under generational ZGC, samples may hold about this part of the heap until an old collection.
 const PINNED_HEAP_DIVISOR: u64 = 32;
-/// How long the JVM's exit, or its OutOfMemoryError, waits for a sweep on another thread.
+const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
+/// How long an OutOfMemoryError waits for a sweep on another thread.
 const SWEEP_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Session {
@@ -37,6 +38,8 @@ pub struct Session {
     pub collections: Collections,
     pub native: NativeTracking,
     pub files: Files,
+    /// Set once the half of the start that needs a running JVM has been taken on.
+    pub activated: AtomicBool,
     /// Set by the first OutOfMemoryError.
     pub ran_out_of_memory: AtomicBool,
     options: Mutex<Options>,
@@ -78,6 +81,7 @@ impl Session {
                 late_start,
             ),
             files: Files::new(&options),
+            activated: AtomicBool::new(false),
             ran_out_of_memory: AtomicBool::new(false),
             options: Mutex::new(options),
             identity: Identity::of(jvmti, late_start),
@@ -176,12 +180,23 @@ impl Session {
         self.describer.close(jvm);
     }
 
-    pub fn end_with_jvm(&self, agent: &Agent, jvm: Jvm<'_>) {
-        if self.is_running() && self.options().collect_at_exit && !self.collected_for_exit.load(Relaxed) {
+    /// Has the worker sweep, if there are files to write.
+    pub fn sweep_for_exit(self: &Arc<Self>, agent: &'static Agent) {
+        let (options, session) = (self.options(), self.clone());
+        if !self.is_running() || options.files.is_empty() {
+            return;
+        }
+        if options.collect_at_exit && !self.collected_for_exit.load(Relaxed) {
             self.add_note("There was no collection at exit: the JVM halted without running its shutdown hooks.".into());
         }
-        self.try_catch_up(agent, jvm);
+        if let Err(why) = agent.worker.run(EXIT_SWEEP_WAIT, move |jvm| session.catch_up(agent, jvm)) {
+            self.add_note(format!("This is as of the last sweep before the exit: {why}."));
+        }
+    }
+
+    pub fn end_with_jvm(&self) {
         self.finish(barrier::failure().unwrap_or(JVM_EXITED));
+        self.files.write_last(self);
     }
 
     fn finish(&self, reason: &str) {
