@@ -15,6 +15,7 @@ mod native;
 mod oom;
 mod os;
 mod output;
+mod roots;
 mod sampling;
 mod session;
 mod worker;

@@ -4,6 +4,7 @@
 pub mod channel;
 pub mod formats;
 pub mod html;
+pub mod leaks;
 pub mod names;
 pub mod native;
 pub mod options;

@@ -6,10 +6,12 @@ use std::time::Duration;
 use heapmon_core::channel::Request;
 use heapmon_core::formats::{self, Format};
 use heapmon_core::profile::Profile;
+use heapmon_core::roots::MAX_PAUSE;
 
 use crate::agent::Agent;
 use crate::control::ControlError;
 use crate::jvm::Jvm;
+use crate::roots;
 use crate::session::Session;
 
 const JOB_LIMIT: Duration = Duration::from_secs(20);
@@ -29,7 +31,12 @@ pub fn answer(agent: &'static Agent, request: Request) -> Result<Vec<u8>, String
         }),
         Request::Stats => stats(agent),
         Request::Profile { gc } => Ok(formats::render(&agent.fresh_profile(&session()?, gc), Format::Pprof, None)),
-        Request::Roots { .. } => Err("not built".into()),
+        Request::Roots { suspects, limit_millis } => {
+            let (session, limit) = (session()?, Duration::from_millis(limit_millis).min(MAX_PAUSE));
+            let report =
+                agent.worker.run(limit + JOB_LIMIT, move |jvm| roots::find(jvm, &session, &suspects, limit))??;
+            serde_json::to_vec(&report).map_err(|error| error.to_string())
+        }
         Request::NativeBaseline => session()?.set_native_baseline().map(|()| Vec::new()),
     }
 }

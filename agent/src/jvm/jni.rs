@@ -14,6 +14,7 @@ macro_rules! jni_call {
         ((**$jvm.jni).$version.$function)($jvm.jni, $($argument),*)
     };
 }
+pub(super) use jni_call;
 
 /// The JVM, as seen from the current thread for the length of one call from the JVM into the agent.
 #[derive(Clone, Copy)]
@@ -226,7 +227,7 @@ impl<'call> Jvm<'call> {
         unsafe { jni_call!(self, v1_1.DeleteLocalRef(local)) }
     }
 
-    fn clear_exception(self) {
+    pub(super) fn clear_exception(self) {
         // SAFETY: this may be called with or without a pending exception.
         unsafe { jni_call!(self, v1_1.ExceptionClear()) }
     }

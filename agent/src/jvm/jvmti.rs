@@ -13,6 +13,8 @@ use super::{Local, sys};
 pub struct JvmtiError(sys::ErrorCode);
 
 impl JvmtiError {
+    pub(super) const OUT_OF_MEMORY: Self = Self(sys::ERROR_OUT_OF_MEMORY);
+
     /// For a capability: another environment holds it.
     pub fn is_not_available(self) -> bool {
         self.0 == sys::ERROR_NOT_AVAILABLE

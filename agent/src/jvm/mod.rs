@@ -1,6 +1,8 @@
 //! The boundary with the JVM. Raw JVMTI and JNI calls are made here and nowhere else.
 
+mod classes;
 mod events;
+mod heap_walk;
 mod jni;
 mod jvmti;
 pub mod stacks;
@@ -8,6 +10,7 @@ mod sys;
 mod threads;
 
 pub use events::{Allocation, Event};
+pub use heap_walk::HeapWalk;
 pub use jni::{Jvm, Local, ThreadFields, Weak};
 pub use jvmti::{Capability, Jvmti, JvmtiError};
 pub use threads::{ShutdownHook, run_agent_thread};

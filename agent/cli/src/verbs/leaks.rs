@@ -1,19 +1,116 @@
 //! `heapmon leaks`.
 
-use anyhow::{Result, bail};
+use std::time::Duration;
 
-use crate::output::Output;
+use anyhow::{Context, Result, bail, ensure};
+use heapmon_core::channel::Request;
+use heapmon_core::formats::Format;
+use heapmon_core::leaks::{Doubt, Leaks, Verdict};
+use heapmon_core::profile::View;
+use heapmon_core::roots::{MAX_PAUSE, RootsReport, Suspect};
+use heapmon_core::units::{human_millis, parse_duration};
+
+use crate::jvm::Agent;
+use crate::output::{Output, remark, suggest};
+use crate::progress::while_waiting;
 use crate::source::Source;
 
-/// Not built yet
+const DEFAULT_ROWS: usize = 10;
+
+/// Say which sites keep growing, and what holds their objects
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  heapmon leaks 4242 --gc            Judge each site that holds memory
+  heapmon leaks 4242 --gc --roots    Also show the fields that hold what grows
+  heapmon leaks app.pb.gz            The same verdicts, from a saved profile
+  heapmon leaks 4242 --view native")]
 pub struct Args {
     #[command(flatten)]
     source: Source,
+    /// in-use (the default) or native
+    #[arg(long, value_name = "NAME", value_parser = judged_view)]
+    view: Option<View>,
+    /// Find a path from a GC root to each suspect's objects, which pauses the JVM
+    #[arg(long)]
+    roots: bool,
+    /// With --roots, give up after pausing the JVM for DURATION
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = pause_limit, requires = "roots")]
+    pause_limit: Duration,
+    /// Show N rows; 0 shows all [default: 10, and every suspect; all in JSON]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
     #[command(flatten)]
     output: Output,
 }
 
-pub fn run(_args: Args) -> Result<()> {
-    bail!("leaks is not built yet")
+pub fn run(args: Args) -> Result<()> {
+    let (pid, is_native) = (args.source.pid(), args.view == Some(View::Native));
+    ensure!(!args.roots || pid.is_some(), "--roots needs a running JVM, not a file; leave it out, or give a pid");
+    ensure!(!args.roots || !is_native, "--roots follows Java references, and native memory has none; leave it out");
+    let profile = args.source.load()?;
+    if let Some(obstacle) = Leaks::obstacle(&profile) {
+        bail!(obstacle);
+    }
+    let has_native_sites = profile.sites.iter().any(|site| site.is_native());
+    ensure!(!is_native || has_native_sites, "no native memory was sampled; the option native=detail turns that on");
+    let mut leaks = if is_native { Leaks::of_native(&profile) } else { Leaks::of_heap(&profile) };
+    if let Some(pid) = pid.filter(|_| args.roots) {
+        find_roots(&mut leaks, pid, args.pause_limit)?;
+    }
+
+    let is_table = args.output.format() == Format::Text;
+    let limit = args.limit.or(is_table.then_some(DEFAULT_ROWS)).filter(|&rows| rows > 0);
+    args.output.report(|colour| leaks.text(limit, colour), |out| leaks.write_json(limit, out))?;
+    if let Some(pid) = pid.filter(|_| is_table && !is_native) {
+        suggest_next(&leaks, pid, args.roots, has_native_sites);
+    }
+    Ok(())
+}
+
+/// With no suspect, it asks about the largest site: that is the next thing that one wants to know.
+fn find_roots(leaks: &mut Leaks, pid: u32, limit: Duration) -> Result<()> {
+    let suspects = leaks.findings.iter().filter(|finding| finding.verdict.is_suspect()).count();
+    let asked = leaks.findings.iter().take(suspects.clamp(1, Suspect::MAX_AT_ONCE));
+    let suspects: Vec<Suspect> = asked.map(|finding| leaks.suspect(finding)).collect();
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let limit_millis = limit.as_millis() as u64;
+    remark(&format!("JVM {pid} will now pause for up to {}, while its heap is searched.", human_millis(limit_millis)));
+    let request = Request::Roots { suspects, limit_millis };
+    let body = while_waiting("Searching", || Agent::of(pid)?.ask(&request, limit + Agent::TIMEOUT))?;
+    let report: RootsReport = serde_json::from_slice(&body).context("cannot read the agent's answer")?;
+    let ending = if report.timed_out { ", and the search was cut short; --pause-limit allows more" } else { "" };
+    remark(&format!("It paused for {}{ending}.", human_millis(report.paused_millis)));
+    leaks.findings.iter_mut().zip(report.holders).for_each(|(finding, holders)| finding.holders = Some(holders));
+    Ok(())
+}
+
+fn suggest_next(leaks: &Leaks, pid: u32, has_roots: bool, has_native_sites: bool) {
+    let any = |test: fn(&Verdict) -> bool| leaks.findings.iter().any(|finding| test(&finding.verdict));
+    let needs_gc = any(|verdict| matches!(verdict, Verdict::Unclear(Doubt::Unconfirmed(_) | Doubt::NoCollection)));
+    let next = [
+        (needs_gc, "--gc", "collect the whole heap, and judge again"),
+        (any(Verdict::is_growing) && !has_roots, "--roots", "what holds the objects"),
+        (has_native_sites, "--view native", "the same for native memory"),
+    ];
+    let fitting = next.into_iter().filter(|&(fits, ..)| fits);
+    let commands: Vec<_> = fitting.map(|(_, flag, purpose)| (format!("leaks {pid} {flag}"), purpose)).collect();
+    if !commands.is_empty() {
+        suggest(&commands);
+    }
+}
+
+fn judged_view(name: &str) -> Result<View, String> {
+    match View::parse(name)? {
+        None | Some(View::Cached | View::Live) => Ok(View::Cached),
+        Some(View::Native) => Ok(View::Native),
+        Some(_) => Err("only memory that is held can leak; choose in-use or native".to_owned()),
+    }
+}
+
+fn pause_limit(text: &str) -> Result<Duration, String> {
+    let too_long = || format!("the most is {}", human_millis(MAX_PAUSE.as_millis() as u64));
+    Some(parse_duration(text)?).filter(|&limit| limit <= MAX_PAUSE).ok_or_else(too_long)
 }

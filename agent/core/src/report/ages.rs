@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::group::{Amount, GroupTable, Part, gather};
 use super::json::{self, Figures, Streamed, whole};
 use super::top::percent;
-use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, heading, notes};
+use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, bars, heading, notes};
 use crate::profile::{Estimate, Lifetimes, Profile, Site, View};
 use crate::units::{human_bytes, human_millis};
 
@@ -139,16 +139,9 @@ fn cells(fate: &Fate) -> [Cell; 6] {
         fate.died_young_share().map_or_else(|| "-".to_owned(), percent).into(),
         human_bytes(fate.medium_lived_bytes).into(),
         human_bytes(fate.surviving_bytes).into(),
-        histogram(&fate.deaths.bytes_by_time).into(),
-        histogram(&fate.deaths.bytes_by_collections).into(),
+        bars(&fate.deaths.bytes_by_time).into(),
+        bars(&fate.deaths.bytes_by_collections).into(),
     ]
-}
-
-/// One character for each bucket. An empty bucket is a dot, so that positions can be counted.
-fn histogram(buckets: &[f64]) -> String {
-    const BARS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let tallest = buckets.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    buckets.iter().map(|bytes| BARS[(bytes / tallest * 8.0).ceil() as usize]).collect()
 }
 
 #[derive(Serialize)]

@@ -7,10 +7,14 @@ use crate::units::{human_bytes, human_millis};
 
 /// Whole lines: `title`, the run, and the notes on `view`.
 pub fn heading(title: &str, profile: &Profile, view: View, colour: Colour) -> String {
+    heading_with_notes(title, profile, view, &notes(profile, view), colour)
+}
+
+pub fn heading_with_notes(title: &str, profile: &Profile, view: View, notes: &[String], colour: Colour) -> String {
     let mut lines = vec![Tone::Strong.paint(title, colour)];
     let run = describe_sampling(&profile.meta, view);
     lines.extend((!run.is_empty()).then(|| Tone::Faint.paint(&run, colour)));
-    lines.extend(notes(profile, view).iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), colour)));
+    lines.extend(notes.iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), colour)));
     lines.join("\n") + "\n"
 }
 

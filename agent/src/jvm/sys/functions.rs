@@ -7,7 +7,6 @@ jvmti_functions! {
     50 GetSourceFileName(class: jclass, name: *mut *mut c_char);
     53 GetClassFields(class: jclass, count: *mut jint, fields: *mut *mut jfieldID);
     54 GetImplementedInterfaces(class: jclass, count: *mut jint, interfaces: *mut *mut jclass);
-    55 IsInterface(class: jclass, answer: *mut jboolean);
     58 GetObjectHashCode(object: jobject, hash: *mut jint);
     60 GetFieldName(class: jclass, field: jfieldID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
     64 GetMethodName(method: jmethodID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
@@ -16,9 +15,9 @@ jvmti_functions! {
     78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jclass);
     88 GetVersionNumber(version: *mut jint);
     104 GetStackTrace(thread: jobject, start: jint, most: jint, frames: *mut FrameInfo, count: *mut jint);
+    106 GetTag(object: jobject, tag: *mut jlong);
     107 SetTag(object: jobject, tag: jlong);
     108 ForceGarbageCollection();
-    114 GetObjectsWithTags(tag_count: jint, tags: *const jlong, count: *mut jint, objects: *mut *mut jobject, found_tags: *mut *mut jlong);
     115 FollowReferences(filter: jint, class: jclass, start: jobject, callbacks: *const HeapCallbacks, user_data: *const c_void);
     122 SetEventCallbacks(callbacks: *const EventCallbacks, size: jint);
     127 DisposeEnvironment();

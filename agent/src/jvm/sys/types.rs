@@ -9,6 +9,7 @@ pub type ErrorCode = jint;
 pub const VERSION_11: jint = 0x300B_0000;
 pub const ERROR_NONE: jint = 0;
 pub const ERROR_NOT_AVAILABLE: jint = 98;
+pub const ERROR_OUT_OF_MEMORY: jint = 110;
 pub const THREAD_NORM_PRIORITY: jint = 5;
 
 pub const EVENT_VM_INIT: jint = 50;
@@ -21,6 +22,7 @@ pub const RESOURCE_EXHAUSTED_OOM_ERROR: jint = 1;
 
 pub const VISIT_OBJECTS: jint = 0x100;
 pub const VISIT_ABORT: jint = 0x8000;
+pub const HEAP_REFERENCE_CLASS: jint = 1;
 pub const HEAP_REFERENCE_FIELD: jint = 2;
 pub const HEAP_REFERENCE_ARRAY_ELEMENT: jint = 3;
 pub const HEAP_REFERENCE_STATIC_FIELD: jint = 8;

@@ -1,0 +1,111 @@
+//! Loaded classes and their fields.
+
+use std::ptr::null_mut;
+
+use jni::sys::{JNI_OK, jint, jobject};
+
+use super::jni::jni_call;
+use super::{Jvm, JvmtiError, Local, sys};
+
+/// The most that HotSpot lets a frame announce. It holds any number, but `-Xcheck:jni` warns beyond what was announced.
+const FRAME_CAPACITY: jint = 65_536;
+
+impl Jvm<'_> {
+    /// Lends out every loaded class. None is unloaded meanwhile.
+    pub fn with_loaded_classes<T>(
+        self,
+        work: impl for<'frame> FnOnce(Jvm<'frame>, &[Local<'frame>]) -> Result<T, JvmtiError>,
+    ) -> Result<T, JvmtiError> {
+        self.in_frame(|jvm| {
+            // SAFETY: the call sets an array of local references, which last as long as the frame.
+            let classes =
+                unsafe { locals(jvm.jvmti.array(|count, list| sys::GetLoadedClasses(jvm.jvmti.0, count, list))?) };
+            work(jvm, &classes)
+        })
+    }
+
+    /// Whether `class` is `ancestor` or extends it.
+    ///
+    /// # Safety
+    /// Both are classes.
+    pub(super) unsafe fn extends(self, class: Local<'_>, ancestor: Local<'_>) -> bool {
+        // SAFETY: the caller vouches for the classes.
+        unsafe { jni_call!(self, v1_1.IsAssignableFrom(class.raw(), ancestor.raw())) }
+    }
+
+    /// The names of a class's fields, in the order of the indexes that a heap walk reports: one place for each field of
+    /// its interfaces, then the fields of its superclasses from `Object` down, then its own.
+    pub(super) fn field_names(self, class: Local<'_>) -> Result<Vec<String>, JvmtiError> {
+        self.in_frame(|jvm| {
+            let mut names = jvm.own_field_names(class)?;
+            let mut pending = jvm.interfaces(class)?;
+            let superclass = |class: Local<'_>| {
+                // SAFETY: JVMTI has accepted `class` as a class, and each superclass is one. An interface has none.
+                let above = unsafe { Local::new(jni_call!(jvm, v1_1.GetSuperclass(class.raw()))) };
+                (!above.raw().is_null()).then_some(above)
+            };
+            for above in std::iter::successors(superclass(class), |&above| superclass(above)) {
+                names.splice(0..0, jvm.own_field_names(above)?);
+                pending.extend(jvm.interfaces(above)?);
+            }
+            let mut seen: Vec<Local<'_>> = Vec::new();
+            while let Some(interface) = pending.pop() {
+                // SAFETY: both references are valid.
+                let is_same =
+                    |other: &Local<'_>| unsafe { jni_call!(jvm, v1_1.IsSameObject(other.raw(), interface.raw())) };
+                if !seen.iter().any(is_same) {
+                    names.splice(0..0, jvm.own_field_names(interface)?);
+                    pending.extend(jvm.interfaces(interface)?);
+                    seen.push(interface);
+                }
+            }
+            Ok(names)
+        })
+    }
+
+    fn own_field_names(self, class: Local<'_>) -> Result<Vec<String>, JvmtiError> {
+        let jvmti = self.jvmti;
+        // SAFETY: JVMTI checks that the reference is a class, the ids are that class's, and each call sets what its
+        // helper expects.
+        unsafe {
+            let fields = jvmti.array(|count, list| sys::GetClassFields(jvmti.0, class.raw(), count, list))?;
+            let name =
+                |field| jvmti.text(|name| sys::GetFieldName(jvmti.0, class.raw(), field, name, null_mut(), null_mut()));
+            fields.into_iter().map(name).collect()
+        }
+    }
+
+    /// Frees the local references that `work` makes.
+    fn in_frame<T>(self, work: impl for<'frame> FnOnce(Jvm<'frame>) -> Result<T, JvmtiError>) -> Result<T, JvmtiError> {
+        // SAFETY: the frame is popped only if it was pushed, and `work` cannot return a reference made in it. After a
+        // panic it stays, which only delays the release of its references.
+        unsafe {
+            let is_pushed = jni_call!(self, v1_2.PushLocalFrame(FRAME_CAPACITY)) == JNI_OK;
+            if !is_pushed {
+                self.clear_exception();
+                return Err(JvmtiError::OUT_OF_MEMORY);
+            }
+            let result = work(self);
+            jni_call!(self, v1_2.PopLocalFrame(null_mut()));
+            result
+        }
+    }
+}
+
+impl<'frame> Jvm<'frame> {
+    fn interfaces(self, class: Local<'_>) -> Result<Vec<Local<'frame>>, JvmtiError> {
+        let list = |count, list| {
+            // SAFETY: JVMTI checks that the reference is a class, and the two places are the helper's.
+            unsafe { sys::GetImplementedInterfaces(self.jvmti.0, class.raw(), count, list) }
+        };
+        // SAFETY: the call sets an array of local references, which last as long as the frame.
+        Ok(unsafe { locals(self.jvmti.array(list)?) })
+    }
+}
+
+/// # Safety
+/// The references stay valid on this thread for the lifetime.
+unsafe fn locals<'frame>(references: Vec<jobject>) -> Vec<Local<'frame>> {
+    // SAFETY: the caller vouches for each.
+    references.into_iter().map(|reference| unsafe { Local::new(reference) }).collect()
+}
