@@ -3,7 +3,7 @@
 mod common;
 
 use common::{KIB, run, samples, service, site};
-use heapmon_core::profile::{Estimate, HistoryPoint, Lifetimes, Profile, Survivor, View};
+use heapmon_core::profile::{Estimate, HistoryPoint, Lifetimes, Profile, Stats, Survivor, View};
 use heapmon_core::report::{Change, Changes, Colour, Diff, Grouping, Merger, OtherRun, Query, delta};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
@@ -131,4 +131,13 @@ fn a_sum_counts_a_jvm_that_has_not_collected_and_says_so() {
 #[test]
 fn a_sum_warns_of_a_run_that_is_in_it_twice() {
     assert!(merged([service(), service()]).meta.notes[1].contains("counted more than once"));
+}
+
+#[test]
+fn a_sum_adds_up_the_agents_counts_and_weighs_their_means() {
+    let [mut busy, mut idle] = [service(), run(7, 2000)];
+    busy.meta.stats = Stats { samples: 300, mean_stack_depth: 10.0, memory_bytes: 5, ..Stats::default() };
+    idle.meta.stats = Stats { samples: 100, mean_stack_depth: 50.0, memory_bytes: 2, ..Stats::default() };
+    let stats = merged([busy, idle]).meta.stats;
+    assert_eq!((stats.samples, stats.mean_stack_depth, stats.memory_bytes, stats.sites), (400, 20.0, 7, 5));
 }

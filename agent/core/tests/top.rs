@@ -99,6 +99,13 @@ fn rows_past_the_limit_are_summed_up() {
 }
 
 #[test]
+fn a_class_has_its_package_unless_it_stands_beside_a_line() {
+    let table = |grouping| Top::of(&service(), None, &by(grouping)).table(Colour::Off);
+    assert!(table(Grouping::Line).contains("  Object[] +1  "), "{}", table(Grouping::Line));
+    assert!(table(Grouping::Class).contains("  java.lang.Object[]\n"));
+}
+
+#[test]
 fn the_heading_says_what_qualifies_the_numbers() {
     let mut profile = service();
     (profile.meta.last_collection_millis, profile.meta.late_start) = (None, true);

@@ -69,6 +69,9 @@ fn meta(earlier: &Meta, later: &Meta) -> Meta {
         timeline: Vec::new(),
         ..later.clone()
     };
-    meta.notes.push(format!("These figures cover {}: those in use are changes.", human_millis(duration_millis)));
+    meta.notes.push(format!(
+        "This covers only the last {}: \"in use\" is the change in that time.",
+        human_millis(duration_millis)
+    ));
     meta
 }

@@ -221,9 +221,12 @@ impl<'a> GroupTable<'a> {
 
     fn row<T>(&mut self, figures: impl IntoIterator<Item = Cell>, group: &Group<T>) {
         let or_unknown = |name: &str| if name.is_empty() { Tone::Faint.cell("[unknown]") } else { name.into() };
+        // Beside a line, the package would only make the table too wide for a terminal.
+        let is_beside_code = matches!(self.by, Grouping::Line | Grouping::Method);
+        let class = group.class.rsplit_once('.').filter(|_| is_beside_code).map_or(group.class, |(_, simple)| simple);
         let class = match group.other_classes {
-            0 => or_unknown(group.class),
-            others => format!("{} +{others}", group.class).into(),
+            0 => or_unknown(class),
+            others => format!("{class} +{others}").into(),
         };
         let mut frames = group.frame_names(self.frames, self.by);
         let place = or_unknown(frames.next().as_deref().unwrap_or(group.thread));

@@ -1,8 +1,10 @@
 //! Adding up the profiles of many JVMs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
 use crate::native::NativeReport;
-use crate::profile::{Meta, Profile, Row, Site, State, Stats, View};
+use crate::profile::{Meta, Profile, Row, Site, StackStats, State, Stats, View};
 
 /// Takes profiles one at a time, so that only one need be in memory beside the sum.
 ///
@@ -36,7 +38,7 @@ impl Merger {
     }
 
     pub fn finish(self) -> Profile {
-        let meta = meta(&self.metas);
+        let meta = meta(&self.metas, self.sites.len());
         let (frames, mut sites) = self.index.into_empty_sites();
         for (site, sum) in sites.iter_mut().zip(self.sites) {
             (site.rows, site.lifetimes) = (sum.rows, sum.lifetimes);
@@ -46,7 +48,7 @@ impl Merger {
     }
 }
 
-fn meta(metas: &[Meta]) -> Meta {
+fn meta(metas: &[Meta], sites: usize) -> Meta {
     let common = |field: fn(&Meta) -> &String| match metas {
         [first, others @ ..] if others.iter().all(|other| field(other) == field(first)) => field(first).clone(),
         _ => String::new(),
@@ -64,7 +66,7 @@ fn meta(metas: &[Meta]) -> Meta {
         late_start: metas.iter().any(|meta| meta.late_start),
         foreign: metas.iter().any(|meta| meta.foreign),
         notes: notes(metas),
-        stats: stats(metas),
+        stats: stats(metas, sites),
         ..Meta::default()
     }
 }
@@ -96,18 +98,47 @@ fn notes(metas: &[Meta]) -> Vec<String> {
     notes
 }
 
-/// Only the counts that still mean something when added.
-fn stats(metas: &[Meta]) -> Stats {
-    let sum = |field: fn(&Stats) -> u64| metas.iter().map(|meta| field(&meta.stats)).fold(0, u64::saturating_add);
+/// Counts are added up, and means are weighted by the samples behind them.
+fn stats(metas: &[Meta], sites: usize) -> Stats {
+    let all = || metas.iter().map(|meta| &meta.stats);
+    let sum = |field: fn(&Stats) -> u64| all().map(field).fold(0, u64::saturating_add);
+    let samples = sum(|stats| stats.samples);
+    let mean = |field: fn(&Stats) -> f64| {
+        all().map(|stats| field(stats) * (stats.samples as f64 / samples.max(1) as f64)).sum::<f64>()
+    };
+    let paths: BTreeSet<&str> = all().map(|stats| &*stats.stacks.path).filter(|path| !path.is_empty()).collect();
+    let mut fallbacks = BTreeMap::<String, u64>::new();
+    for (cause, count) in all().flat_map(|stats| &stats.stacks.fallbacks) {
+        let total = fallbacks.entry(cause.clone()).or_default();
+        *total = total.saturating_add(*count);
+    }
     Stats {
         state: State::Stopped,
-        interval_bytes: metas.iter().map(|meta| meta.stats.interval_bytes).max().unwrap_or(0),
-        samples: sum(|stats| stats.samples),
+        interval_bytes: all().map(|stats| stats.interval_bytes).max().unwrap_or(0),
+        jvm_interval_bytes: all().map(|stats| stats.jvm_interval_bytes).max().unwrap_or(0),
+        samples,
         live_samples: sum(|stats| stats.live_samples),
         collected_samples: sum(|stats| stats.collected_samples),
         dropped_samples: sum(|stats| stats.dropped_samples),
         coarsened_samples: sum(|stats| stats.coarsened_samples),
+        undelivered_samples: sum(|stats| stats.undelivered_samples),
+        mean_interval_bytes: mean(|stats| stats.mean_interval_bytes),
+        mean_stack_depth: mean(|stats| stats.mean_stack_depth),
+        sites: sites as u64,
         collections: sum(|stats| stats.collections),
+        sweeps: sum(|stats| stats.sweeps),
+        memory_bytes: sum(|stats| stats.memory_bytes),
+        memory_cap_bytes: sum(|stats| stats.memory_cap_bytes),
+        sampling_nanos: sum(|stats| stats.sampling_nanos),
+        sweeping_nanos: sum(|stats| stats.sweeping_nanos),
+        stacks: StackStats {
+            path: Vec::from_iter(paths).join(" and "),
+            walked: sum(|stats| stats.stacks.walked),
+            fallbacks,
+            verified: sum(|stats| stats.stacks.verified),
+            mismatches: sum(|stats| stats.stacks.mismatches),
+            ..StackStats::default()
+        },
         ..Stats::default()
     }
 }
