@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use heapmon_core::channel::{self, ChannelError, Request};
 use heapmon_core::formats::read_pprof;
-use heapmon_core::profile::{Profile, Stats};
+use heapmon_core::profile::{Profile, State, Stats};
 use heapmon_core::units::human_millis;
 
 use super::{Jvm, Process};
@@ -31,12 +31,16 @@ impl Agent {
 
     /// Returns the reply's body. `timeout` bounds each wait for the agent.
     pub fn ask(&self, request: &Request, timeout: Duration) -> Result<Vec<u8>> {
+        let pid = self.process.pid;
         let mut stream = self.connect(timeout)?.ok_or_else(|| self.why_absent())?;
         // An agent that turns a request away may close its end first, and has still said why.
         let sent = channel::write_request(&mut stream, request);
         channel::read_reply(&mut BufReader::new(stream)).map_err(|error| match (error, sent) {
             (ChannelError::Io(_), Err(error)) | (ChannelError::Io(error), _) => self.why_silent(error, timeout),
-            (error, _) => anyhow!("JVM {}: {error}", self.process.pid),
+            (ChannelError::Refused(_), _) if self.lacks_samples_for(request) => {
+                anyhow!("JVM {pid} has the agent, and has not sampled yet; start with `heapmon attach {pid}`")
+            }
+            (error, _) => anyhow!("JVM {pid}: {error}"),
         })
     }
 
@@ -59,6 +63,11 @@ impl Agent {
         let process = self.process.refreshed()?;
         process.check_reachable()?;
         process.connect(channel::socket_path(process.own_pid).trim_start_matches("/tmp/"), timeout)
+    }
+
+    fn lacks_samples_for(&self, request: &Request) -> bool {
+        !matches!(request, Request::Start { .. } | Request::Stats)
+            && self.command(&Request::Stats).is_ok_and(|stats| stats.state == State::Paused)
     }
 
     fn why_absent(&self) -> anyhow::Error {

@@ -1,12 +1,8 @@
 //! The file of performance counters that HotSpot shares with tools such as `jstat`.
 
-use std::io::Read;
-
-use rustix::fs::{Mode, OFlags};
-
 use super::Process;
 
-/// Empty under `-XX:-UsePerfData` and `-XX:+PerfDisableSharedMem`.
+/// Empty under `-XX:-UsePerfData` and `-XX:+PerfDisableSharedMem`, and for a user that has no name.
 #[derive(Default)]
 pub struct Counters(Vec<u8>);
 
@@ -21,11 +17,7 @@ impl Counters {
             let folder = mapped_files
                 .iter()
                 .find_map(|path| path.strip_suffix(&own).filter(|path| path.contains("/hsperfdata_")))?;
-            let folder = process.folder(folder).ok()?;
-            let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-            let file = rustix::fs::open(folder.path().join(&own[1..]), flags, Mode::empty()).ok()?;
-            let mut bytes = Vec::new();
-            std::fs::File::from(file).take(Self::MAX_BYTES).read_to_end(&mut bytes).ok()?;
+            let bytes = process.folder(folder).and_then(|folder| folder.read(&own[1..], Self::MAX_BYTES)).ok()?;
             bytes.starts_with(&Self::MAGIC).then_some(Self(bytes))
         };
         read().unwrap_or_default()

@@ -1,6 +1,7 @@
 //! An open folder. Holding it open means that no rename or link can swap it for another.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
@@ -31,6 +32,16 @@ impl Folder {
     /// Refuses a link.
     pub fn child(&self, name: &str) -> io::Result<Self> {
         Ok(Self(rustix::fs::openat(self.0.as_fd(), name, FLAGS | OFlags::NOFOLLOW, Mode::empty())?))
+    }
+
+    /// The start of a file in it. Refuses a link, and does not wait for a pipe.
+    pub fn read(&self, name: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let mut bytes = Vec::new();
+        File::from(rustix::fs::openat(self.0.as_fd(), name, flags, Mode::empty())?)
+            .take(max_bytes)
+            .read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// A name for this folder that holds in this process, for as long as the folder is open.

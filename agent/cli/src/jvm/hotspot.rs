@@ -1,6 +1,7 @@
 //! Telling whether a process is a HotSpot JVM, and what kind, without contacting it.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
@@ -14,6 +15,7 @@ pub struct Jvm {
     pub process: Process,
     /// The path from which it has loaded heapmon's library, as it sees it.
     pub agent_library: Option<String>,
+    libjvm: String,
     counters: Counters,
 }
 
@@ -33,17 +35,23 @@ impl Jvm {
         let mapped =
             |name: &str| files.iter().find(|path| path.rsplit('/').next().is_some_and(|file| file.starts_with(name)));
         ensure!(mapped("libj9vm").is_none(), "process {pid} is an OpenJ9 JVM; heapmon needs HotSpot");
-        if mapped("libjvm.so").is_none() {
+        let Some(libjvm) = mapped("libjvm.so").cloned() else {
             let name = process.read("comm").unwrap_or_default();
             bail!("process {pid} ({}) is not a JVM; `heapmon ps` lists the JVMs", name.trim_end());
-        }
-        let agent_library = mapped("libheapmon").cloned();
-        Ok(Self { counters: Counters::of(&process, &files), agent_library, process })
+        };
+        let agent_library = mapped("libheapmon").or_else(|| mapped("memfd:libheapmon")).cloned();
+        Ok(Self { counters: Counters::of(&process, &files), agent_library, libjvm, process })
     }
 
     /// Such as `21.0.10`.
     pub fn java_version(&self) -> Option<String> {
-        self.counters.text("java.property.java.version")
+        let in_release_file = |home: &Path| {
+            let release = self.process.folder(home.to_str()?).and_then(|home| home.read("release", 64 << 10)).ok()?;
+            let release = String::from_utf8_lossy(&release);
+            Some(release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"').to_owned())
+        };
+        let installed = || Path::new(&self.libjvm).ancestors().skip(1).find_map(in_release_file);
+        self.counters.text("java.property.java.version").or_else(installed)
     }
 
     /// The main class or jar, without arguments, which may hold secrets.

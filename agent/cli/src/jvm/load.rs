@@ -80,7 +80,7 @@ impl Library {
 
     /// For a container with a read-only root and a /tmp that anyone may rearrange, as is common in Kubernetes.
     fn in_memory() -> io::Result<Self> {
-        let mut file = File::from(rustix::fs::memfd_create("heapmon", MemfdFlags::CLOEXEC)?);
+        let mut file = File::from(rustix::fs::memfd_create(AGENT.name, MemfdFlags::CLOEXEC)?);
         file.write_all(AGENT.bytes)?;
         Ok(Self { path: format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), _open: Some(file) })
     }

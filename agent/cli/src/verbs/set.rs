@@ -1,7 +1,8 @@
 //! `heapmon set`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use heapmon_core::channel::Request;
+use heapmon_core::profile::State;
 
 use crate::agent_flags::{Rates, checked};
 use crate::jvm::Agent;
@@ -24,7 +25,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let items = checked(args.rates.items())?;
-    let stats = Agent::of(args.pid)?.command(&Request::Set { items: items.clone() })?;
-    remark(&format!("Set {}. JVM {} is {}.", items.join(", "), args.pid, describe_sampling(&stats)));
+    let (agent, pid) = (Agent::of(args.pid)?, args.pid);
+    let is_sampling = agent.command(&Request::Stats)?.state == State::Sampling;
+    ensure!(is_sampling, "JVM {pid} is not sampling; start with `heapmon attach {pid}`, which takes the same flags");
+    let stats = agent.command(&Request::Set { items: items.clone() })?;
+    remark(&format!("Set {}. JVM {pid} is {}.", items.join(", "), describe_sampling(&stats)));
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use heapmon_core::channel::Request;
+use heapmon_core::profile::State;
 
 use crate::jvm::Agent;
 use crate::output::remark;
@@ -16,6 +17,10 @@ pub struct Args {
 
 pub fn run(Args { pid }: Args) -> Result<()> {
     let stats = Agent::of(pid)?.command(&Request::Stop)?;
+    if stats.state == State::Paused {
+        remark(&format!("JVM {pid} has not started sampling."));
+        return Ok(());
+    }
     remark(&format!("JVM {pid} has stopped sampling, after {} samples.", stats.samples));
     remark(&format!("`heapmon top {pid}` still shows them, and `heapmon attach {pid}` begins afresh."));
     Ok(())
