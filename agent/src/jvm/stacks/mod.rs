@@ -106,9 +106,21 @@ impl StackCapture {
     /// Where the two paths disagree, the sample gets the JVM's answer.
     #[inline(never)]
     fn verify(&self, jvm: Jvm<'_>, StackScratch { frames, reference }: &mut StackScratch, stack: &mut Vec<FrameId>) {
+        #[cfg(debug_assertions)]
+        inject_mistake(stack);
         reference.clear();
         if self.jvmti.capture(jvm, frames, reference).is_ok() && !self.verifier.check(stack, reference) {
             std::mem::swap(stack, reference);
         }
+    }
+}
+
+/// Lets tests of a debug build prove the comparison.
+#[cfg(debug_assertions)]
+fn inject_mistake(stack: &mut Vec<FrameId>) {
+    static IS_WANTED: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::env::var("HEAPMON_WRONG_WALKS").is_ok_and(|value| value == "true"));
+    if *IS_WANTED {
+        stack.insert(0, heapmon_core::symbols::TRUNCATED_FRAME);
     }
 }

@@ -1,0 +1,127 @@
+package stacks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import harness.Build;
+import harness.Collector;
+import harness.Jdk;
+import harness.Jvm;
+import harness.Program;
+import harness.Result;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInfo;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import workloads.H2;
+import workloads.Javac;
+
+/** Compares every stack that the walker takes with {@code GetStackTrace}'s. The long form prints its counts. */
+class VerifyTest {
+    private static final String IN_HEAP = "virtual thread's frames in the heap";
+    private static final String UNKNOWN_CODE = "unknown code";
+    private static final int TINY_CODE_CACHE_BYTES = 5 << 20;
+    private static final int HAZARD_ROUNDS = Build.LONG ? 100 : 4;
+    private static final AtomicLong COMPARED = new AtomicLong();
+
+    private String name;
+
+    @BeforeEach
+    void noteName(TestInfo test) {
+        name = test.getTestMethod().orElseThrow().getName() + " " + test.getDisplayName();
+    }
+
+    @AfterAll
+    static void printTotal() {
+        if (Build.LONG) {
+            System.out.println("compared in all: " + COMPARED);
+        }
+    }
+
+    /** The two encodings of line tables, or all JDKs in the long form. */
+    static List<Jdk> oldestAndNewest() {
+        return Build.LONG || Jdk.all().size() == 1 ? Jdk.all() : List.of(Jdk.all().get(0), Jdk.newest());
+    }
+
+    static List<Jdk> newest() {
+        return Build.LONG ? Jdk.all() : List.of(Jdk.newest());
+    }
+
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void tiered(Jdk jdk) {
+        Result run = hazards(jdk, Jvm.on(jdk).flags(HazardRuns.EAGER_JIT, "-XX:+PrintCompilation"));
+        assertThat(run.stdout().lines())
+                .filteredOn(line -> line.matches(".* 4 +workloads.stacks.Deoptimisation::descend .*made not entrant.*"))
+                .hasSizeGreaterThan(2);
+    }
+
+    @ParameterizedTest
+    @MethodSource("oldestAndNewest")
+    void interpreterOnly(Jdk jdk) {
+        Result run = hazards(jdk, Jvm.on(jdk).flags("-Xint"));
+        assertThat(run.figure("UNLOADED")).isGreaterThan(HAZARD_ROUNDS);
+    }
+
+    /** Without performance counters the walker cannot tell when an interpreted frame's meaning changes. */
+    @ParameterizedTest
+    @MethodSource("newest")
+    void c1OnlyWithoutCounters(Jdk jdk) {
+        hazards(jdk, Jvm.on(jdk).flags("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"));
+    }
+
+    /** ZGC and Shenandoah unload classes and code while threads run, and rewrite stacks lazily. */
+    @ParameterizedTest
+    @MethodSource("newest")
+    void concurrentCollectors(Jdk jdk) {
+        for (Collector collector : Build.LONG ? List.of(Collector.ZGC, Collector.SHENANDOAH) : List.of(Collector.ZGC)) {
+            if (collector.isIn(jdk)) {
+                hazards(jdk, Jvm.on(jdk).collector(collector).flags("-Xmx512m"));
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("newest")
+    void javacInATinyCodeCacheAndInTheUsualOne(Jdk jdk) {
+        Jvm tiny = Jvm.on(jdk).flags("-XX:ReservedCodeCacheSize=" + TINY_CODE_CACHE_BYTES, "-XX:+CITime");
+        Result run = verify(verifying(tiny, Build.LONG ? "16k" : "256k").main(Javac.class, Build.LONG ? 6 : 1), 500);
+        Matcher compiled = Pattern.compile("nmethod code size +: +(\\d+)").matcher(run.stdout());
+        assertThat(compiled.find()).isTrue();
+        assertThat(Long.parseLong(compiled.group(1))).as("code that has been in the cache").isGreaterThan(TINY_CODE_CACHE_BYTES);
+        if (Build.LONG) {
+            verify(verifying(Jvm.on(jdk), "16k").main(Javac.class, 12), 100_000);
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("newest")
+    void h2(Jdk jdk) {
+        verify(verifying(Jvm.on(jdk), Build.LONG ? "16k" : "64k").main(H2.class, Build.LONG ? 100_000 : 2000), 1000);
+    }
+
+    private Result hazards(Jdk jdk, Jvm jvm) {
+        // JDK 21 does not say how large the frame of a foreign function's upcall is.
+        String[] causes = jdk.feature() == 21 ? new String[] {IN_HEAP, UNKNOWN_CODE} : new String[] {IN_HEAP};
+        return verify(HazardRuns.all(jdk, verifying(jvm, "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, causes);
+    }
+
+    private static Jvm verifying(Jvm jvm, String interval) {
+        return jvm.agent("stacks=verify,depth=200,interval=" + interval + "," + StackStats.FILE);
+    }
+
+    private Result verify(Program program, long leastStacks, String... causes) {
+        Result run = program.patience(Duration.ofMinutes(Build.LONG ? 30 : 3)).run();
+        StackStats stats = StackStats.assertAllAgree(run, leastStacks, causes);
+        COMPARED.addAndGet(stats.verified);
+        if (Build.LONG) {
+            System.out.println(name + ": " + stats.verified + " compared, fallbacks " + stats.fallbacks);
+        }
+        return run;
+    }
+}
