@@ -11,6 +11,7 @@ use super::{Area, Ledger, NativeReport, Totals, Usage};
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Difference {
     pub elapsed_millis: u64,
+    pub notes: Vec<String>,
     pub total: Change,
     pub categories: Vec<CategoryChange>,
     pub ledger: Option<LedgerChange>,
@@ -37,9 +38,10 @@ pub struct CategoryChange {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct SiteChange {
     pub category: String,
+    #[serde(rename = "class")]
     pub call: String,
     pub frames: Vec<String>,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "super::json::site_change")]
     pub change: Change,
 }
 
@@ -67,6 +69,7 @@ impl NativeReport {
         let sites = self.sites.iter().map(|site| (site, site.usage, site.baseline.unwrap_or_default()));
         Some(Difference {
             elapsed_millis: now.millis.saturating_sub(then.millis),
+            notes: self.caveats(),
             total: Change::between(&then.usage(), &now.usage()),
             categories: ranked(categories).map(|(name, change)| CategoryChange { name: name.into(), change }).collect(),
             ledger: then.ledger.as_ref().zip(now.ledger.as_ref()).map(|(then, now)| LedgerChange::between(then, now)),

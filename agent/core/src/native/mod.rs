@@ -1,6 +1,7 @@
 //! What native memory tracking found, as plain values. See docs/native.md.
 
 mod difference;
+mod json;
 mod ledger;
 mod report;
 mod text;

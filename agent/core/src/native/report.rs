@@ -76,10 +76,11 @@ pub struct Usage {
 pub struct SiteUsage {
     pub category: String,
     /// `malloc`, `new`, `mmap` or `mmap file`.
+    #[serde(rename = "class")]
     pub call: String,
     /// Innermost first. A long stack ends in a count of the rest, such as `[7 more]`.
     pub frames: Vec<String>,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "super::json::site_usage")]
     pub usage: Usage,
     pub baseline: Option<Usage>,
 }
@@ -117,10 +118,13 @@ impl Totals {
 }
 
 impl Usage {
+    pub(super) fn malloc_estimate(&self) -> Estimate {
+        Estimate { bytes: self.malloc_bytes as f64, variance: self.malloc_variance, ..Estimate::default() }
+    }
+
     /// Half the width of the 95% interval of `malloc_bytes`.
     pub fn malloc_margin_bytes(&self) -> f64 {
-        let (bytes, variance) = (self.malloc_bytes as f64, self.malloc_variance);
-        Estimate { bytes, variance, ..Estimate::default() }.bytes_margin()
+        self.malloc_estimate().bytes_margin()
     }
 
     /// Half the width of the 95% interval of the change since the baseline.
