@@ -93,6 +93,8 @@ impl Census {
         }
 
         let mut tallies: Vec<Tally> = tallies.0.into_values().collect();
+        // So that equal sites are listed in the same order every time.
+        tallies.sort_unstable_by(|a, b| a.site.key.cmp(&b.site.key));
         tallies.iter_mut().for_each(|tally| tally.record = locked(&tally.site.record).clone());
         Self { millis: tables.host.now_millis(), heap, blocks, pieces, tallies }
     }
@@ -109,7 +111,11 @@ impl Census {
 
         let mut by_name = BTreeMap::<String, Category>::new();
         for (id, usage) in by_library {
-            let category = by_name.entry(imports::library(id).name.clone()).or_default();
+            let library = imports::library(id);
+            if library.is_own && usage == Usage::default() {
+                continue;
+            }
+            let category = by_name.entry(library.name.clone()).or_default();
             let [peak_bytes, peak_blocks] = tables.blocks.peak(id);
             category.usage += usage;
             // The running totals round each block's weight, and the census only their sum.

@@ -60,7 +60,8 @@ class ControlTest {
 
     @Test
     void whenTrackingStopsItsFiguresStayWithTheReason() {
-        try (Running jvm = Jvm.on(Jdk.newest()).agent("").scenario(ControlTest.class, "stepAtEachLine").start()) {
+        // With no compilers, whose arenas would hide a buffer too many.
+        try (Running jvm = Jvm.on(Jdk.newest()).agent("").flags("-Xint").scenario(ControlTest.class, "stepAtEachLine").start()) {
             jvm.awaitLine("READY");
             assertThat(refusal("native", jvm.pid())).contains("heapmon set " + jvm.pid() + " --native detail");
             Heapmon.text("set", jvm.pid(), "--native", "summary", "--native-interval", "0");

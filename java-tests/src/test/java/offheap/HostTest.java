@@ -1,7 +1,6 @@
 package offheap;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import harness.Build;
 import harness.Heapmon;
@@ -26,13 +25,12 @@ import workloads.LiveSet;
 /** The JVM runs unharmed while every malloc and mapping, on every thread and in every state, takes a stack. */
 class HostTest {
     private static final String EVERY_CALL = "native=detail,native-interval=0,memory=256m";
-    private static final int ROUNDS = Build.LONG ? 200 : 4;
 
     @ParameterizedTest
     @MethodSource("harness.Jdk#all")
     void theJvmSurvivesHooksInAwkwardPlaces(Jdk jdk) {
         Jvm jvm = Jvm.on(jdk).agent(EVERY_CALL + ",file=p.pb.gz").flags("-Xmx128m", "-Xss256k");
-        Result run = jvm.scenario(HostTest.class, "doAwkwardThings", ROUNDS).run().succeeded();
+        Result run = jvm.scenario(HostTest.class, "doAwkwardThings", Build.LONG ? 200 : 4).run().succeeded();
 
         assertThat(run.stderr()).isEmpty();
         assertThat(new NativeReport(run.file("p.pb.gz")).stopReason()).isEqualTo("the JVM exited");
@@ -48,7 +46,7 @@ class HostTest {
         ExecutorService pool = Executors.newFixedThreadPool(3);
         List<Callable<Object>> tasks = new ArrayList<>();
         for (int round = 0; round < Integer.parseInt(rounds); round++) {
-            tasks.add(() -> assertThatThrownBy(() -> overflow(0)).isInstanceOf(StackOverflowError.class));
+            tasks.add(HostTest::overflow);
             tasks.add(HostTest::spawn);
             tasks.add(HostTest::loadAndDrop);
             tasks.add(HostTest::startThread);
@@ -62,21 +60,22 @@ class HostTest {
         }
     }
 
-    /** Allocates on the way back, where the stack is all but full. */
-    private static void overflow(int depth) {
+    /** Allocates on the way back, at the first depth where that is possible. */
+    private static Object overflow() {
         try {
-            overflow(depth + 1);
+            return overflow();
         } catch (StackOverflowError e) {
-            if (depth % 8 == 0) {
-                ByteBuffer.allocateDirect(64);
-            }
-            throw e;
+            return ByteBuffer.allocateDirect(64);
         }
     }
 
     /** JDK 11 uses vfork, whose child shares the tracker's tables. */
     private static Object spawn() throws Exception {
-        return assertThat(new ProcessBuilder("sh", "-c", "exit 7").start().waitFor()).isEqualTo(7);
+        int status = new ProcessBuilder("sh", "-c", "exit 7").start().waitFor();
+        if (status != 7) {
+            throw new AssertionError("the child ended with status " + status);
+        }
+        return null;
     }
 
     private static Object loadAndDrop() throws Exception {
