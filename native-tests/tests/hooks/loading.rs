@@ -57,6 +57,26 @@ fn later_libraries_are_found_by_origin_and_tracked_through_reloads() {
 }
 
 #[test]
+fn functions_found_by_name_are_tracked_and_outlast_tracking() {
+    isolated(|| {
+        let blocks = Fixture::of("blocks.c");
+        let loader = Fixture::load(&build("loader.c", "libloader.so", &[]), libc::RTLD_LAZY);
+        let mut tracker = start(EXACT);
+        let [malloc, free, missing] =
+            [c"malloc", c"free", c"sdallocx"].map(|name| loader.call("find_in_libc", name.as_ptr() as i64, 0));
+        assert_eq!(missing, 0);
+
+        let block = loader.call("call_found", malloc, 300);
+        loader.call("call_found", free, blocks.call("take", 100, 0));
+        assert_eq!((live(&mut tracker, "Foreign calls"), live(&mut tracker, &blocks.name)), ((300, 1), (0, 0)));
+
+        drop(tracker);
+        loader.call("call_found", free, block);
+        assert_ne!(loader.call("call_found", malloc, 300), 0);
+    });
+}
+
+#[test]
 fn patching_survives_libraries_that_come_and_go_on_another_thread() {
     isolated(|| {
         let plugin =

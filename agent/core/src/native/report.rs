@@ -11,7 +11,7 @@ use super::Ledger;
 use crate::profile::Estimate;
 use crate::units::human_bytes;
 
-/// The one category that is not a library.
+/// The category that is read from the kernel's list of mappings.
 pub const JAVA_HEAP: &str = "Java heap";
 const LATE_START: &str = "Native tracking began after the program had started: older memory shows only in the ledger.";
 

@@ -11,8 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicIsize, AtomicU8, AtomicU16, AtomicUsize};
 
 use super::function::{Function, Shape};
-use super::{gate, mappings};
-use crate::tracking::imports::{self, LibraryId};
+use super::mappings;
+use crate::tracking::imports::LibraryId;
 use crate::tracking::locked;
 
 const MAX_BINDINGS: usize = 4096;
@@ -77,6 +77,8 @@ unsafe extern "C" {
 }
 
 impl Binding {
+    pub(super) const REAL_OFFSET: usize = offset_of!(Self, real);
+
     const fn unused() -> Self {
         let (entry, real, lazy_slot) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0));
         Self { entry, real, lazy_slot, library: AtomicU16::new(0), function: AtomicU8::new(0) }
@@ -197,35 +199,4 @@ unsafe extern "C-unwind" fn dispatch(
         }
         result
     }
-}
-
-/// Patches new libraries before the program can find their functions. `dlopen` itself has no hook, and this one ends
-/// in a jump, because both functions search by their return address: for `$ORIGIN`, `RUNPATH` and `RTLD_NEXT`.
-#[unsafe(naked)]
-pub unsafe extern "C-unwind" fn dlsym(_: usize, _: usize, _: usize, _: usize, _: usize, _: &Binding) -> usize {
-    naked_asm!(
-        ".cfi_startproc",
-        "push rdi",
-        ".cfi_adjust_cfa_offset 8",
-        "push rsi",
-        ".cfi_adjust_cfa_offset 8",
-        "push r9",
-        ".cfi_adjust_cfa_offset 8",
-        "call {patch}",
-        "pop r9",
-        ".cfi_adjust_cfa_offset -8",
-        "pop rsi",
-        ".cfi_adjust_cfa_offset -8",
-        "pop rdi",
-        ".cfi_adjust_cfa_offset -8",
-        "jmp [r9 + {real}]",
-        ".cfi_endproc",
-        patch = sym patch_new_libraries,
-        real = const offset_of!(Binding, real),
-    )
-}
-
-extern "C" fn patch_new_libraries() {
-    // If it fails, the tracker's next tick tries again.
-    gate::enter(|_| imports::is_stale().then(imports::patch_all));
 }

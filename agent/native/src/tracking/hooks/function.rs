@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::binding::Hook;
-use super::{blocks, mappings};
+use super::{blocks, look_ups, mappings};
 
 /// Functions that take the same arguments and do the same share a variant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,7 +108,7 @@ impl Function {
             Shape::Munmap => mappings::munmap,
             Shape::Mremap => mappings::mremap,
             Shape::Mprotect => mappings::mprotect,
-            Shape::Dlsym => super::binding::dlsym,
+            Shape::Dlsym => look_ups::dlsym,
         })
     }
 }

@@ -10,6 +10,7 @@ mod binding;
 mod blocks;
 mod function;
 pub mod gate;
+mod look_ups;
 mod mappings;
 pub mod thread;
 

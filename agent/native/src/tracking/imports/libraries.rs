@@ -4,19 +4,22 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 
+use super::names::without_random_parts;
 use super::scan::{Scan, Scanned};
 use crate::tracking::locked;
 
 pub const MAX_LIBRARIES: usize = 1024;
+/// Stands for whoever calls a function that was found with `dlsym`.
+pub const FOREIGN_CALLS: LibraryId = LibraryId(0);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LibraryId(pub u16);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Library {
-    /// The file's name, which is also the name of its category.
+    /// The file's name without any random part, which is also the name of its category.
     pub name: String,
     pub path: PathBuf,
     /// The first bytes of the file as it was loaded, to tell whether another has since taken its place.
@@ -34,7 +37,8 @@ pub struct Loaded {
     pub span: Range<usize>,
 }
 
-static SEEN: Mutex<Vec<Arc<Library>>> = Mutex::new(Vec::new());
+static SEEN: LazyLock<Mutex<Vec<Arc<Library>>>> =
+    LazyLock::new(|| Mutex::new(vec![Arc::new(Library { name: "Foreign calls".into(), ..Library::default() })]));
 /// Every sample reads it.
 static LOADED: RwLock<Option<Arc<[Loaded]>>> = RwLock::new(None);
 
@@ -67,7 +71,7 @@ fn identify(scan: &Scan, scanned: &Scanned) -> Option<LibraryId> {
     let index = seen.iter().position(|library| library.path == path && *library.head == *head).unwrap_or(seen.len());
     if index == seen.len() && index < MAX_LIBRARIES {
         let named = if is_program { path.read_link().unwrap_or_default() } else { path.clone() };
-        let name = named.file_name().unwrap_or("[program]".as_ref()).to_string_lossy().into_owned();
+        let name = without_random_parts(&named.file_name().unwrap_or("[program]".as_ref()).to_string_lossy());
         let is_own = scanned.span.contains(&(identify as *const () as usize));
         seen.push(Arc::new(Library { name, path, head: head.into(), is_own, is_program }));
     }

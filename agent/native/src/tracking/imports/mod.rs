@@ -3,12 +3,13 @@
 mod image;
 mod libraries;
 mod loader;
+mod names;
 mod patcher;
 mod scan;
 
 use std::ffi::CStr;
 
-pub use libraries::{Library, LibraryId, Loaded, MAX_LIBRARIES, library, loaded};
+pub use libraries::{FOREIGN_CALLS, Library, LibraryId, Loaded, MAX_LIBRARIES, library, loaded};
 pub use loader::{Settled, export_at};
 pub use patcher::{is_stale, patch_all, restore_all, unpatched_libraries};
 

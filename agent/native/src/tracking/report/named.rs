@@ -19,7 +19,7 @@ use crate::tracking::tables::{Call, SiteKey};
 const REPORTED_SITES: usize = 50;
 /// A listed site has at least this many of its frames, and goes on past the program's own line to its nearest callers.
 const REPORTED_FRAMES: usize = 12;
-const REPORTED_CALLERS: usize = 3;
+const REPORTED_CALLERS: usize = 8;
 const MAX_SURVIVORS: usize = 1024;
 
 pub struct NamedSites<'a> {
