@@ -2,6 +2,8 @@
 #![no_main]
 
 use heapmon_core::formats::{Format, read_pprof, render};
+use heapmon_core::leaks::Leaks;
+use heapmon_core::native::NativeText;
 use heapmon_core::profile::View;
 use heapmon_core::report::{Ages, Changes, Colour, Diff, Merger, Query, delta};
 
@@ -13,6 +15,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     Ages::of(&profile, View::Alloc, &Query::default()).text(Colour::Off);
     Changes::of(&profile, &profile, &Diff::of(&profile, &profile, None), &Query::default()).text(Colour::Off);
+    let _ = [Leaks::of_heap(&profile), Leaks::of_native(&profile)].map(|leaks| leaks.text(None, Colour::Off));
+    if let Some(native) = &profile.meta.native {
+        let text = NativeText { detail: true, unit: Default::default(), colour: Colour::Off };
+        text.report(native);
+        native.difference().map(|difference| text.difference(native, &difference));
+    }
     let _ = delta(&profile, &profile);
     let mut merger = Merger::default();
     merger.add(profile);

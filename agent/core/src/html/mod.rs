@@ -3,6 +3,7 @@
 //! Rust writes the profile into the page as JSON, and the scripts in `page/` draw it.
 
 mod document;
+mod leaks;
 mod native;
 mod sites;
 mod summary;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use self::leaks::LeakData;
 use self::native::NativeData;
 use self::sites::{Figures, Frames, LifetimeData, Names, PackedSites, PageSite};
 use self::summary::Summary;
@@ -31,6 +33,7 @@ struct PageData<'a> {
     views: Vec<ViewData<'a>>,
     first_view: View,
     lifetimes: LifetimeData<'a>,
+    leaks: Option<LeakData<'a>>,
     native: Option<NativeData>,
 }
 
@@ -84,6 +87,7 @@ fn render_sites(
         views: views::offered(profile, compared.is_some(), first_view, &sites, &names),
         first_view,
         lifetimes: LifetimeData::of(&sites),
+        leaks: compared.is_none().then(|| LeakData::of(profile)).flatten(),
         native: profile.meta.native.as_ref().filter(|_| compared.is_none()).map(NativeData::of),
     })
 }

@@ -2,7 +2,7 @@
 
 use heapmon_core::html::render;
 use heapmon_core::native::{Area, Category, Ledger, LedgerLine, NativeReport, Totals, Usage};
-use heapmon_core::profile::{Profile, View};
+use heapmon_core::profile::{Profile, Survivor, View};
 
 use crate::browser::with_page;
 use crate::profiles::{MIB, add_site, sampled, shop};
@@ -50,7 +50,7 @@ fn with_native(mut profile: Profile) -> Profile {
 #[test]
 fn native_memory_has_a_ledger_categories_and_a_view() {
     with_page(&render(&with_native(shop([60, 30, 10])), None), |page| {
-        assert!(page.texts("#notes li")[0].starts_with("Native tracking has stopped because it was asked to"));
+        assert!(page.texts("#notes li")[0].starts_with("Native tracking has stopped: it was asked to"));
         assert_eq!(page.texts("tr.area"), ["Java heap120 MiB60.0%", "malloc70.0 MiB35.0%", "Unexplained10.0 MiB5.0%"]);
         assert!(page.texts("tr.part").is_empty());
         page.click("tr.area button");
@@ -60,5 +60,44 @@ fn native_memory_has_a_ledger_categories_and_a_view() {
         assert_eq!(page.texts("#scope"), ["100 MiB"], "native memory is not part of the heap's views");
         page.click("#views [value=native]");
         assert_eq!(page.texts("tr.site b"), ["Zip.open:3"]);
+    });
+}
+
+/// The shop, in which the samples of each site were born at even steps up to the given time.
+fn with_ages(last_births_millis: [u64; 3]) -> Profile {
+    let mut profile = shop([60, 30, 40]);
+    profile.meta.whole_heap_millis = profile.meta.last_collection_millis;
+    for (site, last_millis) in profile.sites.iter_mut().zip(last_births_millis) {
+        let count = site.total(View::Cached).samples;
+        site.survivors =
+            (0..count).map(|step| Survivor { born_millis: last_millis * step / count, bytes: MIB }).collect();
+    }
+    profile
+}
+
+#[test]
+fn a_leak_comes_first_and_leads_to_its_place_in_the_flame_graph() {
+    with_page(&render(&with_ages([1000, 1000, 27_500]), Some(View::Alloc)), |page| {
+        assert!(page.texts("#leaks .aside")[0].starts_with("1 of the 3 sites"));
+        assert_eq!(page.texts(".verdict"), ["growing", "level", "level"]);
+        assert_eq!(page.texts(".growing b"), ["Audit.log:5"]);
+        assert!(page.texts(".growing header")[0].contains("+1.4"), "40 MiB in 27.5 s");
+        assert_eq!(page.texts(".growing .chart").len(), 1);
+
+        page.click(".growing button");
+        assert_eq!(page.texts("#views [aria-pressed=true]"), ["In use"]);
+        assert_eq!(page.texts("tr.site b"), ["Audit.log:5"]);
+    });
+}
+
+#[test]
+fn with_no_suspect_the_verdicts_are_folded_and_with_no_ages_there_are_none() {
+    with_page(&render(&with_ages([1000; 3]), None), |page| {
+        assert!(page.texts("#leaks .aside")[0].starts_with("No growth found") && page.texts(".verdict").is_empty());
+        page.click("#leaks .switches button");
+        assert_eq!(page.texts(".verdict"), ["level"; 3]);
+
+        page.open(&render(&shop([60, 30, 10]), None));
+        assert!(page.texts("#leaks").is_empty());
     });
 }

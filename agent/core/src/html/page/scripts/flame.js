@@ -65,6 +65,9 @@ class Flame {
     this.#laidOutWidth = this.#canvas.clientWidth;
     this.#levels = layOutFlame(this.focus, this.#laidOutWidth);
     find("#flame-extent").style.height = `${this.#levels.length * LEVEL_PIXELS}px`;
+    // Below the last label there are only slivers, which are not worth a screen of empty space.
+    const labelled = this.#levels.findLastIndex((level) => level.some(({ width }) => width >= MIN_LABELLED_PIXELS));
+    this.#scroller.style.setProperty("--readable-height", `${(labelled + 4) * LEVEL_PIXELS}px`);
     // A canvas left taller than the extent would hold the scroller open.
     this.#canvas.style.height = "0";
     this.#canvas.style.height = `${this.#scroller.clientHeight}px`;

@@ -1,25 +1,28 @@
 // The verdicts on the sites that hold memory, each with its trend.
 
-const FIRST_FINDINGS = 3;
+const FINDINGS_IN_A_ROW = 3;
 
-/** @param {Leaks} leaks @param {(finding: Finding) => void} locate Shows a finding in the flame graph. */
-function showLeaks({ summary, findings }, locate) {
+/** @param {LeakData} leaks @param {(finding: Finding) => void} locate Shows a finding in the flame graph. */
+function showLeaks({ summary, notes, findings }, locate) {
   const cards = findings.map((finding) => findingCard(finding, locate));
-  const shown = Math.max(FIRST_FINDINGS, findings.filter(({ verdict }) => verdict === "growing").length);
+  // With no suspect the section is one line, so that the flame graph stays in sight.
+  const suspects = findings.filter(({ suspect }) => suspect).length;
+  const shown = Math.min(cards.length, FINDINGS_IN_A_ROW * Math.ceil(suspects / FINDINGS_IN_A_ROW));
   const grid = element("div", { class: "findings" }, ...cards.slice(0, shown));
-  const more = element("button", { class: "more" }, `Show ${counted(cards.length - shown, "more site")}`);
+  const more = element("button", {}, `Show ${counted(cards.length - shown, shown > 0 ? "more verdict" : "verdict")}`);
   more.addEventListener("click", () => {
     grid.append(...cards.slice(shown));
     more.remove();
   });
   find("#leaks .aside").textContent = summary;
-  find("#leaks").append(grid, cards.length > shown ? more : "");
+  find("#leaks .switches").append(cards.length > shown ? more : "");
+  find("#leaks").append(grid, ...notes.map((note) => element("p", { class: "caveat" }, note)));
   find("#leaks").hidden = false;
 }
 
 /** @param {Finding} finding @param {(finding: Finding) => void} locate */
 function findingCard(finding, locate) {
-  const { verdict, figure, method, place, className, sentence, trend } = finding;
+  const { verdict, suspect, detail, method, place, className, remark, trend } = finding;
   const name = splitPackage({ name: method, kind: "own" })[1] + lineSuffix(place);
   const allocated = element("span", { class: "faint" }, splitPackage({ name: className, kind: "allocated" })[1]);
   const link = element(
@@ -32,10 +35,10 @@ function findingCard(finding, locate) {
   link.addEventListener("click", () => locate(finding));
   return element(
     "article",
-    { class: `finding ${verdict}` },
-    element("header", {}, element("span", { class: "verdict" }, verdict), figure),
+    { class: `finding ${verdict} ${suspect ? "suspect" : ""}` },
+    element("header", {}, element("span", { class: "verdict" }, verdict), detail),
     link,
-    element("p", {}, sentence),
+    element("p", {}, remark),
     trend.length > 0 ? timeChart(trend, { label: "Bytes in use over time" }) : "",
   );
 }

@@ -10,7 +10,7 @@
  * @property {ViewData[]} views
  * @property {string} firstView
  * @property {LifetimeData} lifetimes
- * @property {Leaks | null} leaks
+ * @property {LeakData | null} leaks
  * @property {NativeData | null} native
  *
  * @typedef {object} Summary
@@ -32,15 +32,16 @@
  * @property {string[]} timeLabels
  * @property {[site: number, byCollections: number[], byTime: number[]][]} sites
  *
- * @typedef {{summary: string, findings: Finding[]}} Leaks
+ * @typedef {{summary: string, notes: string[], findings: Finding[]}} LeakData
  * @typedef {object} Finding
  * @property {string} verdict
- * @property {string} figure
+ * @property {boolean} suspect
+ * @property {string} detail
  * @property {string} method
  * @property {string} place
  * @property {string} className
  * @property {string} view
- * @property {string} sentence
+ * @property {string} remark
  * @property {[millis: number, bytes: number][]} trend
  *
  * @typedef {object} NativeData
