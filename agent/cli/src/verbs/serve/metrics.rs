@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use heapmon_core::profile::{Profile, Site, State, View};
+use heapmon_core::leaks::{Leaks, Verdict};
+use heapmon_core::profile::{Frame, Profile, Site, State, View};
 use heapmon_core::report::{Query, Top};
 
 use super::jvm::{Answer, Jvm};
@@ -113,20 +114,34 @@ impl Series {
     }
 }
 
-/// The top lines as `heapmon top` has them.
+/// The lines that `heapmon leaks` calls growing, and then the top lines as `heapmon top` has them.
 fn site_figures(profile: &Profile) -> Vec<(Metric, String, f64)> {
     let mut figures = Vec::new();
+    let leaks = Leaks::of_heap(profile);
+    for finding in leaks.findings.iter().take(TOP_SITES) {
+        if let Verdict::Growing(rate) = finding.verdict {
+            let metric = ("site_growth_bytes_per_second", "Estimated growth, for the lines that keep growing.");
+            figures.push((metric, site_name(leaks.line(finding)), rate.bytes_per_second.round()));
+        }
+    }
     for (view, metric) in [
         (None, ("site_in_use_bytes", "Estimated bytes in use, for the top lines.")),
         (Some(View::Alloc), ("site_allocated_bytes_total", "Estimated bytes allocated, for the top lines.")),
         (Some(View::Native), ("site_native_in_use_bytes", "Estimated native bytes in use, for the top lines.")),
     ] {
         for group in Top::of(profile, view, &Query { limit: Some(TOP_SITES), ..Query::default() }).groups {
-            let site = group.stack.first().map_or_else(|| "[unknown]".to_owned(), |&id| profile.frame(id).to_string());
-            figures.push((metric, site, group.amount.bytes.round()));
+            figures.push((
+                metric,
+                site_name(group.stack.first().map(|&id| profile.frame(id))),
+                group.amount.bytes.round(),
+            ));
         }
     }
     figures
+}
+
+fn site_name(line: Option<&Frame>) -> String {
+    line.map_or_else(|| "[unknown]".to_owned(), Frame::to_string)
 }
 
 fn label(name: &str, value: &str) -> String {
@@ -136,7 +151,7 @@ fn label(name: &str, value: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use heapmon_core::profile::{Estimate, Frame, FrameId};
+    use heapmon_core::profile::{Estimate, FrameId, Survivor};
 
     use super::*;
 
@@ -148,8 +163,12 @@ mod tests {
             profile.sites.push(Site { stack: vec![FrameId(id)], ..Site::default() });
             profile.sites[id as usize].add(View::Live, &"".into(), Estimate::of_sample(100, 10.0));
         }
+        lines_of(&profile, name)
+    }
+
+    fn lines_of(profile: &Profile, name: &str) -> Vec<String> {
         let mut series = Series::default();
-        series.add_jvm(&label("pid", "7"), &profile, &mut SiteBudget::default());
+        series.add_jvm(&label("pid", "7"), profile, &mut SiteBudget::default());
         series.text().lines().filter(|line| line.starts_with(name)).map(str::to_owned).collect()
     }
 
@@ -164,6 +183,24 @@ mod tests {
         let methods: Vec<_> = (0..500).map(|index| format!("A.m{index}")).collect();
         assert_eq!(lines(&methods, "heapmon_site_in_use_bytes").len(), TOP_SITES);
         assert_eq!(lines(&methods, "heapmon_in_use_bytes"), [r#"heapmon_in_use_bytes{pid="7"} 500000"#]);
+    }
+
+    #[test]
+    fn only_a_line_that_keeps_growing_has_a_rate() {
+        let mut profile = Profile::default();
+        let meta = &mut profile.meta;
+        (meta.duration_millis, meta.last_collection_millis, meta.whole_heap_millis) =
+            (100_000, Some(100_000), Some(100_000));
+        for ((method, gap_millis), id) in [("A.leak", 1000), ("A.fill", 10)].into_iter().zip(0..) {
+            profile.frames.push(Frame::java(method, "", 0));
+            let survivors = (0..100).map(|index| Survivor { born_millis: index * gap_millis, bytes: 1000 }).collect();
+            let mut site = Site { stack: vec![FrameId(id)], survivors, ..Site::default() };
+            (0..100).for_each(|_| site.add(View::Cached, &"".into(), Estimate::of_sample(100, 10.0)));
+            profile.sites.push(site);
+        }
+        let [line] = &lines_of(&profile, "heapmon_site_growth")[..] else { panic!("one line grows") };
+        let rate = line.strip_prefix(r#"heapmon_site_growth_bytes_per_second{pid="7",site="A.leak"} "#).unwrap();
+        assert!((950..=1050).contains(&rate.parse().unwrap()), "{line}");
     }
 
     #[test]
