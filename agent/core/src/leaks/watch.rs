@@ -42,9 +42,9 @@ impl Watch {
         }
     }
 
-    /// A free is seen at once.
+    /// A free is seen at once. Native tracking can begin later than sampling, and stop earlier.
     pub fn of_native(meta: &Meta) -> Self {
-        let end_millis = meta.duration_millis;
+        let end_millis = meta.native.as_ref().map_or(meta.duration_millis, |native| native.now.millis);
         let start_millis = meta.native.as_ref().map_or(0, |native| native.started_millis).min(end_millis);
         let checkpoint = |step: u64| Checkpoint {
             millis: end_millis - (end_millis - start_millis) / NATIVE_CHECKPOINTS * (NATIVE_CHECKPOINTS - step),
