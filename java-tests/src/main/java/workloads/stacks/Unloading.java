@@ -11,7 +11,7 @@ final class Unloading implements Hazard {
     public void run(int round) throws Exception {
         for (int index = 0; index < CLASSES_PER_ROUND; index++) {
             String name = "Gone" + (100_000 + (round * CLASSES_PER_ROUND + index) % 900_000);
-            exercise(new Loader().define(ClassFiles.renamed(round % 3 == 0 ? "VersionOne" : "VersionTwo", name)));
+            exercise(ClassFiles.instanceOfNewClass(round % 3 == 0 ? "VersionOne" : "VersionTwo", name));
         }
         if (round % 2 == 1) {
             System.gc();
@@ -19,17 +19,9 @@ final class Unloading implements Hazard {
         }
     }
 
-    private static void exercise(Class<?> type) throws ReflectiveOperationException {
-        @SuppressWarnings("unchecked")
-        Function<Runnable, Object> instance = (Function<Runnable, Object>) type.getConstructor().newInstance();
+    private static void exercise(Function<Runnable, Object> instance) {
         for (int call = 0; call < CALLS / CLASSES_PER_ROUND / 2; call++) {
             Hazards.keep(instance.apply(Hazards::allocate));
-        }
-    }
-
-    private static final class Loader extends ClassLoader {
-        Class<?> define(byte[] file) {
-            return defineClass(null, file, 0, file.length);
         }
     }
 }

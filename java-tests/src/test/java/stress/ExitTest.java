@@ -1,0 +1,97 @@
+package stress;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import harness.Build;
+import harness.Collector;
+import harness.Jdk;
+import harness.Jvm;
+import harness.NativeLibrary;
+import harness.Result;
+import harness.Running;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import workloads.stress.Exits;
+import workloads.stress.FullHeap;
+import workloads.stress.Obedient;
+
+/** However the JVM ends, and whatever its other threads are doing, it ends, and its files are whole. */
+class ExitTest {
+    @RegisterExtension
+    static final Counts COUNTS = new Counts();
+
+    enum Way {
+        RETURN(0),
+        EXIT(Exits.STATUS),
+        HALT(Exits.STATUS),
+        SIGTERM(128 + 15);
+
+        final int status;
+
+        Way(int status) {
+            this.status = status;
+        }
+    }
+
+    static List<Arguments> exits() {
+        Random random = new Random(1);
+        List<Arguments> exits = new ArrayList<>();
+        for (Way way : Way.values()) {
+            for (Setup setup : Setup.matrix(2 * way.ordinal(), 2)) {
+                exits.add(Arguments.of(setup, way, random.nextInt(300), random.nextBoolean()));
+                if (Build.LONG) {
+                    exits.add(Arguments.of(setup.withNative(!setup.tracksNative), way, random.nextInt(300), random.nextBoolean()));
+                }
+            }
+        }
+        return exits;
+    }
+
+    @ParameterizedTest
+    @MethodSource("exits")
+    void endsWhileDaemonThreadsAllocateAndDump(Setup setup, Way way, int millis, boolean collectAtExit) {
+        Jvm java = setup.jvm("file=exit.pb.gz,gc=" + collectAtExit);
+        try (Running jvm = java.main(Exits.class, way, millis).start()) {
+            if (way == Way.SIGTERM) {
+                jvm.awaitLine("READY");
+                jvm.signal("TERM");
+            }
+            Result run = Host.unharmed(jvm.finish(), way.status);
+            assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive().isGreaterThanOrEqualTo(Host.samples(run.file("dump.pb.gz")));
+        }
+        COUNTS.add("exits by " + way, 1);
+    }
+
+    static List<Setup> concurrentCollectors() {
+        return Setup.matrix(1, 1, setup -> setup.collector == Collector.ZGC || setup.collector == Collector.SHENANDOAH);
+    }
+
+    /** Under these collectors the agent allocates too, to learn when a cycle has ended. */
+    @ParameterizedTest
+    @MethodSource("concurrentCollectors")
+    void outlivesAFullHeapAndEndsWithOne(Setup setup) {
+        Result run = setup.jvm("interval=64k,file=exit.pb.gz").flags("-Xmx32m").main(FullHeap.class).run();
+
+        assertThat(Host.tidy(run.succeeded()).stdout()).contains("RECOVERED");
+        assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive();
+        COUNTS.add("exits with a full heap", 1);
+    }
+
+    @Test
+    @EnabledIfSystemProperty(named = "heapmon.long", matches = "true", disabledReason = "it waits out the limit of 30 s")
+    void aDiskThatHangsDoesNotKeepTheJvmFromEnding() {
+        Result run = Jvm.on(Jdk.newest()).agent("file=exit.pb.gz").main(Obedient.class)
+                .env("LD_PRELOAD", NativeLibrary.of("hung_disk")).run().succeeded();
+
+        assertThat(run.stderr()).contains("the JVM exits without its last profile: it has not finished after 30 s");
+        assertThat(run.file("exit.pb.gz")).doesNotExist();
+        COUNTS.add("exits with a disk that hangs", 1);
+    }
+}
