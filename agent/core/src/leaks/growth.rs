@@ -57,13 +57,14 @@ impl<'a> Window<'a> {
         if !self.is_steady(0.25, 1.0) || self.has_paused() {
             return None;
         }
+        // Objects that expire after most of the window also pile up at first, but the oldest go.
+        let lacks_its_oldest =
+            self.born(0.0, 0.25) < 0.1 * self.born(0.25, 1.0) || self.is_fuller((0.25, 0.75), (0.0, 0.25));
         let Some(Flow { arrivals, departures }) = self.flow() else {
-            return self.growth_by_ages((0.125, 0.5625), (0.5625, 1.0), 0.2);
+            return self.growth_by_ages((0.125, 0.5625), (0.5625, 1.0), 0.2).filter(|_| !lacks_its_oldest);
         };
         let has_departures = departures > 0.05 * arrivals;
-        // Objects that expire after most of the window also pile up at first, but the oldest go.
-        let loses_its_oldest = has_departures && self.born(0.0, 0.25) < 0.3 * self.born(0.25, 0.75);
-        (arrivals >= MIN_HINT && departures <= arrivals / 2.0 && !loses_its_oldest).then(|| Growth {
+        (arrivals >= MIN_HINT && departures <= arrivals / 2.0 && !(has_departures && lacks_its_oldest)).then(|| Growth {
             chance: chance_of_at_least(arrivals, departures, 0.5),
             rate: self.rate(if has_departures { 0.75 } else { 1.0 }),
         })
@@ -79,7 +80,8 @@ impl<'a> Window<'a> {
     /// Where objects die, fewer are left from an older span than from a younger: at most `older_share` of both.
     fn growth_by_ages(&self, older: (f64, f64), younger: (f64, f64), older_share: f64) -> Option<Growth> {
         let (old, young) = (self.born(older.0, older.1), self.born(younger.0, younger.1));
-        (old >= MIN_HINT && old >= 0.7 * young)
+        // The share is to be nearer to a leak's half than to the most that deaths allow.
+        (old >= MIN_HINT && old >= (old + young) * older_share.midpoint(0.5))
             .then(|| Growth { chance: chance_of_at_least(old, young, older_share), rate: self.rate(younger.1) })
     }
 

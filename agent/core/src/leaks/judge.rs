@@ -54,8 +54,13 @@ fn filled_at(evidence: &Evidence, watch: &Watch) -> Option<f64> {
     // A site may have begun late. Counting from its first birth uses that one up.
     [(start, 0.0), (first, 1.0)].into_iter().find_map(|(from, used)| {
         let elapsed = |millis: f64| (millis - from) / (end - from);
-        let lead = |&(millis, born): &(f64, f64)| born / held - elapsed(millis);
-        let (knee, before) = evidence.births().max_by(|a, b| lead(a).total_cmp(&lead(b)))?;
+        // The birth that is furthest ahead of a steady pace. A second, slower pace finds where the filling really ends.
+        let ahead_of = |pace: f64| {
+            let lead = |&(millis, born): &(f64, f64)| born - pace * elapsed(millis);
+            evidence.births().max_by(|a, b| lead(a).total_cmp(&lead(b)))
+        };
+        let (rough_knee, born) = ahead_of(held)?;
+        let (knee, before) = ahead_of(held.min(born / elapsed(rough_knee) / 4.0))?;
         let after = held - before;
         let has_stopped = after <= 0.2 * held && after * (knee - from) <= 0.1 * before * (end - knee);
         let is_significant = chance_of_at_least(before - used, after, elapsed(knee)) <= HARMLESS_SIGNIFICANCE;
