@@ -85,7 +85,9 @@ fn profile(heap: Heap, sites: impl IntoIterator<Item = (u32, u32, Lives)>) -> Pr
         let mut site = Site {
             stack: vec![FrameId(line), FrameId(caller)],
             class: "byte[]".into(),
-            survivors: shown(SECONDS).map(|life| Survivor { born_millis: millis(life.0), bytes: SAMPLE_BYTES }).collect(),
+            survivors: shown(SECONDS)
+                .map(|life| Survivor { born_millis: millis(life.0), bytes: SAMPLE_BYTES })
+                .collect(),
             history: heap.collections().into_iter().map(step).collect(),
             ..Site::default()
         };
@@ -93,6 +95,7 @@ fn profile(heap: Heap, sites: impl IntoIterator<Item = (u32, u32, Lives)>) -> Pr
         for (view, samples) in [(View::Alloc, lives.len()), (View::Live, held), (View::Cached, held)] {
             site.add(view, &"main".into(), (0..samples).map(|_| Estimate::of_sample(1024, 512.0)).sum());
         }
+        site.lifetimes.get_or_insert_default().record(((lives.len() - held) as u64 * SAMPLE_BYTES) as f64, 0, 0);
         profile.sites.push(site);
     }
     profile
@@ -151,7 +154,9 @@ fn a_leak_shows_on_top_of_a_cache_and_after_a_late_start() {
 
 #[test]
 fn a_leak_in_batches_is_growing() {
-    let batches = |rng: &mut _| (0..15).flat_map(|batch| cache(rng, 20.0, f64::from(batch) * 2.0, f64::from(batch) * 2.0 + 0.1)).collect();
+    let batches = |rng: &mut _| {
+        (0..15).flat_map(|batch| cache(rng, 20.0, f64::from(batch) * 2.0, f64::from(batch) * 2.0 + 0.1)).collect()
+    };
     assert_mostly(Heap::Whole, batches, Verdict::is_growing);
 }
 
@@ -187,7 +192,8 @@ fn a_faint_leak_is_unclear_and_the_advice_is_long_enough() {
     assert!(advice.len() > 150, "only {} of 200 are unclear", advice.len());
     advice.sort();
     let stretch = 1.0 + advice[advice.len() / 2] as f64 / 1000.0 / SECONDS;
-    let found = verdicts(Heap::Whole, 200, |rng| leak(rng, 0.25 * stretch)).into_iter().filter(Verdict::is_growing).count();
+    let found =
+        verdicts(Heap::Whole, 200, |rng| leak(rng, 0.25 * stretch)).into_iter().filter(Verdict::is_growing).count();
     assert!(found > 100, "only {found} of 200 are found in {stretch} times as long");
 }
 
@@ -210,7 +216,8 @@ fn false_alarms_are_as_rare_as_stated() {
             };
             (line, 0, lives)
         };
-        let mut has_alarm = || Leaks::of_heap(&profile(heap, (0..21).map(&mut innocent))).findings[0].verdict.is_growing();
+        let mut has_alarm =
+            || Leaks::of_heap(&profile(heap, (0..21).map(&mut innocent))).findings[0].verdict.is_growing();
         let (alarms, most) = ((0..RUNS).filter(|_| has_alarm()).count(), RUNS as f64 * FALSE_ALARM_RATE);
         assert!(alarms as f64 <= most + 3.0 * most.sqrt(), "{heap:?}: {alarms} alarms in {RUNS} profiles");
     }

@@ -15,7 +15,7 @@ use std::time::Instant;
 use heapmon_core::stores::{Birth, Progress};
 
 use crate::clock::Clock;
-use crate::jvm::Jvm;
+use crate::jvm::{Jvm, Weak};
 pub use collector::Collector;
 use counters::{Counters, Pause};
 use sentinels::Sentinels;
@@ -84,7 +84,10 @@ impl Collections {
 
     pub fn poll(&self, jvm: Jvm<'_>) -> Progress {
         if self.needs_sentinels() {
-            self.sentinels.poll(jvm, |sentinel| {
+            // Polls fall in the middle of marking, where a checked JNI call would keep the sentinel alive.
+            let is_alive =
+                |weak: Weak| if self.collector == Collector::Other { jvm.is_alive(weak) } else { weak.peek_is_alive() };
+            self.sentinels.poll(jvm, is_alive, |sentinel| {
                 let ended_by = self.pause_millis[sentinel.pauses as usize % PAUSES_REMEMBERED].load(Relaxed);
                 let is_remembered =
                     self.pauses.load(Acquire).wrapping_sub(sentinel.pauses + 1) < PAUSES_REMEMBERED as u64;
@@ -93,6 +96,13 @@ impl Collections {
             });
         }
         self.progress()
+    }
+
+    /// For a sweep. Under `-Xcheck:jni`, asking the JVM keeps the object alive through a marking that is under way. Where
+    /// references are cleared only in pauses there is no need to ask.
+    #[inline]
+    pub fn is_alive(&self, jvm: Jvm<'_>, weak: Weak) -> bool {
+        if self.collector.collects_in_pauses() { weak.peek_is_alive() } else { jvm.is_alive(weak) }
     }
 
     /// Collects the whole heap, and returns when that is done.

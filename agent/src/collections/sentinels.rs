@@ -67,9 +67,9 @@ impl Sentinels {
     }
 
     /// Hands the newest one that has cleared to `on_cleared`, and lets go of it and all before it.
-    pub fn poll(&self, jvm: Jvm<'_>, on_cleared: impl FnOnce(Sentinel)) {
+    pub fn poll(&self, jvm: Jvm<'_>, is_alive: impl Fn(Weak) -> bool, on_cleared: impl FnOnce(Sentinel)) {
         let mut planted = self.planted.lock();
-        if let Some(newest) = planted.iter().rposition(|sentinel| !jvm.is_alive(sentinel.weak)) {
+        if let Some(newest) = planted.iter().rposition(|sentinel| !is_alive(sentinel.weak)) {
             on_cleared(planted[newest]);
             planted.drain(..=newest).for_each(|sentinel| jvm.release(sentinel.weak));
         }

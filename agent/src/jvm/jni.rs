@@ -54,8 +54,8 @@ impl Weak {
         self.0.as_ptr()
     }
 
-    /// Asks without entering the JVM, for a thread that is inside it. HotSpot only, and a concurrent collector must have
-    /// finished its cycle.
+    /// Asks without entering the JVM. HotSpot only. Until a concurrent collector has cleared the reference, a dead object
+    /// reads as alive.
     pub fn peek_is_alive(self) -> bool {
         const TAG_BITS: usize = 3;
         /// Generational ZGC keeps metadata in the low bits, even of null. No object lies at so low an address.

@@ -211,7 +211,7 @@ impl Session {
         let progress = self.is_running().then(|| self.collections.poll(jvm)).filter(|progress| progress != swept)?;
         let began = os::thread_cpu_time();
         let Swept { dead, survivors } =
-            self.stores.sweep(progress, |weak| jvm.is_alive(weak), |weak| jvm.release(weak));
+            self.stores.sweep(progress, |weak| self.collections.is_alive(jvm, weak), |weak| jvm.release(weak));
         let missed =
             agent.deliveries.post(&dead, &self.symbols, self.clock.started_unix_millis, self.budget.deliveries);
         let surviving_share = survivors as f64 / (survivors + dead.len()).max(1) as f64;

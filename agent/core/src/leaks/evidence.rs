@@ -31,14 +31,11 @@ impl Evidence {
             *bytes = held;
         }
         let sample_bytes = if held > 0.0 { squares / held } else { 1.0 };
-        let total =
-            |views: [View; 2]| sites.iter().flat_map(|site| views.map(|view| site.total(view).bytes)).sum::<f64>();
-        let dead_bytes = total([View::Alloc, View::NativeAlloc]) - total([View::Live, View::Native]);
         let in_use = |millis: u64| sites.iter().map(|site| bytes_at(&site.history, millis) as f64).sum();
         Self {
             births,
             sample_bytes,
-            deaths: dead_bytes.max(0.0) / sample_bytes,
+            deaths: sites.iter().map(|site| dead_bytes(site)).sum::<f64>() / sample_bytes,
             history: watch.checkpoints.iter().map(|&checkpoint| (checkpoint, in_use(checkpoint.millis))).collect(),
         }
     }
@@ -100,6 +97,12 @@ impl Evidence {
     pub fn keeps_all(&self) -> bool {
         self.deaths <= NEGLIGIBLE * self.held()
     }
+}
+
+/// On the heap, allocated less live would not do: thinning makes that differ from zero where nothing has died.
+fn dead_bytes(site: &Site) -> f64 {
+    let freed_bytes = (site.total(View::NativeAlloc).bytes - site.total(View::Native).bytes).max(0.0);
+    site.lifetimes.as_ref().map_or(freed_bytes, |lifetimes| lifetimes.bytes_by_time.iter().sum())
 }
 
 pub fn bytes_at(history: &[HistoryPoint], millis: u64) -> u64 {

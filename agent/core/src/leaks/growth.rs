@@ -64,9 +64,11 @@ impl<'a> Window<'a> {
             return self.growth_by_ages((0.125, 0.5625), (0.5625, 1.0), 0.2).filter(|_| !lacks_its_oldest);
         };
         let has_departures = departures > 0.05 * arrivals;
-        (arrivals >= MIN_HINT && departures <= arrivals / 2.0 && !(has_departures && lacks_its_oldest)).then(|| Growth {
-            chance: chance_of_at_least(arrivals, departures, 0.5),
-            rate: self.rate(if has_departures { 0.75 } else { 1.0 }),
+        (arrivals >= MIN_HINT && departures <= arrivals / 2.0 && !(has_departures && lacks_its_oldest)).then(|| {
+            Growth {
+                chance: chance_of_at_least(arrivals, departures, 0.5),
+                rate: self.rate(if has_departures { 0.75 } else { 1.0 }),
+            }
         })
     }
 
@@ -100,7 +102,7 @@ impl<'a> Window<'a> {
             (last, longest_wait) = (born, longest_wait.max(born - last));
         }
         let (late, before) = (self.born(0.875, 1.0), self.born(0.25, 0.875));
-        let has_dwindled = late < before / 10.0 && chance_of_at_least(before, late, 5.0 / 6.0) < 0.001;
+        let has_dwindled = late < before / 20.0 && chance_of_at_least(before, late, 5.0 / 6.0) < 0.001;
         has_dwindled || self.end_millis - last > (2.0 * longest_wait).max(self.length_millis() / 16.0)
     }
 

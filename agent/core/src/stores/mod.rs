@@ -106,7 +106,7 @@ impl<H: Copy> Stores<H> {
         let site = self.sites.intern(stack, class);
         self.sites.update(&site, |totals, may_grow| totals.add(View::Alloc, &thread_name, estimate, may_grow));
 
-        let pin_probability = self.pins.as_ref().map_or(1.0, |pins| pins.keep_probability(size_bytes));
+        let pin_probability = self.pins.as_ref().map_or(1.0, |pins| pins.keep_probability(size_bytes, weight));
         let probability = self.live.keep_probability(estimate.bytes).min(pin_probability);
         let handle = if lane.random.random_bool(probability) { make_handle() } else { None };
 

@@ -5,6 +5,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+/// Past the budget, one object in this many is still followed. So little promotion troubles no collector, and it keeps a
+/// slow leak of small objects in sight between old collections.
+const MAX_WEIGHT: f64 = 256.0;
+
 pub struct Pins {
     budget_bytes: f64,
     /// The sizes of the tracked objects that no collection has yet had the chance to free.
@@ -17,10 +21,10 @@ impl Pins {
     }
 
     /// Never zero, so that re-weighting keeps totals unbiased. It halves with each eighth of the budget that is used.
-    pub fn keep_probability(&self, size_bytes: u64) -> f64 {
+    pub fn keep_probability(&self, size_bytes: u64, weight: f64) -> f64 {
         let used = self.pinned_bytes.load(Relaxed) as f64 / self.budget_bytes;
         let allowance_bytes = self.budget_bytes / 16.0 * (-8.0 * used.min(4.0)).exp2();
-        (allowance_bytes / size_bytes as f64).min(1.0)
+        (allowance_bytes / size_bytes as f64).max(weight / MAX_WEIGHT).min(1.0)
     }
 
     pub fn add(&self, size_bytes: u64) {

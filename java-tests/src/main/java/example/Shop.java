@@ -13,9 +13,9 @@ import java.util.Map;
  * <p>Usage: {@code Shop [seconds]}, 30 by default.
  */
 public final class Shop {
-    public static final int REQUESTS_PER_SECOND = 2000;
     public static final int INBOX_BYTES = 1024;
 
+    private static final int REQUESTS_PER_SECOND = 2000;
     private static final int PRODUCTS = 6000;
     private static final int OPEN_SESSIONS = 3 * REQUESTS_PER_SECOND;
 
@@ -35,6 +35,10 @@ public final class Shop {
             subscribe();
             render(loadPicture((int) (request % PRODUCTS)));
         }
+    }
+
+    public static int requestsServed() {
+        return Registry.listeners.size();
     }
 
     private static byte[] loadPicture(int product) {
