@@ -154,9 +154,8 @@ fn a_leak_shows_on_top_of_a_cache_and_after_a_late_start() {
 
 #[test]
 fn a_leak_in_batches_is_growing() {
-    let batches = |rng: &mut _| {
-        (0..15).flat_map(|batch| cache(rng, 20.0, f64::from(batch) * 2.0, f64::from(batch) * 2.0 + 0.1)).collect()
-    };
+    let batches =
+        |rng: &mut _| (0..30).flat_map(|batch| cache(rng, 20.0, f64::from(batch), f64::from(batch) + 0.1)).collect();
     assert_mostly(Heap::Whole, batches, Verdict::is_growing);
 }
 

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use heapmon_core::formats::Format;
+use heapmon_core::leaks::Leaks;
 use heapmon_core::profile::View;
 use heapmon_core::report::{Query, Tone, Top};
 
@@ -80,6 +81,7 @@ fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
     if view.is_none() {
         let allocated = Top::of(&largest.profile, Some(View::Alloc), &query);
         text += &format!("{}\n\n{}\n", Tone::Strong.paint(&allocated.title(), colour), allocated.table(colour));
+        text.extend(Leaks::of_heap(&largest.profile).alarm(colour).map(|alarm| alarm + "\n"));
     }
     let _ = io::stderr().write_all(text.as_bytes());
 

@@ -102,7 +102,7 @@ impl Evidence {
 /// On the heap, allocated less live would not do: thinning makes that differ from zero where nothing has died.
 fn dead_bytes(site: &Site) -> f64 {
     let freed_bytes = (site.total(View::NativeAlloc).bytes - site.total(View::Native).bytes).max(0.0);
-    site.lifetimes.as_ref().map_or(freed_bytes, |lifetimes| lifetimes.bytes_by_time.iter().sum())
+    site.lifetimes.as_ref().map_or(freed_bytes, |lifetimes| lifetimes.dead_bytes())
 }
 
 pub fn bytes_at(history: &[HistoryPoint], millis: u64) -> u64 {

@@ -16,15 +16,7 @@ impl Leaks<'_> {
         }
         let suspects = self.findings.iter().filter(|finding| finding.verdict.is_suspect()).count();
         let (shown, rest) = self.findings.split_at(limit.unwrap_or(usize::MAX).max(suspects).min(self.findings.len()));
-        let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", "LINE"];
-        let mut table =
-            Table::new(&titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left })));
-        for finding in shown {
-            table.row(self.row(finding));
-            if let Some(caller) = finding.caller {
-                table.continuation(Tone::Faint.cell(format!("from {}", self.profile.frame(caller))));
-            }
-        }
+        let mut table = self.table(shown);
         if !rest.is_empty() {
             let bytes = human_bytes(rest.iter().map(|finding| finding.in_use.bytes).sum());
             table.row([format!("({} more)", rest.len()), String::new(), bytes].map(|text| Tone::Faint.cell(text)));
@@ -36,6 +28,27 @@ impl Leaks<'_> {
             text += &format!("\n{}\n{}", Tone::Strong.paint(&title, colour), holders.text(colour));
         }
         text
+    }
+
+    /// The summary and the growing sites, if there are any.
+    pub fn alarm(&self, colour: Colour) -> Option<String> {
+        let growing = &self.findings[..self.findings.partition_point(|finding| finding.verdict.is_growing())];
+        let text =
+            || format!("{}\n\n{}", Tone::Strong.paint(&self.summary(), colour), self.table(growing).render(colour));
+        (!growing.is_empty()).then(text)
+    }
+
+    fn table(&self, findings: &[Finding]) -> Table {
+        let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", "LINE"];
+        let mut table =
+            Table::new(&titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left })));
+        for finding in findings {
+            table.row(self.row(finding));
+            if let Some(caller) = finding.caller {
+                table.continuation(Tone::Faint.cell(format!("from {}", self.profile.frame(caller))));
+            }
+        }
+        table
     }
 
     fn row(&self, finding: &Finding) -> [Cell; 6] {

@@ -7,7 +7,7 @@ import java.nio.file.Path;
 
 /** Where the product under test is, and where its runs may write. */
 public final class Build {
-    private static final Path FOLDER = Path.of(System.getProperty("heapmon.build")).toAbsolutePath().normalize();
+    static final Path FOLDER = Path.of(System.getProperty("heapmon.build")).toAbsolutePath().normalize();
 
     public static final Path AGENT = FOLDER.resolve("libheapmon.so");
     public static final Path COMMAND = FOLDER.resolve("heapmon");

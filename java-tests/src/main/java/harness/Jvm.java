@@ -38,7 +38,7 @@ public final class Jvm {
 
     public Program main(Class<?> main, Object... arguments) {
         String classPath = System.getProperty("java.class.path");
-        return new Program(jdk.tool("java"), flags, "-cp", classPath, main.getName(), Program.flatten(arguments));
+        return new Program(jdk.tool("java"), flags, "-Dheapmon.build=" + Build.FOLDER, "-cp", classPath, main.getName(), Program.flatten(arguments));
     }
 
     /** Calls a static method that takes strings or nothing. If it throws, as a failed assertion does, the status is 1. */
