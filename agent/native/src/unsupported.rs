@@ -37,6 +37,10 @@ impl Tracker {
 
     pub fn stop(&mut self, _reason: &str, _agent_bytes: u64) {}
 
+    pub fn live_bytes(&self) -> i64 {
+        0
+    }
+
     pub fn memory_bytes(&self) -> usize {
         0
     }

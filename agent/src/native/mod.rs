@@ -3,6 +3,7 @@
 mod host;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use heapmon_core::options::{NativeLevel, Options};
 use heapmon_core::profile::Profile;
@@ -13,6 +14,9 @@ use parking_lot::Mutex;
 use crate::clock::Clock;
 use crate::jvm::stacks::StackCapture;
 use host::JvmHost;
+
+const CLEANER_STEP: Duration = Duration::from_millis(200);
+const CLEANER_LIMIT: Duration = Duration::from_secs(2);
 
 /// Every session has one, whatever its level. Any thread may call it, attached to the JVM or not.
 ///
@@ -99,6 +103,18 @@ impl NativeTracking {
         if self.with_tracker(|tracker| tracker.is_running()) == Some(true) {
             let agent_bytes = agent_bytes();
             self.with_tracker(|tracker| tracker.stop(reason, agent_bytes));
+        }
+    }
+
+    /// Waits for as long as native memory shrinks. After a collection, other threads free what dead objects held.
+    pub fn await_cleaners(&self) {
+        let live_bytes = || self.with_tracker(|tracker| tracker.is_running().then(|| tracker.live_bytes())).flatten();
+        let deadline = Instant::now() + CLEANER_LIMIT;
+        while let Some(before) = live_bytes() {
+            std::thread::sleep(CLEANER_STEP);
+            if live_bytes() >= Some(before) || Instant::now() > deadline {
+                return;
+            }
         }
     }
 

@@ -160,6 +160,7 @@ impl Session {
         if self.is_running() {
             self.collections.force(jvm);
             self.catch_up(agent, jvm);
+            self.native.await_cleaners();
         }
     }
 

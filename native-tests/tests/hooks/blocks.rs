@@ -155,6 +155,18 @@ fn a_site_has_its_frames_its_survivors_and_its_history() {
 }
 
 #[test]
+fn a_gap_between_the_native_and_the_java_frames_is_marked() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut tracker = start(EXACT);
+        fixture.call("leak_along", 0, 100);
+        let profile = profile(&mut tracker);
+        let outermost = profile.stack(site_through(&profile, "leak_along")).skip(63).map(|frame| &*frame.function);
+        assert_eq!(outermost.collect::<Vec<_>>(), ["leak_along", "[truncated]", "app.Main.run"]);
+    });
+}
+
+#[test]
 fn a_long_history_is_bounded_and_still_spans_the_run() {
     isolated(|| {
         let fixture = Fixture::of("blocks.c");

@@ -4,11 +4,12 @@ use std::ffi::{CString, c_int, c_void};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use heapmon_core::native::{NativeReport, Usage};
 use heapmon_core::profile::{Frame, FrameId, Profile};
+use heapmon_core::symbols::TRUNCATED_FRAME;
 use heapmon_native::{Host, Settings, Tracker};
 
 const FOLDER_VARIABLE: &str = "HEAPMON_FIXTURE_FOLDER";
@@ -17,6 +18,7 @@ pub const PAGE: i64 = 4096;
 
 /// The tracker's clock, which tests move by hand.
 pub static NOW_MILLIS: AtomicU64 = AtomicU64::new(0);
+pub static JAVA_STACK_PANICS: AtomicBool = AtomicBool::new(false);
 
 /// Imports belong to the whole process, so the test runs again, alone, in a child.
 pub fn isolated(test: impl FnOnce()) {
@@ -103,13 +105,18 @@ impl Host for FakeJvm {
     }
 
     fn java_stack(&self, frames: &mut Vec<FrameId>) {
+        assert!(!JAVA_STACK_PANICS.load(Relaxed));
         frames.push(FrameId(7));
         // SAFETY: errno is the thread's own. The hook must undo this.
         unsafe { *libc::__errno_location() = libc::EBADF };
     }
 
     fn java_frame(&self, id: FrameId) -> Frame {
-        Frame::java("app.Main.run", "Main.java", id.0)
+        if id == TRUNCATED_FRAME {
+            Frame::marker("[truncated]")
+        } else {
+            Frame::java("app.Main.run", "Main.java", id.0)
+        }
     }
 
     fn heap_range(&self) -> Option<Range<usize>> {

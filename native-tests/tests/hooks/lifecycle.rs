@@ -1,5 +1,7 @@
 //! Starting, stopping, forking, baselines and the memory cap.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use heapmon_core::profile::View;
 use heapmon_native::{Settings, Tracker};
 
@@ -25,6 +27,24 @@ fn the_last_figures_stay_and_a_new_start_is_afresh() {
         assert_eq!(report(&mut first).stop_reason, "it was asked to");
         drop(first);
         assert_eq!(live(&mut second, &fixture.name), (3, 1));
+    });
+}
+
+#[test]
+fn a_panic_in_a_hook_stops_the_tracker_and_the_imports_get_their_functions_back() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let real_free = fixture.call("address_of_free", 0, 0);
+        let mut tracker = start(EXACT);
+        fixture.call("take", 100, 0);
+        assert_ne!(fixture.call("address_of_free", 0, 0), real_free);
+
+        JAVA_STACK_PANICS.store(true, Relaxed);
+        assert_ne!(fixture.call("take", 5, 0), 0);
+        tracker.tick();
+        assert_eq!(report(&mut tracker).stop_reason, "an internal error in a hook");
+        assert_eq!(live(&mut tracker, &fixture.name), (100, 1));
+        assert_eq!(fixture.call("address_of_free", 0, 0), real_free);
     });
 }
 

@@ -30,6 +30,7 @@ pub struct Args {
 pub fn run(Args { pid, flags }: Args) -> Result<()> {
     let items = flags.items(&flags.files, absolute_pattern)?;
     let agent = Agent::of(pid)?;
+    let tracks_native = items.iter().any(|item| item.starts_with("native=") && item != "native=off");
     let outcome = while_waiting(&format!("Attaching to {pid}"), || {
         if !agent.is_listening()? {
             load_agent(&agent.process)?;
@@ -45,12 +46,14 @@ pub fn run(Args { pid, flags }: Args) -> Result<()> {
         Ok(format!("JVM {pid} is {}. Objects that it allocated before are not seen.", describe_sampling(&stats)))
     })?;
     remark(&outcome);
-    suggest(&[
+    let mut next = vec![
         (format!("top {pid}"), "what holds the memory"),
         (format!("top {pid} --view alloc"), "what allocates"),
         (format!("leaks {pid}"), "what keeps growing"),
         (format!("dump {pid} -o heap.html"), "a flame graph"),
-    ]);
+    ];
+    next.extend(tracks_native.then(|| (format!("native {pid}"), "what is outside the heap")));
+    suggest(&next);
     Ok(())
 }
 

@@ -16,6 +16,9 @@ use crate::units::human_millis;
 pub use verdict::{Doubt, Rate, Verdict};
 use watch::Watch;
 
+const UNCOLLECTED_OWNERS: &str =
+    "So do dead direct buffers, until a collection frees them. The gc option asks for one.";
+
 /// The chance that any site of a profile is called growing when none is.
 pub const FALSE_ALARM_RATE: f64 = 0.01;
 
@@ -108,7 +111,7 @@ impl<'a> Leaks<'a> {
                  from a leak. The gc option asks for such a collection."
                     .to_owned(),
             );
-        } else if unjudged_millis > meta.duration_millis / 10 {
+        } else if !self.view.is_native() && unjudged_millis > meta.duration_millis / 10 {
             let age = human_millis(unjudged_millis);
             notes.push(format!("Verdicts are as of the last collection of the whole heap, {age} before this profile."));
         }
@@ -116,6 +119,11 @@ impl<'a> Leaks<'a> {
             let time = human_millis(self.watch.length_millis());
             notes
                 .push(format!("A cache that is still filling, or objects that live over {time}, also grow like this."));
+            notes.extend(self.view.is_native().then(|| UNCOLLECTED_OWNERS.to_owned()));
+        }
+        let grows = |leaks: Leaks| leaks.findings.iter().any(|finding| finding.verdict.is_growing());
+        if !self.view.is_native() && meta.native.is_some() && grows(Self::of_native(self.profile)) {
+            notes.push("Native memory is growing. The view native shows where.".to_owned());
         }
         notes
     }

@@ -45,12 +45,12 @@ pub fn describe_run(meta: &Meta) -> String {
 
 /// As [`describe_run`], for the sampler behind `view`.
 pub(super) fn describe_sampling(meta: &Meta, view: View) -> String {
-    let (interval_bytes, started_millis, has_sampled) = match &meta.native {
-        _ if !view.is_native() => (meta.stats.interval_bytes, 0, meta.stats.samples > 0),
-        Some(native) => (native.interval_bytes, native.started_millis, true),
+    let (interval_bytes, millis, has_sampled) = match &meta.native {
+        _ if !view.is_native() => (meta.stats.interval_bytes, meta.duration_millis, meta.stats.samples > 0),
+        Some(native) => (native.interval_bytes, native.now.millis.saturating_sub(native.started_millis), true),
         None => (0, 0, false),
     };
-    let time = human_millis(meta.duration_millis.saturating_sub(started_millis));
+    let time = human_millis(millis);
     let known = |is_known: bool, text: String| if is_known { text } else { String::new() };
     let rate = match interval_bytes {
         0 => "at every allocation".to_owned(),

@@ -157,6 +157,11 @@ impl Tracker {
         }
     }
 
+    /// Estimated for blocks, and committed for mappings.
+    pub fn live_bytes(&self) -> i64 {
+        gate::untracked(|| self.tables.sites.all().iter().map(|site| site.live_bytes.load(Relaxed)).sum())
+    }
+
     pub fn memory_bytes(&self) -> usize {
         gate::untracked(|| self.tables.memory_bytes()) + self.symbolizer.memory_bytes()
     }

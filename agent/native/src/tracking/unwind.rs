@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use crate::tracking::imports::{self, LibraryId, Loaded};
 
-const MAX_FRAMES: usize = 64;
+pub const MAX_FRAMES: usize = 64;
 const CONTINUE: c_int = 0;
 const END_OF_STACK: c_int = 5;
 

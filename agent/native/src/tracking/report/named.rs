@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use heapmon_core::native::{SiteUsage, Usage};
 use heapmon_core::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
 use heapmon_core::report::first_user_frame;
-use heapmon_core::symbols::OVERFLOW_FRAME;
+use heapmon_core::symbols::{OVERFLOW_FRAME, TRUNCATED_FRAME};
 
 use super::census::{Census, Tally};
 use super::symbolizer::Symbolizer;
 use crate::Host;
-use crate::tracking::imports;
 use crate::tracking::tables::{Call, SiteKey};
+use crate::tracking::{imports, unwind};
 
 /// The native report lists this many sites by size, and as many by change. The native views hold them all.
 const REPORTED_SITES: usize = 50;
@@ -62,9 +62,11 @@ impl Census {
             let SiteKey { library, call, native, java, is_cut } = &tally.site.key;
             let library = imports::library(*library);
             let in_library = || Frame { kind: FrameKind::Native, ..Frame::marker(&library.name) };
+            let gap = (native.len() == unwind::MAX_FRAMES).then_some(&TRUNCATED_FRAME);
+            let rest = gap.into_iter().chain(java).chain(is_cut.then_some(&OVERFLOW_FRAME));
             let frames = (native.is_empty().then(in_library).into_iter())
                 .chain(native.iter().map(|address| symbolizer.frame(address)))
-                .chain(java.iter().chain(is_cut.then_some(&OVERFLOW_FRAME)).map(|&id| host.java_frame(id)));
+                .chain(rest.map(|&id| host.java_frame(id)));
             let stack = frames.map(|frame| named.frames.intern(frame)).collect();
             let name = Name { library: library.name.clone(), is_own: library.is_own, call: *call, stack };
             named.groups.entry(name).or_default().push(tally);

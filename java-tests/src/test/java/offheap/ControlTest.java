@@ -36,7 +36,8 @@ class ControlTest {
     void afterALateAttachTheDifferenceNamesWhatGrewAndWhatShrank(Jdk jdk) {
         try (Running jvm = Jvm.on(jdk).scenario(ControlTest.class, "stepAtEachLine").start()) {
             jvm.awaitLine("READY");
-            Heapmon.text("attach", jvm.pid(), "--native", "detail", "--native-interval", "0");
+            assertThat(Heapmon.command("attach", jvm.pid(), "--native", "detail", "--native-interval", "0").run().succeeded().stderr())
+                    .contains("heapmon native " + jvm.pid());
             step(jvm);
             assertThat(refusal("native", jvm.pid(), "--diff")).contains("heapmon native " + jvm.pid() + " --baseline");
             Heapmon.text("native", jvm.pid(), "--baseline");
@@ -84,6 +85,25 @@ class ControlTest {
             assertThat(afresh.notes()).anyMatch(note -> note.startsWith("Native tracking has stopped: "));
             jvm.finish().succeeded();
         }
+    }
+
+    @Test
+    void aCollectionFreesDeadBuffersBeforeTheReport() {
+        try (Running jvm = Jvm.on(Jdk.newest()).agent("native=detail").scenario(ControlTest.class, "dropBuffers").start()) {
+            jvm.awaitLine("READY");
+            assertThat(Heapmon.report("top", jvm.pid(), "--view", "native").bytesUnder("dropBuffers")).isGreaterThan(40 << 20);
+            assertThat(Heapmon.report("top", jvm.pid(), "--view", "native", "--gc").bytesUnder("dropBuffers")).isLessThan(20 << 20);
+        }
+    }
+
+    static void dropBuffers() throws IOException {
+        while (HELD.size() < 20_000) {
+            HELD.add(ByteBuffer.allocateDirect(4096));
+        }
+        System.gc();
+        HELD.clear();
+        System.out.println("READY");
+        System.in.read();
     }
 
     @Test

@@ -20,7 +20,10 @@ class SlowLeakTest {
         Jvm jvm = Jvm.on(Jdk.newest()).agent("native=detail,native-interval=32k");
         try (Running running = jvm.main(SlowNativeLeak.class).start()) {
             running.awaitLine("READY");
-            assertOnlyTheLeakGrows(awaitVerdict(running));
+            awaitVerdict(running);
+            Heapmon.text("stop", running.pid());
+            assertOnlyTheLeakGrows(leaks(running));
+            assertThat(Heapmon.text("leaks", running.pid())).contains("Native memory is growing");
         }
     }
 
