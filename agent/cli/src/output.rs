@@ -44,7 +44,9 @@ impl Output {
         match self.format() {
             Format::Text => write(self.file(), |out| out.write_all(text(colour).as_bytes())),
             Format::Json => write(self.file(), json),
-            _ => bail!("this report is a table or JSON: end the file's name in .txt or .json"),
+            _ => bail!(
+                "this report is a table or JSON: end the file's name in .txt or .json; `heapmon convert` and `dump` write the other formats"
+            ),
         }
     }
 }

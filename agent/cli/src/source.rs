@@ -57,6 +57,7 @@ pub fn load_quietly(source: &Path, gc: bool) -> Result<Profile> {
 fn read_file(path: &Path) -> Result<Profile> {
     let read = || {
         let mut bytes = Vec::new();
+        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
         File::open(path).and_then(|file| file.take(MAX_PPROF_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| {
             match error.kind() {
                 ErrorKind::NotFound => {

@@ -40,7 +40,9 @@ pub fn run(args: Args) -> Result<()> {
     let (before, after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
     if args.output.format() == Format::Html {
         let page = html::render_diff(&before, &after, args.view.get());
-        return output::write(args.output.file(), |out| out.write_all(page.as_bytes()));
+        output::write(args.output.file(), |out| out.write_all(page.as_bytes()))?;
+        args.output.file().inspect(|file| output::remark(&format!("Wrote {}", file.display())));
+        return Ok(());
     }
     let diff = Diff::of(&before, &after, args.view.get());
     let changes = Changes::of(&before, &after, &diff, &args.rows.query(args.output.format()));

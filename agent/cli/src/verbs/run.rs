@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use heapmon_core::formats::Format;
 use heapmon_core::leaks::Leaks;
-use heapmon_core::profile::View;
+use heapmon_core::profile::{Profile, View};
 use heapmon_core::report::{Query, Tone, Top};
 
 use crate::agent_flags::AgentFlags;
@@ -75,16 +75,13 @@ pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
 }
 
 fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
-    let (colour, largest) = (colour_of(&io::stderr()), &landed[0]);
-    let query = Query { limit: Some(SUMMARY_ROWS), ..Query::default() };
-    let mut text = format!("\n{}\n", Top::of(&largest.profile, view, &query).text(colour));
-    if view.is_none() {
-        let allocated = Top::of(&largest.profile, Some(View::Alloc), &query);
-        text += &format!("{}\n\n{}\n", Tone::Strong.paint(&allocated.title(), colour), allocated.table(colour));
-        text.extend(Leaks::of_heap(&largest.profile).alarm(colour).map(|alarm| alarm + "\n"));
+    let largest = &landed[0];
+    let is_empty = largest.profile.sites.is_empty();
+    if is_empty {
+        remark("heapmon took no sample, since the program allocated too little. A smaller --interval takes more.");
+    } else {
+        let _ = io::stderr().write_all(tables(&largest.profile, view).as_bytes());
     }
-    let _ = io::stderr().write_all(text.as_bytes());
-
     for Landed { profile, files } in landed {
         let whose = if landed.len() > 1 {
             format!(" (pid {}, {})", profile.meta.pid, profile.meta.program)
@@ -94,7 +91,7 @@ fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
         files.iter().for_each(|file| remark(&format!("Wrote {}{whose}", file.display())));
     }
     by_agent.iter().for_each(|pattern| remark(&format!("The agent wrote {}", pattern.display())));
-    if let Some(file) = largest.files.iter().find(|file| Format::of_path(file) == Ok(Format::Pprof)) {
+    if !is_empty && let Some(file) = largest.files.iter().find(|file| Format::of_path(file) == Ok(Format::Pprof)) {
         let file = for_shell(file);
         suggest(&[
             (format!("convert {file} -o heap.html"), "a flame graph"),
@@ -102,6 +99,18 @@ fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
             (format!("top {file} --lifetimes"), "how long objects live"),
         ]);
     }
+}
+
+/// With no view chosen, both what is in use and what was allocated.
+fn tables(profile: &Profile, view: Option<View>) -> String {
+    let (colour, query) = (colour_of(&io::stderr()), Query { limit: Some(SUMMARY_ROWS), ..Query::default() });
+    let mut text = format!("\n{}\n", Top::of(profile, view, &query).text(colour));
+    if view.is_none() {
+        let allocated = Top::of(profile, Some(View::Alloc), &query);
+        text += &format!("{}\n\n{}\n", Tone::Strong.paint(&allocated.title(), colour), allocated.table(colour));
+        text.extend(Leaks::of_heap(profile).alarm(colour).map(|alarm| alarm + "\n"));
+    }
+    text
 }
 
 fn for_shell(file: &Path) -> String {

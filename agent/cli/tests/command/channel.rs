@@ -68,17 +68,18 @@ fn a_socket_of_another_process_is_not_believed() {
 #[test]
 fn what_an_agent_gets_wrong_is_put_in_words() {
     let pid = std::process::id();
-    let socket = Socket::of(pid);
     for (reply, phrase) in [
         (r#"{"protocol":2,"version":"7.0.0","message":0}"#, "heapmon 7.0.0 is at the other end"),
         (r#"{"protocol":1,"version":"0.1.0","message":{"error":"no \u001b[2J"}}"#, r"no \u{1b}[2J"),
         (r#"{"protocol":1,"version":"0.1.0","message":{"body_bytes":99}}"#, "broke off its answer"),
     ] {
+        let socket = Socket::of(pid);
         let listener = socket.0.try_clone().unwrap();
         std::thread::spawn(move || {
-            let (mut stream, _) = listener.accept().unwrap();
-            BufReader::new(&stream).read_line(&mut String::new()).unwrap();
-            writeln!(stream, "{reply}").unwrap();
+            for mut stream in listener.incoming().flatten() {
+                BufReader::new(&stream).read_line(&mut String::new()).unwrap();
+                writeln!(stream, "{reply}").unwrap();
+            }
         });
         assert_fails(&mut Workplace::new().heapmon(&format!("top {pid}")), &[phrase]);
     }

@@ -33,6 +33,22 @@ fn a_signal_is_passed_on_and_shows_in_the_status() {
 }
 
 #[test]
+fn ctrl_c_reaches_the_command_once() {
+    let place = Workplace::new();
+    // It counts the interrupts that come within a second of the first.
+    let counter =
+        "$| = 1; $SIG{INT} = sub { $n++ }; print qq(ready\\n); sleep 1 until $n; sleep 1; print qq(got $n\\n)";
+    let mut terminal = place.isolated(Command::new("script"), "-qe /dev/null -c");
+    terminal.arg(format!("exec '{}' run perl -e '{counter}'", env!("CARGO_BIN_EXE_heapmon")));
+    let mut child = terminal.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "ready");
+    child.stdin.as_mut().unwrap().write_all(b"\x03").unwrap();
+    assert!(lines.next().unwrap().ends_with("got 1"));
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
 fn nohup_still_protects_the_command() {
     let place = Workplace::new();
     let mut nohup = place.isolated(Command::new("nohup"), "");

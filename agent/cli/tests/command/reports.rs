@@ -17,6 +17,9 @@ fn a_table_is_short_and_json_is_complete() {
     place.save_profile("a.pb.gz", 30);
     assert!(stdout_of(&mut place.heapmon("top a.pb.gz")).ends_with("(10 more)\n"));
     assert!(stdout_of(&mut place.heapmon("top a.pb.gz -n 0")).ends_with("(Main.java:1)\n"));
+    let piped = stdout_of(place.heapmon("top -").stdin(fs::File::open(place.path("a.pb.gz")).unwrap()));
+    assert_eq!(piped, stdout_of(&mut place.heapmon("top a.pb.gz")));
+    assert!(stdout_of(&mut place.heapmon("top a.pb.gz --filter nothing")).contains("of which 0 B pass"));
     assert_eq!(json(&mut place.heapmon("top a.pb.gz --json"))["sites"][29]["bytes"], 1024);
     assert_eq!(json(&mut place.heapmon("top a.pb.gz --json --by METHOD"))["sites"][0]["bytes"], 465 * 1024);
 }

@@ -81,7 +81,12 @@ impl<'a> Top<'a> {
 
     fn bytes_and_margin(&self, estimate: Estimate) -> String {
         let bytes = human_bytes(estimate.bytes);
-        if self.profile.meta.foreign { bytes } else { format!("{bytes} ± {}", human_bytes(estimate.bytes_margin())) }
+        // "± 0 B" after no sample at all would claim a certainty that there is not.
+        if self.profile.meta.foreign || estimate.is_empty() {
+            bytes
+        } else {
+            format!("{bytes} ± {}", human_bytes(estimate.bytes_margin()))
+        }
     }
 
     fn figures(&self, estimate: Estimate) -> [Cell; 4] {

@@ -65,6 +65,12 @@ class RunTest {
     }
 
     @Test
+    void aRunWithNoSampleSaysSoInPlaceOfTables() {
+        Result run = Heapmon.command("run", "--interval", "2000m", Jdk.newest().tool("java"), "-version").run().succeeded();
+        assertThat(run.stderr()).contains("took no sample", "--interval").doesNotContain("Next:");
+    }
+
+    @Test
     void aKilledJvmIsReported() {
         try (Running run = Holders.start(Heapmon.command("run", holder(Jdk.newest())))) {
             ProcessHandle.of(Holders.jvmOf(run)).orElseThrow().destroyForcibly();
