@@ -18,6 +18,7 @@ impl Clock {
         self.millis_at(Instant::now())
     }
 
+    #[inline]
     pub fn millis_at(&self, instant: Instant) -> u64 {
         let elapsed = instant.saturating_duration_since(self.started);
         elapsed.as_secs() * 1000 + u64::from(elapsed.subsec_millis())

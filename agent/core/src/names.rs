@@ -52,7 +52,9 @@ fn primitive_name(code: &str) -> &str {
 fn stable_name(internal_name: &str) -> String {
     let mut name = without_address(internal_name).replace('/', ".");
     for marker in NUMBERED {
-        if let Some(end) = name.rfind(marker).map(|start| start + marker.len())
+        // Every new frame comes here, and `contains` rules a marker out far sooner than `rfind`.
+        if name.contains(marker)
+            && let Some(end) = name.rfind(marker).map(|start| start + marker.len())
             && is_serial_number(&name[end..])
         {
             name.truncate(end);

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, fence};
 
-use crate::memory::prefetch;
+use crate::memory::{CACHE_LINE_BYTES, prefetch};
 
 const WAYS: usize = 4;
 const TABLES: usize = 4;
@@ -88,7 +88,9 @@ impl Reader<'_> {
     /// Makes a coming `get` of this key quicker.
     #[inline(always)]
     pub(crate) fn prefetch(self, key: u64) {
-        prefetch(self.0.as_ptr().wrapping_add(set_index(key, self.0.len())).addr());
+        let set = self.0.as_ptr().wrapping_add(set_index(key, self.0.len())).addr();
+        prefetch(set);
+        prefetch(set + CACHE_LINE_BYTES);
     }
 }
 

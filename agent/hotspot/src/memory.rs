@@ -4,6 +4,8 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr;
 
+pub const CACHE_LINE_BYTES: usize = 64;
+
 /// Reads an integer that the JVM may be writing at the same time.
 ///
 /// # Safety

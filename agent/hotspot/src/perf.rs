@@ -18,6 +18,7 @@ impl PerfCounter {
     }
 
     /// One load, so it may be called anywhere, even in a GC callback.
+    #[inline]
     pub fn value(self) -> i64 {
         // SAFETY: `find` saw an aligned `jlong` here, and the JVM keeps its counters mapped until the process ends.
         unsafe { read(self.address) }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
 
+use heapmon_hotspot::walker::OwnEnv;
 use jni::sys::{_jobject, JNIEnv, jfieldID, jint, jobject};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
@@ -92,6 +93,12 @@ impl<'call> Jvm<'call> {
     /// `jni` is the current thread's, and the lifetime ends before the JVM's call into the agent returns.
     pub unsafe fn new(jvmti: Jvmti, jni: *mut JNIEnv) -> Self {
         Self { jvmti, jni, call: PhantomData }
+    }
+
+    #[inline]
+    pub fn own_env(self) -> OwnEnv<'call> {
+        // SAFETY: the pointer is the current thread's, for the length of the JVM's call.
+        unsafe { OwnEnv::new(self.jni.cast()) }
     }
 
     /// Runs `work` in a local frame of its own. An exception that it causes stays pending.
@@ -213,8 +220,9 @@ impl<'call> Jvm<'call> {
             if !text.is_null() {
                 let length = jni_call!(self, v1_1.GetStringLength(text)).min(units.len() as jint);
                 jni_call!(self, v1_2.GetStringRegion(text, 0, length, units.as_mut_ptr()));
-                let characters = char::decode_utf16(units[..length as usize].iter().copied());
-                name.extend(characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)));
+                for character in char::decode_utf16(units[..length as usize].iter().copied()) {
+                    name.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
+                }
             }
             jni_call!(self, v1_1.GetLongField(thread.0, fields.id))
         }

@@ -1,8 +1,12 @@
 //! A cache from classes to their ids. It holds classes weakly, so they can still be unloaded.
 
+use heapmon_core::profile::FrameId;
 use heapmon_core::symbols::{ClassId, OVERFLOW_CLASS, Symbols};
 
 use crate::jvm::{Jvm, Local, Weak};
+
+const GUESSES: usize = 256;
+const WAYS: usize = 2;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -11,41 +15,63 @@ struct Entry {
     id: ClassId,
 }
 
-/// Two ways to a set, the more recently added first.
-type Set = [Option<Entry>; 2];
+/// The more recently added first.
+type Set = [Option<Entry>; WAYS];
 
 pub struct ClassCache {
     sets: Box<[Set]>,
+    /// By a hash of a stack's top, the place in `sets` of the class that was last allocated there. A line nearly always
+    /// allocates one class, and checking a guess costs a fraction of asking JVMTI for an identity hash.
+    guesses: [u16; GUESSES],
 }
 
 impl ClassCache {
     pub fn new(cap_bytes: usize) -> Self {
-        Self { sets: vec![[None; 2]; (cap_bytes / size_of::<Set>()).max(1)].into() }
+        Self { sets: vec![[None; WAYS]; (cap_bytes / size_of::<Set>()).max(1)].into(), guesses: [0; GUESSES] }
     }
 
-    #[inline]
-    pub fn id(&mut self, jvm: Jvm<'_>, class: Local<'_>, symbols: &Symbols) -> ClassId {
-        let Ok(identity_hash) = jvm.jvmti.identity_hash(class) else { return OVERFLOW_CLASS };
-        let set = &mut self.sets[identity_hash as usize % self.sets.len()];
-        let is_it = |entry: &&Entry| entry.identity_hash == identity_hash && jvm.refers_to(entry.class, class);
-        if let Some(entry) = set.iter().flatten().find(is_it) {
+    #[inline(always)]
+    pub fn id(&mut self, jvm: Jvm<'_>, class: Local<'_>, stack: &[FrameId], symbols: &Symbols) -> ClassId {
+        let top = stack.iter().take(2).fold(0, |hash, frame| hash * 31 + frame.index()) % GUESSES;
+        if let Some(entry) = self.sets.as_flattened()[usize::from(self.guesses[top])]
+            && jvm.refers_to(entry.class, class)
+        {
             return entry.id;
         }
-        let Ok(name) = jvm.jvmti.class_name(class) else { return OVERFLOW_CLASS };
-        let id = symbols.intern_class(&name);
+        let Some((place, id)) = self.look_up(jvm, class, symbols) else { return OVERFLOW_CLASS };
+        self.guesses[top] = place as u16;
+        id
+    }
+
+    /// Also gives the class's place in `sets`.
+    #[inline(never)]
+    fn look_up(&mut self, jvm: Jvm<'_>, class: Local<'_>, symbols: &Symbols) -> Option<(usize, ClassId)> {
+        let identity_hash = jvm.jvmti.identity_hash(class).ok()?;
+        let index = identity_hash as usize % self.sets.len();
+        let set = &mut self.sets[index];
+        for (way, entry) in set.iter().enumerate() {
+            if let Some(entry) = entry
+                && entry.identity_hash == identity_hash
+                && jvm.refers_to(entry.class, class)
+            {
+                return Some((index * WAYS + way, entry.id));
+            }
+        }
+        let id = symbols.intern_class(&jvm.jvmti.class_name(class).ok()?);
         set.swap(0, 1);
         if let Some(evicted) =
             std::mem::replace(&mut set[0], jvm.new_weak(class).map(|class| Entry { class, identity_hash, id }))
         {
             jvm.release(evicted.class);
         }
-        id
+        Some((index * WAYS, id))
     }
 
     pub fn release(self, jvm: Jvm<'_>) {
         self.sets.iter().flatten().flatten().for_each(|entry| jvm.release(entry.class));
     }
 
+    #[inline]
     pub fn memory_bytes(&self) -> usize {
         size_of_val(&*self.sets)
     }

@@ -42,6 +42,7 @@ impl Scratch {
         self.unreported_nanos += spent.as_nanos() as u64;
     }
 
+    #[inline]
     fn memory_bytes(&self) -> usize {
         size_of::<Self>()
             + self.stack.capacity() * size_of::<FrameId>()
@@ -74,7 +75,8 @@ impl Describer {
     pub fn new(symbols: Arc<Symbols>, options: &Options, cap_bytes: usize) -> Self {
         let pool_bytes = cap_bytes / 5 * 2;
         let class_cache_bytes = MAX_CLASS_CACHE_BYTES.min(pool_bytes / 16);
-        let slots = (pool_bytes / (class_cache_bytes + options.max_depth * BYTES_PER_FRAME)).clamp(2, MAX_SLOTS);
+        let slots = (pool_bytes / (size_of::<Scratch>() + class_cache_bytes + options.max_depth * BYTES_PER_FRAME))
+            .clamp(2, MAX_SLOTS);
         Self {
             stacks: Arc::new(StackCapture::new(
                 symbols.clone(),
@@ -91,25 +93,26 @@ impl Describer {
     }
 
     /// Calls `then` with the class, and with scratch space that holds the stack.
-    #[inline]
+    #[inline(always)]
     pub fn describe(&self, allocation: &Allocation<'_>, then: impl FnOnce(ClassId, &mut Scratch)) {
         let jvm = allocation.jvm;
-        let work = |scratch: &mut Scratch| {
-            self.stacks.capture(jvm, &mut scratch.stacks, &mut scratch.stack);
-            then(scratch.classes.id(jvm, allocation.class, &self.symbols), scratch);
-        };
         let (before, after) = self.slots.split_at(os::current_processor() % self.slots.len());
-        let Some((slot, mut held)) = after.iter().chain(before).find_map(|slot| Some((slot, slot.scratch.try_lock()?)))
-        else {
-            let mut scratch = self.new_scratch(0);
-            work(&mut scratch);
-            self.unpooled_nanos.fetch_add(scratch.unreported_nanos, Relaxed);
-            return scratch.classes.release(jvm);
+        let mut pooled = after.iter().chain(before).find_map(|slot| Some((slot, slot.scratch.try_lock()?)));
+        let mut spare = None;
+        let scratch = match &mut pooled {
+            Some((_, held)) => held.get_or_insert_with(|| self.new_scratch(self.class_cache_bytes)),
+            None => spare.insert(self.new_scratch(0)),
         };
-        let scratch = held.get_or_insert_with(|| self.new_scratch(self.class_cache_bytes));
-        work(scratch);
-        slot.nanos.store(slot.nanos.load(Relaxed) + std::mem::take(&mut scratch.unreported_nanos), Relaxed);
-        slot.bytes.store(scratch.memory_bytes(), Relaxed);
+        self.stacks.capture(jvm, &mut scratch.stacks, &mut scratch.stack);
+        then(scratch.classes.id(jvm, allocation.class, &scratch.stack, &self.symbols), scratch);
+
+        let (nanos, bytes) = (std::mem::take(&mut scratch.unreported_nanos), scratch.memory_bytes());
+        let Some((slot, held)) = pooled else {
+            self.unpooled_nanos.fetch_add(nanos, Relaxed);
+            return spare.into_iter().for_each(|scratch| scratch.classes.release(jvm));
+        };
+        slot.nanos.store(slot.nanos.load(Relaxed) + nanos, Relaxed);
+        slot.bytes.store(bytes, Relaxed);
         drop(held);
         // Either `close` finds this slot free, or this thread finds it closed.
         fence(SeqCst);

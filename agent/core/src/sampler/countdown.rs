@@ -53,8 +53,11 @@ impl Countdown {
     }
 
     /// Starts the next gap, and returns the weight of the report that ended this one.
+    #[inline]
     pub fn pick(&mut self, size_bytes: u64) -> f64 {
-        self.set_rate(self.rate);
+        let interval_bytes = self.rate.interval_bytes();
+        let picks_all = interval_bytes == self.rate.jvm_interval_bytes();
+        self.bytes_left = if picks_all { 0 } else { draw_gap_bytes(&mut self.random, interval_bytes) };
         self.rate.weight(size_bytes)
     }
 }

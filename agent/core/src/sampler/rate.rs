@@ -9,8 +9,14 @@ pub fn weight(size_bytes: u64, interval_bytes: u32) -> f64 {
     if interval_bytes == 0 { 1.0 } else { 1.0 / hit_probability(size_bytes.max(1) as f64 / f64::from(interval_bytes)) }
 }
 
+#[inline]
 fn hit_probability(intervals: f64) -> f64 {
-    -(-intervals).exp_m1()
+    // For most objects the series is good to twelve digits, and keeps the maths library out of the processor's caches.
+    if intervals < 1.0 / 512.0 {
+        intervals * (1.0 - intervals / 2.0 * (1.0 - intervals / 3.0 * (1.0 - intervals / 4.0)))
+    } else {
+        -(-intervals).exp_m1()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -43,6 +49,7 @@ impl Rate {
         self.jvm_interval_bytes
     }
 
+    #[inline]
     pub fn weight(&self, size_bytes: u64) -> f64 {
         weight(size_bytes, self.interval_bytes)
     }
@@ -72,6 +79,13 @@ impl Rate {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_series_agrees_with_the_exponential() {
+        for intervals in (0..400).map(|step| 0.9_f64.powi(step)) {
+            assert!((hit_probability(intervals) / -(-intervals).exp_m1() - 1.0).abs() < 1e-12, "{intervals}");
+        }
+    }
 
     #[test]
     fn both_stages_together_pick_with_one_over_the_weight() {

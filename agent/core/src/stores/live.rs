@@ -1,5 +1,6 @@
 //! The traces whose objects are not known to be dead, in shards, thinned at the cap.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -11,6 +12,8 @@ use super::Trace;
 const MIN_SHARDS: usize = 4;
 const MAX_SHARDS: usize = 32;
 const MIN_TRACES_PER_SHARD: usize = 256;
+/// So many traces in a row go to one shard, which meanwhile stays in the processor's cache.
+const TRACES_PER_TURN: usize = 8;
 
 /// A trace, and the weak handle of its object.
 pub struct Tracked<H> {
@@ -47,14 +50,16 @@ pub struct Shard<H> {
 /// What one sampling thread at a time needs in order to record without sharing anything.
 #[derive(Debug)]
 pub struct Lane {
-    next_shard: usize,
+    shard: usize,
+    traces: usize,
+    pub(super) last_thread_name: Option<Arc<str>>,
     pub(super) random: SmallRng,
 }
 
 impl Lane {
     pub fn new(seed: u64) -> Self {
         let mut random = SmallRng::seed_from_u64(seed);
-        Self { next_shard: random.random_range(0..MAX_SHARDS), random }
+        Self { shard: random.random_range(0..MAX_SHARDS), traces: 0, last_thread_name: None, random }
     }
 }
 
@@ -79,19 +84,26 @@ impl<H> Live<H> {
         Self { shards, shard_capacity: capacity / count, floor_bytes: AtomicU64::new(0) }
     }
 
+    #[inline]
     pub fn keep_probability(&self, trace_bytes: f64) -> f64 {
         (trace_bytes / self.floor_bytes.load(Relaxed).max(1) as f64).min(1.0)
     }
 
     /// Takes turns among the shards so that they fill evenly, and steps round one that is busy.
+    #[inline]
     pub fn lock_any(&self, lane: &mut Lane) -> MutexGuard<'_, Shard<H>> {
-        let mut next = || {
-            lane.next_shard = if lane.next_shard + 1 < self.shards.len() { lane.next_shard + 1 } else { 0 };
-            &self.shards[lane.next_shard]
-        };
-        (0..self.shards.len()).find_map(|_| next().try_lock()).unwrap_or_else(|| next().lock())
+        lane.traces += 1;
+        lane.shard += usize::from(lane.traces.is_multiple_of(TRACES_PER_TURN));
+        for _ in 0..self.shards.len() {
+            if let Some(shard) = self.shards[lane.shard % self.shards.len()].try_lock() {
+                return shard;
+            }
+            lane.shard += 1;
+        }
+        self.shards[lane.shard % self.shards.len()].lock()
     }
 
+    #[inline]
     pub fn push(&self, shard: &mut Shard<H>, tracked: Tracked<H>, random: &mut SmallRng) {
         if shard.tracked.len() >= self.shard_capacity {
             self.thin(shard, random);
@@ -128,6 +140,7 @@ impl<H> Live<H> {
     }
 
     /// A trace at or above the floor is left alone, so long-lived ones are not thinned again each time garbage fills up.
+    #[cold]
     fn thin(&self, shard: &mut Shard<H>, random: &mut SmallRng) {
         let Shard { tracked, retired, counts, version, .. } = shard;
         *version += 1;

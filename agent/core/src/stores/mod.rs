@@ -99,10 +99,11 @@ impl<H: Copy> Stores<H> {
 
     /// Takes in a sample. Returns its handle if the stores were closed meanwhile, for the caller to release.
     #[must_use]
+    #[inline(always)]
     pub fn record(&self, sample: Sample<'_>, lane: &mut Lane, make_handle: impl FnOnce() -> Option<H>) -> Option<H> {
         let Sample { stack, class, size_bytes, weight, thread_id, thread_name, birth } = sample;
         let estimate = Estimate::of_sample(size_bytes, weight);
-        let thread_name = self.thread_names.intern(thread_name);
+        let thread_name = self.thread_names.intern_after(&mut lane.last_thread_name, thread_name);
         let site = self.sites.intern(stack, class);
         self.sites.update(&site, |totals, may_grow| totals.add(View::Alloc, &thread_name, estimate, may_grow));
 

@@ -90,6 +90,7 @@ impl Sites {
         Self { table, symbols, bytes: AtomicUsize::new(0), cap_bytes, coarsened_samples: AtomicU64::new(0) }
     }
 
+    #[inline(always)]
     pub fn intern(&self, stack: &mut Vec<FrameId>, class: ClassId) -> Arc<SiteRecord> {
         stack.push(FrameId(class.0));
         let whole = self.find_or_add(stack, WHOLE_STACK_PERCENT);
@@ -101,6 +102,7 @@ impl Sites {
     }
 
     /// Changes a site's totals, and accounts for their growth. The change is told whether there is room for any.
+    #[inline(always)]
     pub fn update(&self, site: &SiteRecord, change: impl FnOnce(&mut Totals, bool)) {
         let mut totals = site.totals.lock();
         let before = totals.memory_bytes();
@@ -144,6 +146,7 @@ impl Sites {
         self.table.len()
     }
 
+    #[inline]
     pub fn memory_bytes(&self) -> usize {
         self.bytes.load(Relaxed)
     }
@@ -181,6 +184,7 @@ impl Sites {
             .unwrap_or_else(|| self.add(&[OVERFLOW_FRAME, FrameId(OVERFLOW_CLASS.0)]))
     }
 
+    #[inline]
     fn find_or_add(&self, key: &[FrameId], limit_percent: usize) -> Option<Arc<SiteRecord>> {
         let known = self.table.get(key).map(|entry| entry.key().0.clone());
         let fits = || self.memory_bytes() + size_of_val(key) < self.cap_bytes / 100 * limit_percent;
@@ -196,6 +200,7 @@ impl Sites {
         entry.key().0.clone()
     }
 
+    #[inline]
     fn is_under(&self, percent: usize) -> bool {
         self.memory_bytes() < self.cap_bytes / 100 * percent
     }

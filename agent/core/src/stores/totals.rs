@@ -22,22 +22,34 @@ pub struct Totals {
 }
 
 impl Totals {
+    #[inline]
     pub fn memory_bytes(&self) -> usize {
         self.rows.capacity().max(PREPAID_ROWS) * size_of::<Row>()
             + self.history.capacity().max(PREPAID_POINTS) * size_of::<HistoryPoint>()
             + size_of::<Lifetimes>()
     }
 
+    /// `thread` is an interned name.
+    #[inline(always)]
     pub fn add(&mut self, view: View, thread: &Arc<str>, estimate: Estimate, may_grow: bool) {
-        let row_of = |thread: &Arc<str>| self.rows.iter().position(|row| row.view == view && row.thread == *thread);
-        let has_room = self.rows.is_empty() || (may_grow && self.rows.len() < MAX_ROWS);
-        match row_of(thread).or_else(|| if has_room { None } else { row_of(&OTHER_THREADS) }) {
-            Some(index) => self.rows[index].estimate += estimate,
-            None => {
-                self.rows.reserve_exact(1);
-                self.rows.push(Row { view, thread: if has_room { thread } else { &OTHER_THREADS }.clone(), estimate });
-            }
+        match self.row(view, thread) {
+            Some(row) => row.estimate += estimate,
+            None => self.add_for_new_thread(view, thread, estimate, may_grow),
         }
+    }
+
+    fn add_for_new_thread(&mut self, view: View, thread: &Arc<str>, estimate: Estimate, may_grow: bool) {
+        let has_room = self.rows.is_empty() || (may_grow && self.rows.len() < MAX_ROWS);
+        if !has_room && let Some(others) = self.row(view, &OTHER_THREADS) {
+            return others.estimate += estimate;
+        }
+        self.rows.reserve_exact(1);
+        self.rows.push(Row { view, thread: if has_room { thread } else { &OTHER_THREADS }.clone(), estimate });
+    }
+
+    #[inline(always)]
+    fn row(&mut self, view: View, thread: &Arc<str>) -> Option<&mut Row> {
+        self.rows.iter_mut().find(|row| Arc::ptr_eq(&row.thread, thread) && row.view == view)
     }
 
     /// Forgets the rows of any earlier peak.

@@ -5,10 +5,13 @@ use std::ops::Range;
 use super::Unsupported;
 use super::exports::Exports;
 use super::thread::WORD;
-use crate::memory::{follow, read};
+use crate::memory::{CACHE_LINE_BYTES, follow, prefetch, read};
 
 /// Marks a segment that belongs to no block.
 const FREE_SEGMENT: u8 = 0xff;
+const MAX_HEAPS: usize = 3;
+/// How much of a block's start holds the fields that a step reads.
+const HEADER_LINES: usize = 4;
 
 /// The way to the code cache, which does not exist yet when an agent is loaded.
 pub struct CodeCacheLayout {
@@ -64,9 +67,11 @@ impl CodeCacheLayout {
             // JDK 11 lists ahead-of-time libraries as heaps too. They lie outside these bounds.
             let bounds = read::<usize>(self.low_bound)..read(self.high_bound);
             let heaps = (0..count).map(|index| self.load_heap(read(elements + index * WORD)));
+            let mut heaps = heaps.filter(|heap| bounds.contains(&heap.reserved.start));
             let interpreter = follow(queue + self.queue_buffer)?;
             Some(CodeCache {
-                heaps: heaps.filter(|heap| bounds.contains(&heap.reserved.start)).collect(),
+                heaps: std::array::from_fn(|_| heaps.next().unwrap_or_default()),
+                bounds: bounds.clone(),
                 block_header_bytes: self.block_header_bytes,
                 block_used: self.block_used,
                 interpreter: interpreter..interpreter + read::<u32>(queue + self.queue_limit) as usize,
@@ -93,7 +98,9 @@ impl CodeCacheLayout {
 }
 
 pub struct CodeCache {
-    heaps: Vec<CodeHeap>,
+    /// Those that the JVM does not have are empty.
+    heaps: [CodeHeap; MAX_HEAPS],
+    bounds: Range<usize>,
     block_header_bytes: usize,
     block_used: usize,
     pub interpreter: Range<usize>,
@@ -105,12 +112,39 @@ impl CodeCache {
     /// The address of the `CodeBlob` that holds `pc`.
     #[inline(always)]
     pub fn blob_at(&self, pc: usize) -> Option<usize> {
-        let block = self.heaps.iter().find(|heap| heap.reserved.contains(&pc))?.block_at(pc)?;
+        let block = self.heap_at(pc)?.block_at(pc)?;
         // SAFETY: the block starts in the heap's committed part, at or before `pc`.
         (unsafe { read::<u8>(block + self.block_used) } != 0).then_some(block + self.block_header_bytes)
     }
+
+    #[inline(always)]
+    pub fn may_hold(&self, pc: usize) -> bool {
+        pc.wrapping_sub(self.bounds.start) < self.bounds.end - self.bounds.start
+    }
+
+    /// Makes a coming `prefetch_header` of this address quicker.
+    #[inline(always)]
+    pub fn prefetch_map(&self, pc: usize) {
+        if let Some(heap) = self.heap_at(pc) {
+            prefetch(heap.segment_map + heap.segment_at(pc));
+        }
+    }
+
+    /// Makes a coming step through a frame with this return address quicker.
+    #[inline(always)]
+    pub fn prefetch_header(&self, pc: usize) {
+        if let Some(block) = self.heap_at(pc).and_then(|heap| heap.block_at(pc)) {
+            (0..HEADER_LINES).for_each(|line| prefetch(block + line * CACHE_LINE_BYTES));
+        }
+    }
+
+    #[inline(always)]
+    fn heap_at(&self, pc: usize) -> Option<&CodeHeap> {
+        self.heaps.iter().find(|heap| heap.reserved.contains(&pc))
+    }
 }
 
+#[derive(Default)]
 struct CodeHeap {
     reserved: Range<usize>,
     committed_end_field: usize,
@@ -122,8 +156,13 @@ struct CodeHeap {
 
 impl CodeHeap {
     #[inline(always)]
+    fn segment_at(&self, pc: usize) -> usize {
+        (pc - self.reserved.start) >> self.segment_shift
+    }
+
+    #[inline(always)]
     fn block_at(&self, pc: usize) -> Option<usize> {
-        let mut segment = (pc - self.reserved.start) >> self.segment_shift;
+        let mut segment = self.segment_at(pc);
         // SAFETY: a code heap is never freed and never shrinks. Only the committed part of its map is read.
         unsafe {
             if pc >= read(self.committed_end_field) || self.segment_map + segment >= read(self.segment_map_end_field) {

@@ -44,11 +44,13 @@ impl Roles {
         })
     }
 
+    #[inline]
     pub fn add(&mut self, other: Self) {
         self.0 |= other.0;
     }
 
     /// The frame through which a carrier thread runs a continuation.
+    #[inline]
     pub fn enters_continuation(self) -> bool {
         self.0 & Self::CONTINUATION_ENTRY != 0
     }
@@ -160,12 +162,12 @@ fn address_key(address: usize) -> u64 {
 fn recall(reader: Reader, key: u64, stamp: u32, ids: &mut Vec<FrameId>) -> Option<Roles> {
     let [_, summary, first @ ..] = reader.get(key).filter(|entry| entry[0] == stamp)?;
     let end = ids.len() + usize::from(summary as u16);
-    ids.extend(first.map(FrameId));
+    ids.extend_from_slice(&first.map(FrameId));
     let mut part_key = key;
     while ids.len() < end {
         part_key += 1;
         let [_, later @ ..] = reader.get(part_key).filter(|entry| entry[0] == stamp)?;
-        ids.extend(later.map(FrameId));
+        ids.extend_from_slice(&later.map(FrameId));
     }
     ids.truncate(end);
     Some(Roles((summary >> u16::BITS) as u16))

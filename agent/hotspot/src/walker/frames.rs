@@ -5,6 +5,7 @@
 
 use super::code_cache::CodeCache;
 use super::exports::Exports;
+use super::lookahead::look_ahead;
 use super::nmethod::{NMethod, NMethods};
 use super::thread::{Stack, WORD};
 use super::{Fallback, Unsupported};
@@ -82,7 +83,7 @@ impl FrameLayout {
 
     /// Shows `visit` each Java frame from `frame` outwards and how many times in a row it occurs, until it
     /// returns false.
-    /// `expect` hears of a return address before its code is looked up, so that two waits for memory can overlap.
+    /// `expect` hears of likely return addresses ahead of time.
     #[inline(always)]
     pub fn walk(
         &self,
@@ -92,6 +93,7 @@ impl FrameLayout {
         expect: impl Fn(usize),
         mut visit: impl FnMut(JavaFrame, usize) -> Result<bool, Fallback>,
     ) -> Result<(), Fallback> {
+        let mut looked_up_to = 0;
         loop {
             let Registers { sp, fp, pc } = frame;
             let caller = if code_cache.interpreter.contains(&pc) {
@@ -109,7 +111,9 @@ impl FrameLayout {
                 let call_wrapper = stack.slot(fp, self.call_wrapper_slot)?;
                 self.frame_before_upcall(stack, call_wrapper.wrapping_add(self.call_wrapper_anchor))?
             } else {
-                expect(pc);
+                if sp > looked_up_to {
+                    looked_up_to = look_ahead(code_cache, stack, sp - WORD, &expect);
+                }
                 let blob = code_cache.blob_at(pc).ok_or(Fallback::UnknownCode)?;
                 // SAFETY: the blob was found in the code cache, and this thread has a frame of it.
                 let (code, words) = unsafe { (self.nmethods.at(blob), read::<i32>(blob + self.blob_frame_words)) };
@@ -143,6 +147,7 @@ impl FrameLayout {
     }
 
     /// Native frames are skipped: a call into Java saves the thread's anchor on the stack.
+    #[inline(always)]
     fn frame_before_upcall(&self, stack: &Stack, anchor: usize) -> Result<Option<Registers>, Fallback> {
         self.last_frame(stack, |field| stack.word(anchor.wrapping_add(field)))
     }

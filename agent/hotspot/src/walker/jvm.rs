@@ -8,7 +8,7 @@ use super::exports::Exports;
 use super::frames::{FrameLayout, JavaFrame};
 use super::method::{Method, Methods};
 use super::nmethod::NMethod;
-use super::thread::Threads;
+use super::thread::{OwnEnv, Threads};
 use super::{Fallback, Unsupported};
 use crate::memory::read;
 
@@ -72,10 +72,11 @@ impl Jvm {
     #[inline(always)]
     pub fn walk(
         &self,
+        env: Option<OwnEnv<'_>>,
         expect: impl Fn(usize),
         visit: impl FnMut(JavaFrame, usize) -> Result<bool, Fallback>,
     ) -> Result<(), Fallback> {
-        let (stack, anchor) = self.threads.current()?;
+        let (stack, anchor) = self.threads.current(env)?;
         // SAFETY: the anchor is a part of this thread's `JavaThread`, and all its fields are words.
         let Some(last) = self.frames.last_frame(&stack, |field| Ok(unsafe { read(anchor + field) }))? else {
             return Ok(());

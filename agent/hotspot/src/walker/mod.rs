@@ -6,6 +6,7 @@ mod errors;
 mod exports;
 mod frames;
 mod jvm;
+mod lookahead;
 mod method;
 mod nmethod;
 mod stream;
@@ -21,6 +22,7 @@ pub use errors::{Fallback, Unsupported};
 use jvm::Jvm;
 pub use jvm::{connect, turn_off, why_off};
 use method::Location;
+pub use thread::OwnEnv;
 
 /// Works only between `connect` and `turn_off`.
 ///
@@ -42,27 +44,29 @@ impl Walker {
 
     /// Appends what `GetStackTrace` would give, innermost first, or on failure nothing.
     /// A stack of more than `max_depth` frames is cut to that many, and `TRUNCATED_FRAME` follows them.
-    pub fn capture(&self, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
+    #[inline(always)]
+    pub fn capture(&self, env: OwnEnv<'_>, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
         let start = frames.len();
-        self.append(max_depth, frames).inspect_err(|_| frames.truncate(start))
+        self.append(Some(env), max_depth, frames).inspect_err(|_| frames.truncate(start))
     }
 
     /// Like `capture`, for callers with nothing to fall back on, such as a malloc hook. Where the walk cannot go on,
     /// the frames so far are kept and `TRUNCATED_FRAME` follows them. Appends nothing if there are none.
     pub fn capture_in_hook(&self, max_depth: usize, frames: &mut Vec<FrameId>) {
         let start = frames.len();
-        if self.append(max_depth, frames).is_err() && frames.len() > start {
+        if self.append(None, max_depth, frames).is_err() && frames.len() > start {
             frames.truncate(start.saturating_add(max_depth));
             frames.push(TRUNCATED_FRAME);
         }
     }
 
-    #[inline(never)]
-    fn append(&self, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
+    #[inline(always)]
+    fn append(&self, env: Option<OwnEnv<'_>>, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
         let jvm = Jvm::get()?;
         let limit = frames.len().saturating_add(max_depth);
         let (decoding, mut seen) = (self.decoder.begin(jvm), Roles::default());
         jvm.walk(
+            env,
             |pc| decoding.expect(pc),
             #[inline(always)]
             |frame, times| {
@@ -88,6 +92,7 @@ impl Walker {
 }
 
 /// Makes the frames from `start` on occur `times` times, but adds none beyond a length of `max_length`.
+#[inline]
 fn repeat(frames: &mut Vec<FrameId>, start: usize, times: usize, max_length: usize) {
     let end = max_length.min(start + (frames.len() - start) * times);
     while frames.len() < end {
@@ -101,6 +106,7 @@ pub fn superseded_functions() -> Vec<Arc<str>> {
     if let Ok(jvm) = Jvm::get() {
         // A walk that ends early has still seen every frame that `capture` can give.
         let _ = jvm.walk(
+            None,
             |_| (),
             |frame, _| {
                 jvm.scopes(frame, |method, bci| {
@@ -136,7 +142,7 @@ mod tests {
         assert!([Unsupported::NotHotSpot, Unsupported::Platform].map(|why| Some(why.to_string())).contains(&why_off()));
 
         let (walker, mut frames) = (Walker::new(Arc::new(Symbols::new(0)), 1 << 20), Vec::new());
-        assert_eq!(walker.capture(10, &mut frames), Err(Fallback::Off));
+        assert_eq!(walker.append(None, 10, &mut frames), Err(Fallback::Off));
         walker.capture_in_hook(10, &mut frames);
         assert_eq!((frames.len(), walker.memory_bytes()), (0, 0));
     }

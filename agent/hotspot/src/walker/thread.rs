@@ -1,6 +1,7 @@
 //! Finds the calling thread's `JavaThread`, and guards reads of its stack.
 
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -14,6 +15,19 @@ pub const WORD: usize = size_of::<usize>();
 const GET_ENV_SLOT: usize = 6;
 const JNI_VERSION_1_2: i32 = 0x0001_0002;
 type GetEnv = unsafe extern "system" fn(java_vm: usize, env: *mut *mut c_void, version: i32) -> i32;
+
+/// The calling thread's `JNIEnv`. It saves asking the JVM which thread that is.
+#[derive(Clone, Copy)]
+pub struct OwnEnv<'call>(*mut c_void, PhantomData<&'call ()>);
+
+impl OwnEnv<'_> {
+    /// # Safety
+    /// `env` must be the calling thread's `JNIEnv*`, and the thread must stay attached for the lifetime.
+    #[inline(always)]
+    pub unsafe fn new(env: *mut c_void) -> Self {
+        Self(env, PhantomData)
+    }
+}
 
 pub struct Threads {
     java_vm: usize,
@@ -50,9 +64,9 @@ impl Threads {
     }
 
     /// The calling thread's stack and the address of its `JavaFrameAnchor`, if its Java frames are complete.
-    #[inline]
-    pub fn current(&self) -> Result<(Stack, usize), Fallback> {
-        let thread = self.java_thread().ok_or(Fallback::NoJavaThread)?;
+    #[inline(always)]
+    pub fn current(&self, env: Option<OwnEnv<'_>>) -> Result<(Stack, usize), Fallback> {
+        let thread = env.map_or_else(|| self.java_thread(), |env| self.thread_of(env)).ok_or(Fallback::NoJavaThread)?;
         let here = ptr::from_ref(&thread).addr();
         // SAFETY: a `JavaThread` stays allocated for as long as it is its thread's current one.
         let (base, size, state, deoptimising) = unsafe {
@@ -83,7 +97,13 @@ impl Threads {
             let get_env = read::<Option<GetEnv>>(read::<usize>(self.java_vm) + GET_ENV_SLOT * WORD)?;
             get_env(self.java_vm, &mut env, JNI_VERSION_1_2)
         };
-        let env = Some(env.expose_provenance()).filter(|_| status == 0)?;
+        // SAFETY: the JVM has just given it to this thread.
+        (status == 0).then(|| self.thread_of(unsafe { OwnEnv::new(env) }))?
+    }
+
+    #[inline(always)]
+    pub fn thread_of(&self, OwnEnv(env, _): OwnEnv<'_>) -> Option<usize> {
+        let env = env.expose_provenance();
         match self.env_offset.load(Relaxed) {
             0 => self.find_thread_around(env),
             offset => Some(env - offset),
@@ -118,6 +138,14 @@ impl Stack {
         Ok(unsafe { read(address) })
     }
 
+    /// The words from the start of `range`, as far as it lies in the stack.
+    #[inline(always)]
+    pub fn words(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        let end = if self.word(range.start).is_ok() { range.end.min(self.0.end) } else { 0 };
+        // SAFETY: the words are aligned, and lie between a local variable of this thread and the base of its stack.
+        (0..end.saturating_sub(range.start) / WORD).map(move |index| unsafe { read(range.start + index * WORD) })
+    }
+
     /// The word that lies `index` words from `base`.
     #[inline(always)]
     pub fn slot(&self, base: usize, index: isize) -> Result<usize, Fallback> {
@@ -136,6 +164,8 @@ mod tests {
         let stack = Stack(start..start + size_of_val(&words));
 
         assert_eq!(stack.slot(start, 2), Ok(9));
+        assert_eq!(stack.words(start + WORD..usize::MAX).collect::<Vec<_>>(), [8, 9]);
+        assert_eq!(stack.words(start - WORD..usize::MAX).chain(stack.words(start + 1..usize::MAX)).count(), 0);
         for refused in [stack.slot(start, 3), stack.slot(start, -1), stack.word(start + 1), stack.slot(0, -1)] {
             assert_eq!(refused, Err(Fallback::BadFrame));
         }

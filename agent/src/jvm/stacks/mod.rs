@@ -22,9 +22,14 @@ pub struct StackCapture {
     jvmti: JvmtiStacks,
     verifier: Verifier,
     max_depth: usize,
-    walked: AtomicU64,
+    walked: OwnLine<AtomicU64>,
     fallbacks: [AtomicU64; Fallback::ALL.len()],
 }
+
+/// Keeps what every thread writes off the cache lines of what they only read.
+#[derive(Default)]
+#[repr(align(64))]
+struct OwnLine<T>(T);
 
 /// What one capture at a time needs to itself. It is pooled, and passes from thread to thread.
 #[derive(Default)]
@@ -34,6 +39,7 @@ pub struct StackScratch {
 }
 
 impl StackScratch {
+    #[inline]
     pub fn memory_bytes(&self) -> usize {
         self.frames.memory_bytes() + self.reference.capacity() * size_of::<FrameId>()
     }
@@ -47,17 +53,21 @@ impl StackCapture {
             jvmti: JvmtiStacks::new(symbols.clone(), max_depth, cap_bytes - walker_bytes),
             verifier: Verifier::new(symbols, mode),
             max_depth,
-            walked: AtomicU64::new(0),
+            walked: OwnLine::default(),
             fallbacks: Default::default(),
         }
     }
 
     /// Replaces `stack` with the current thread's frames, innermost first.
-    #[inline]
+    #[inline(always)]
     pub fn capture(&self, jvm: Jvm<'_>, scratch: &mut StackScratch, stack: &mut Vec<FrameId>) {
         stack.clear();
-        match self.walker.as_ref().map_or(Err(Fallback::Off), |walker| walker.capture(self.max_depth, stack)) {
-            Ok(()) if self.verifier.is_due(self.walked.fetch_add(1, Relaxed)) => self.verify(jvm, scratch, stack),
+        let walk = match &self.walker {
+            Some(walker) => walker.capture(jvm.own_env(), self.max_depth, stack),
+            None => Err(Fallback::Off),
+        };
+        match walk {
+            Ok(()) if self.verifier.is_due(self.walked.0.fetch_add(1, Relaxed)) => self.verify(jvm, scratch, stack),
             Ok(()) => {}
             Err(cause) => {
                 if cause != Fallback::Off {
@@ -89,7 +99,7 @@ impl StackCapture {
         StackStats {
             path: if reason.is_some() { "jvmti" } else { "walker" }.to_owned(),
             reason: reason.unwrap_or_default(),
-            walked: self.walked.load(Relaxed),
+            walked: self.walked.0.load(Relaxed),
             fallbacks: fallbacks
                 .filter(|&(_, count)| count > 0)
                 .map(|(cause, count)| (cause.cause().to_owned(), count))
