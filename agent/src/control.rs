@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use heapmon_core::options::{OptionError, Options};
+use heapmon_core::options::{OptionError, Options, StackMode};
 use heapmon_core::profile::Stats;
 
 use crate::agent::Agent;
@@ -106,6 +106,7 @@ impl Agent {
     ) -> Result<Arc<Session>, ControlError> {
         refuse_after_failure()?;
         let options = output::anchor_paths(options).map_err(ControlError::Argument)?;
+        sampling::gaps::allow(options.stacks != StackMode::Jvmti);
         control.change(self.jvmti, |control| control.session_interval_bytes = Some(options.interval_bytes))?;
         let session = Arc::new(Session::new(self.jvmti, options, late));
         self.set_session(&session);
@@ -163,6 +164,7 @@ impl Agent {
             let _ = control.apply(self.jvmti);
             session.close(self, jvm, reason);
             let _ = self.jvmti.set_event(Event::PauseEnd, false);
+            oom::unwatch(self.jvmti);
             if let Err(error) = aside::run("files", output::WRITE_LIMIT, move || session.files.write_last(&session)) {
                 warn(format_args!("sampling has stopped, and its last profile is not written: {error}"));
             }

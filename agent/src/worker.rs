@@ -85,6 +85,7 @@ pub fn run(jvm: Jvm<'_>) {
 
 fn serve(agent: &Agent, jvm: Jvm<'_>) {
     agent.worker.thread.get_or_init(thread::current);
+    sampling::gaps::recognise();
     sampling::set_muted(true);
     let mut upkeep = Upkeep::default();
     while !agent.worker.ended.load(SeqCst) {

@@ -2,6 +2,7 @@
 //!
 //! It needs neither a `JNIEnv` nor JVMTI, and gives no answer where the JVM lacks what it asks for.
 
+pub mod allocator;
 mod cache;
 mod epoch;
 pub mod flags;

@@ -32,6 +32,12 @@ pub fn watch(jvmti: Jvmti) {
 /// The JVM is about to throw the error.
 pub fn on_error_thrown(jvm: Jvm<'_>, description: &str) {
     report_first(description, |agent, session| session.try_catch_up(agent, jvm));
+    unwatch(jvm.jvmti);
+}
+
+/// The JVM logs a line to the program's stdout for each error that it reports to an agent.
+pub fn unwatch(jvmti: Jvmti) {
+    let _ = jvmti.set_event(Event::ResourceExhausted, false);
 }
 
 /// The JVM is about to exit, crash or run a command because of the error. This thread is inside it, so it cannot call

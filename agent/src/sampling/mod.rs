@@ -2,6 +2,7 @@
 
 mod classes;
 mod describer;
+pub mod gaps;
 mod measure;
 mod thread;
 mod tuning;

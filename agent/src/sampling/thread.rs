@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use heapmon_core::sampler::{Countdown, Rate};
 
+use super::gaps;
 use super::tuning::{self, Tuning};
 use crate::jvm::Jvm;
 
@@ -34,12 +35,13 @@ pub struct Pick {
     pub measured: bool,
 }
 
-/// The second stage. A report that is passed over costs a check of the tuning, a subtraction and a branch.
+/// The second stage. A report that is passed over costs the JVM's next gap, a subtraction and a branch.
 #[inline]
 pub fn consider(size_bytes: u64) -> Option<Pick> {
     let tuning = Tuning::current();
     THREAD.with_borrow_mut(|thread| match &mut thread.tuned {
         Some((seen, countdown)) if *seen == tuning && !(thread.muted | thread.measuring) => {
+            gaps::redraw(countdown);
             (!countdown.skips(size_bytes)).then(|| Pick { weight: Some(countdown.pick(size_bytes)), measured: false })
         }
         _ => thread.consider_slowly(tuning, size_bytes),
@@ -60,6 +62,7 @@ impl ThreadState {
             countdown.set_rate(Rate::new(tuning.interval_bytes, tuning.jvm_interval_bytes));
             *seen = tuning;
         }
+        gaps::redraw(countdown);
         self.muted_reports = self.muted_reports.wrapping_add(self.muted.into());
         let measured = self.measuring && !self.muted;
         (weight.is_some() || measured).then_some(Pick { weight, measured })
@@ -76,7 +79,7 @@ pub fn fresh_seed() -> u64 {
 
 /// For a thread that has just started, and so drew its first gap under the current interval.
 pub fn adopt_new_thread() {
-    THREAD.with_borrow_mut(|thread| thread.tuned = Some(tuned_to(Tuning::current())));
+    THREAD.with_borrow_mut(|thread| gaps::redraw_first(&mut thread.tuned.insert(tuned_to(Tuning::current())).1));
 }
 
 /// Returns what it was before.

@@ -3,6 +3,9 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 pub const JVM_DEFAULT_INTERVAL_BYTES: u32 = 512 << 10;
+/// Before JDK 25 the JVM miscounts at the end of an allocation buffer, by up to one interval each time. This is the
+/// coarsest at which the bias stays near 3% on a small heap; docs/sampling.md has the figures.
+const COARSEST_BEFORE_25_BYTES: u32 = 64 << 10;
 /// Below this the JVM might as well report everything, which it does without bias.
 const MIN_JVM_INTERVAL_BYTES: u32 = 128;
 
@@ -12,14 +15,10 @@ static HALTED: AtomicBool = AtomicBool::new(false);
 /// The interval under which a thread that the agent has not seen start drew its gap.
 static UNSEEN_THREAD_INTERVAL_BYTES: AtomicU32 = AtomicU32::new(JVM_DEFAULT_INTERVAL_BYTES);
 
-/// The JVM's own sampler is biased before JDK 25, less so at a finer interval. docs/benchmarks.md has the figures.
+/// A thread notices a change only after its current gap, so that gap is never made long.
 pub fn jvm_interval_for(interval_bytes: u32, feature_version: u32) -> u32 {
-    let divisor = if feature_version >= 25 { 1 } else { 8 };
-    let divisor = std::env::var("HEAPMON_K").map_or(divisor, |k| k.parse().unwrap());
-    // A thread notices a change only after its current gap, so that gap is never made long.
-    Some((interval_bytes / divisor).min(JVM_DEFAULT_INTERVAL_BYTES))
-        .filter(|&bytes| bytes >= MIN_JVM_INTERVAL_BYTES)
-        .unwrap_or(0)
+    let coarsest = if feature_version >= 25 { JVM_DEFAULT_INTERVAL_BYTES } else { COARSEST_BEFORE_25_BYTES };
+    Some(interval_bytes.min(coarsest)).filter(|&bytes| bytes >= MIN_JVM_INTERVAL_BYTES).unwrap_or(0)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use heapmon_core::profile::{Meta, Profile, State, Stats};
 use super::Session;
 use crate::barrier;
 use crate::jvm::Jvmti;
-use crate::sampling::jvm_interval_for;
+use crate::sampling::{gaps, jvm_interval_for};
 
 /// Which program and JVM a profile is of.
 pub struct Identity {
@@ -57,6 +57,7 @@ impl Session {
             ..profile.meta
         };
         meta.notes.extend(self.notes.lock().iter().cloned());
+        meta.notes.extend(gaps::note());
         meta.notes.extend(barrier::failure().map(|reason| format!("Sampling stopped early, after {reason}.")));
         profile.meta = meta;
         self.native.add_to(&mut profile);

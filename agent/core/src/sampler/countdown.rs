@@ -45,6 +45,12 @@ impl Countdown {
         self.bytes_left = draw_gap_bytes(&mut self.random, rate.interval_bytes());
     }
 
+    /// A gap for the first stage. The table's steps would show in it, since it counts bytes and not reports.
+    #[inline]
+    pub fn draw_jvm_gap_bytes(&mut self) -> usize {
+        (self.random.sample::<f64, _>(Exp1) * f64::from(self.rate.jvm_interval_bytes())).ceil() as usize
+    }
+
     /// Counts one report, and says whether it is passed over. If not, [`Self::pick`] must follow.
     #[inline]
     pub fn skips(&mut self, size_bytes: u64) -> bool {

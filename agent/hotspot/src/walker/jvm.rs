@@ -37,6 +37,12 @@ pub fn why_off() -> Option<String> {
     }
 }
 
+/// The address of the calling thread's `JavaThread`, while walkers work.
+#[inline]
+pub fn current_java_thread() -> Option<usize> {
+    Jvm::get().ok()?.threads.java_thread()
+}
+
 pub struct Jvm {
     threads: Threads,
     frames: FrameLayout,

@@ -89,7 +89,7 @@ impl Threads {
     }
 
     #[inline]
-    fn java_thread(&self) -> Option<usize> {
+    pub fn java_thread(&self) -> Option<usize> {
         let mut env = ptr::null_mut();
         // SAFETY: a `JavaVM` points to its function table. HotSpot's `GetEnv` only reads a thread-local variable and
         // asks whether that thread is a Java thread: it changes no state and takes no lock, so any state will do.
