@@ -130,6 +130,7 @@ extern "system" fn Java_dev_heapmon_Agent_sync<'a>(env: EnvUnowned<'a>, _: JClas
     call(env, |_, agent, jvm| {
         if let Some(session) = agent.running_session() {
             session.catch_up(agent, jvm);
+            sampling::muted(|| session.collections.expect_one(jvm));
             session.native.tick();
         }
         agent.deliveries.flush(LISTENER_WAIT);

@@ -84,10 +84,7 @@ impl Collections {
 
     pub fn poll(&self, jvm: Jvm<'_>) -> Progress {
         if self.needs_sentinels() {
-            // Polls fall in the middle of marking, where a checked JNI call would keep the sentinel alive.
-            let is_alive =
-                |weak: Weak| if self.collector == Collector::Other { jvm.is_alive(weak) } else { weak.peek_is_alive() };
-            self.sentinels.poll(jvm, is_alive, |sentinel| {
+            self.sentinels.poll(jvm, |sentinel| {
                 let ended_by = self.pause_millis[sentinel.pauses as usize % PAUSES_REMEMBERED].load(Relaxed);
                 let is_remembered =
                     self.pauses.load(Acquire).wrapping_sub(sentinel.pauses + 1) < PAUSES_REMEMBERED as u64;
@@ -98,19 +95,32 @@ impl Collections {
         self.progress()
     }
 
-    /// For a sweep. Under `-Xcheck:jni`, asking the JVM keeps the object alive through a marking that is under way. Where
-    /// references are cleared only in pauses there is no need to ask.
+    /// For a sweep. Where references are cleared only in pauses there is no need to ask the JVM.
     #[inline]
     pub fn is_alive(&self, jvm: Jvm<'_>, weak: Weak) -> bool {
         if self.collector.collects_in_pauses() { weak.peek_is_alive() } else { jvm.is_alive(weak) }
     }
 
+    /// Whether objects may have died in a cycle that no sentinel was planted in time for.
+    pub fn may_have_missed_one(&self) -> bool {
+        self.needs_sentinels() && self.pauses.load(Relaxed) > self.horizon_pauses.load(Relaxed)
+    }
+
+    /// Sees to it that a collection which follows at once is counted. Returns the pauses so far.
+    pub fn expect_one(&self, jvm: Jvm<'_>) -> u64 {
+        let pauses = self.pauses.load(Acquire);
+        if self.needs_sentinels() {
+            self.sentinels.plant_now(jvm, pauses, self.clock.millis());
+        }
+        pauses
+    }
+
     /// Collects the whole heap, and returns when that is done.
     pub fn force(&self, jvm: Jvm<'_>) {
         self.poll(jvm);
-        let before = self.birth(jvm, Instant::now());
+        let pauses_before = self.expect_one(jvm);
         let forced = jvm.jvmti.force_collection().is_ok();
-        if forced && self.needs_sentinels() && self.poll(jvm).horizon_pauses > before.pauses {
+        if forced && self.needs_sentinels() && self.poll(jvm).horizon_pauses > pauses_before {
             self.mark_whole_heap();
         }
     }

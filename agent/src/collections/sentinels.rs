@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::jvm::{Jvm, Weak};
 
@@ -12,6 +12,8 @@ use crate::jvm::{Jvm, Weak};
 const MAX_SENTINELS: usize = 64;
 /// In a heap that has run out, each attempt to plant one costs a full collection.
 const REST_MILLIS: u64 = 5000;
+/// Under `-Xcheck:jni` deaths show one by one, and the sentinel's may be the first.
+const CLEARING_TIME: Duration = Duration::from_millis(5);
 const CLOSED: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
@@ -21,6 +23,8 @@ pub struct Sentinel {
     pub pauses: u64,
     pub millis: u64,
 }
+
+type Locking = fn(&Mutex<VecDeque<Sentinel>>) -> Option<MutexGuard<'_, VecDeque<Sentinel>>>;
 
 #[derive(Default)]
 pub struct Sentinels {
@@ -39,19 +43,26 @@ impl Sentinels {
         if self.covered_pauses.load(Relaxed) <= pauses
             && millis >= self.resting_until_millis.load(Relaxed)
             && self.covered_pauses.fetch_max(pauses + 1, Relaxed) <= pauses
-            && !self.try_plant(jvm, pauses, millis)
+            && !self.try_plant(jvm, pauses, millis, Mutex::try_lock)
         {
             let _ = self.covered_pauses.compare_exchange(pauses + 1, pauses, Relaxed, Relaxed);
         }
     }
 
-    fn try_plant(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) -> bool {
+    /// For a caller that can wait, and cannot count on another thread that is about to plant one.
+    pub fn plant_now(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) {
+        if millis >= self.resting_until_millis.load(Relaxed) {
+            self.try_plant(jvm, pauses, millis, |planted| Some(planted.lock()));
+        }
+    }
+
+    fn try_plant(&self, jvm: Jvm<'_>, pauses: u64, millis: u64, lock: Locking) -> bool {
         let began = Instant::now();
         let Some(weak) = jvm.with_garbage(0, |object| jvm.new_weak(object)).flatten() else {
             self.rest(millis + began.elapsed().as_millis() as u64);
             return false;
         };
-        let Some(mut planted) = self.planted.try_lock().filter(|_| self.covered_pauses.load(Relaxed) != CLOSED) else {
+        let Some(mut planted) = lock(&self.planted).filter(|_| self.covered_pauses.load(Relaxed) != CLOSED) else {
             jvm.release(weak);
             return false;
         };
@@ -67,9 +78,12 @@ impl Sentinels {
     }
 
     /// Hands the newest one that has cleared to `on_cleared`, and lets go of it and all before it.
-    pub fn poll(&self, jvm: Jvm<'_>, is_alive: impl Fn(Weak) -> bool, on_cleared: impl FnOnce(Sentinel)) {
+    pub fn poll(&self, jvm: Jvm<'_>, on_cleared: impl FnOnce(Sentinel)) {
         let mut planted = self.planted.lock();
-        if let Some(newest) = planted.iter().rposition(|sentinel| !is_alive(sentinel.weak)) {
+        if let Some(newest) = planted.iter().rposition(|sentinel| !jvm.is_alive(sentinel.weak)) {
+            if jvm.is_checked() {
+                std::thread::sleep(CLEARING_TIME);
+            }
             on_cleared(planted[newest]);
             planted.drain(..=newest).for_each(|sentinel| jvm.release(sentinel.weak));
         }

@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
+use std::sync::LazyLock;
 
+use heapmon_hotspot::flags::bool_flag;
 use heapmon_hotspot::walker::OwnEnv;
 use jni::sys::{_jobject, JNIEnv, jfieldID, jint, jobject};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
@@ -38,6 +40,12 @@ impl Local<'_> {
 
     pub fn raw(self) -> jobject {
         self.0
+    }
+
+    /// Where the object is just now, or 0. HotSpot only, and a collection may move it at any moment.
+    pub fn peek_address(self) -> usize {
+        // SAFETY: HotSpot's local reference is the address of a word that lasts as long as the reference.
+        NonNull::new(self.0.cast::<usize>()).map_or(0, |slot| unsafe { slot.read_volatile() })
     }
 }
 
@@ -133,7 +141,13 @@ impl<'call> Jvm<'call> {
     /// Unlike making a local reference, asking does not keep the object alive.
     #[inline]
     pub fn is_alive(self, weak: Weak) -> bool {
-        !self.refers_to(weak, Local(null_mut(), PhantomData))
+        if self.is_checked() { weak.peek_is_alive() } else { !self.refers_to(weak, Local(null_mut(), PhantomData)) }
+    }
+
+    /// `-Xcheck:jni` looks at each object that it is handed, and that keeps it alive through concurrent marking.
+    pub fn is_checked(self) -> bool {
+        static CHECKED: LazyLock<bool> = LazyLock::new(|| bool_flag("CheckJNICalls") == Some(true));
+        *CHECKED
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use heapmon_core::options::Options;
 use heapmon_core::profile::{Frame, FrameId, FrameKind};
 use heapmon_core::stores::Budget;
 use heapmon_core::symbols::{ClassId, OVERFLOW_FRAME, Symbols};
+use heapmon_hotspot::allocator;
 use parking_lot::Mutex;
 
 use super::{Describer, catch_up, thread};
@@ -30,6 +31,7 @@ thread_local! {
 struct Tools {
     symbols: Arc<Symbols>,
     describer: Describer,
+    needs_full_buffers: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -42,6 +44,7 @@ pub struct Measurement {
     tools: Arc<Tools>,
     tallies: HashMap<ClassId, HashMap<Vec<FrameId>, Tally>>,
     stack_bytes: usize,
+    outer_measurements: usize,
 }
 
 impl Measurement {
@@ -56,7 +59,8 @@ impl Measurement {
         let mut sites: HashMap<_, Tally> = HashMap::default();
         for (&class, stacks) in &self.tallies {
             for (stack, tally) in stacks {
-                let inside = stack.iter().position(|&id| is_entry(self.symbols().frame(id))).unwrap_or(stack.len());
+                let entries = (0..stack.len()).filter(|&index| is_entry(self.symbols().frame(stack[index])));
+                let inside = entries.rev().take(self.outer_measurements + 1).last().unwrap_or(stack.len());
                 sites.entry((&stack[..inside], class)).or_default().add(*tally);
             }
         }
@@ -88,7 +92,9 @@ pub fn measure(agent: &Agent, jvm: Jvm<'_>, code: impl FnOnce()) -> Result<Measu
     let tools = UNDER_WAY.with_borrow(|outer| outer.first().map(|outermost| outermost.tools.clone()));
     let tools = tools.unwrap_or_else(|| shared_tools(agent, jvm));
     agent.begin_measurement()?;
-    UNDER_WAY.with_borrow_mut(|all| all.push(Measurement { tools, tallies: HashMap::default(), stack_bytes: 0 }));
+    UNDER_WAY.with_borrow_mut(|all| {
+        all.push(Measurement { tools, tallies: HashMap::default(), stack_bytes: 0, outer_measurements: all.len() });
+    });
     let is_exact = catch_up(jvm);
     if is_exact {
         let was_measuring = thread::set_measuring(true);
@@ -110,7 +116,24 @@ pub fn count(allocation: &Allocation<'_>) {
         tools.describer.describe(allocation, |class, scratch| {
             all.iter_mut().for_each(|measurement| measurement.add(&scratch.stack, class, tally));
         });
+        if tools.needs_full_buffers {
+            fill_buffer_if_missed(allocation);
+        }
     });
+}
+
+/// After an object that did not fit in the thread's buffer, JDK 11 reports nothing more until that buffer is full.
+fn fill_buffer_if_missed(allocation: &Allocation<'_>) {
+    const MAX_HEADER_BYTES: usize = 24;
+    let Some(missed) = allocator::buffer().filter(|it| !it.used.contains(&allocation.object.peek_address())) else {
+        return;
+    };
+    // A header may be shorter, so empty arrays take the rest. The last starts a new buffer.
+    let fill = |length: usize| allocation.jvm.with_garbage(length as i32, |_| ());
+    fill(missed.free_bytes.saturating_sub(MAX_HEADER_BYTES));
+    while allocator::buffer().is_some_and(|it| it.used.start == missed.used.start && it.free_bytes > 0)
+        && fill(0).is_some()
+    {}
 }
 
 fn shared_tools(agent: &Agent, jvm: Jvm<'_>) -> Arc<Tools> {
@@ -122,7 +145,8 @@ fn shared_tools(agent: &Agent, jvm: Jvm<'_>) -> Arc<Tools> {
         let options = Options { stacks: agent.base_options().stacks, ..Options::default() };
         let budget = Budget::of(options.memory_bytes);
         let symbols = Arc::new(Symbols::new(budget.symbols));
-        Arc::new(Tools { describer: Describer::new(symbols.clone(), &options, budget.caches), symbols })
+        let describer = Describer::new(symbols.clone(), &options, budget.caches);
+        Arc::new(Tools { symbols, describer, needs_full_buffers: agent.jvmti.feature_version() < 17 })
     };
     shared.get_or_insert_with(make).clone()
 }

@@ -143,9 +143,13 @@ impl Session {
         });
     }
 
-    /// Sweeps if there has been a collection since the last sweep.
+    /// Sweeps if there may have been a collection since the last sweep.
     pub fn catch_up(&self, agent: &Agent, jvm: Jvm<'_>) {
-        self.sweep_if_due(&mut self.swept.lock(), agent, jvm);
+        let mut swept = self.swept.lock();
+        if self.collections.may_have_missed_one() {
+            *swept = Progress::default();
+        }
+        self.sweep_if_due(&mut swept, agent, jvm);
     }
 
     /// As [`Self::catch_up`], for a caller that must not be kept waiting by a thread that is stuck.

@@ -12,6 +12,7 @@ import java.util.stream.Collectors;
 public final class Allocations {
     private static final int LINES_SHOWN = 10;
     private static final Pattern JDK_CLASS = Pattern.compile("(java|javax|jdk|sun|com\\.sun)\\..*");
+    private static final List<String> LINKERS = List.of("java.lang.ClassLoader", "java.lang.invoke.MethodHandleNatives");
 
     private final List<Site> sites;
 
@@ -99,6 +100,11 @@ public final class Allocations {
         if (lines.size() > LINES_SHOWN) {
             text.append(String.format(Locale.ROOT, "%n  and %,d more lines", lines.size() - LINES_SHOWN));
         }
+        long onceOnly = sites.stream().filter(Site::isLinking).mapToLong(Site::bytes).sum();
+        if (onceOnly > 0) {
+            text.append(String.format(Locale.ROOT, "%n  %,d of the bytes went on loading and linking classes; "
+                    + "run the code once before measuring to leave them out", onceOnly));
+        }
         return text.toString();
     }
 
@@ -154,6 +160,10 @@ public final class Allocations {
 
         private Site plus(Site other) {
             return new Site(frames, className, bytes + other.bytes, objects + other.objects);
+        }
+
+        private boolean isLinking() {
+            return frames.stream().anyMatch(frame -> LINKERS.contains(frame.getClassName()));
         }
 
         private String responsibleLine() {
