@@ -1,0 +1,6 @@
+//! The stores, on a heap that is a set of numbers.
+
+mod caps;
+mod heap;
+mod listeners;
+mod views;
