@@ -1,13 +1,10 @@
 //! The Java heap, read from the kernel's list, so that it is right however late tracking began.
 
-use std::collections::BTreeSet;
-
 use heapmon_core::native::Usage;
 
-use super::maps;
+use super::maps::{self, Mapping};
 use super::range_set::RangeSet;
 use crate::Host;
-use crate::tracking::tables::Piece;
 
 pub struct JavaHeap {
     pub ranges: RangeSet,
@@ -15,19 +12,15 @@ pub struct JavaHeap {
 }
 
 impl JavaHeap {
-    pub fn find(host: &dyn Host, pieces: &[Piece]) -> Self {
+    pub fn find(host: &dyn Host) -> Self {
         let mappings = maps::list().unwrap_or_default();
         let (in_file, others): (Vec<_>, Vec<_>) = mappings.iter().partition(|mapping| host.is_heap_file(&mapping.path));
 
-        // ZGC maps a file, up to three times over, into reservations of which the JVM tells nothing.
-        let views: RangeSet = in_file.iter().map(|mapping| mapping.range.clone()).collect();
-        let holds_view = |piece: &&Piece| !piece.is_adopted() && views.overlap_bytes(&piece.range) > 0;
-        let reservations: BTreeSet<u64> = pieces.iter().filter(holds_view).map(|piece| piece.reservation).collect();
-        let around_views = pieces.iter().filter(|piece| reservations.contains(&piece.reservation));
-        let ranges: RangeSet = (around_views.map(|piece| piece.range.clone()))
-            .chain(in_file.iter().map(|mapping| mapping.range.clone()))
-            .chain(host.heap_range())
-            .collect();
+        let views = in_file.iter().map(|mapping| mapping.range.clone());
+        let ranges: RangeSet = match host.heap_range() {
+            Some(range) => views.chain([range]).collect(),
+            None => reservations_round_views(host, &mappings),
+        };
 
         let file_parts: RangeSet =
             in_file.iter().map(|mapping| mapping.file_offset..mapping.file_offset + mapping.range.len()).collect();
@@ -38,4 +31,12 @@ impl JavaHeap {
         let (reserved_bytes, committed_bytes) = (reserved_bytes as u64, committed_bytes as u64);
         Self { ranges, usage: Usage { reserved_bytes, committed_bytes, ..Usage::default() } }
     }
+}
+
+/// ZGC maps a file, up to three times over, into address space that it reserves far from all else.
+fn reservations_round_views(host: &dyn Host, mappings: &[Mapping]) -> RangeSet {
+    let is_view = |mapping: &Mapping| host.is_heap_file(&mapping.path);
+    let may_be_heap = |mapping: &Mapping| is_view(mapping) || !mapping.is_accessible && mapping.path.is_empty();
+    let runs = mappings.chunk_by(|a, b| a.range.end == b.range.start && may_be_heap(a) && may_be_heap(b));
+    runs.filter(|run| run.iter().any(is_view)).flatten().map(|mapping| mapping.range.clone()).collect()
 }

@@ -83,7 +83,7 @@ impl Census {
         blocks.sort_unstable_by_key(|block| block.range.start);
 
         let pieces: Vec<Piece> = tables.ranges().pieces().cloned().collect();
-        let heap = JavaHeap::find(&*tables.host, &pieces);
+        let heap = JavaHeap::find(&*tables.host);
         for piece in &pieces {
             let bytes = (piece.range.len() - heap.ranges.overlap_bytes(&piece.range)) as u64;
             tallies.of(&piece.reserver).reserved_bytes += bytes;

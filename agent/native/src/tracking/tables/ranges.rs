@@ -30,7 +30,7 @@ pub struct Commit {
 }
 
 impl Piece {
-    pub fn is_adopted(&self) -> bool {
+    fn is_adopted(&self) -> bool {
         self.reservation == ADOPTED
     }
 

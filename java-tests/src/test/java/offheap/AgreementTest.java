@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -53,10 +52,14 @@ class AgreementTest {
         }
     }
 
-    @Test
-    void theHeapAgreesAfterALateAttach() {
-        Jdk jdk = Jdk.all().get(0);
-        try (Running running = withOwnTracker(jdk).scenario(AgreementTest.class, "growAndWait").start()) {
+    static Stream<Arguments> lateCollectors() {
+        return Build.LONG ? collectors() : Stream.of(Arguments.of(Jdk.all().get(0), Collector.G1), Arguments.of(Jdk.newest(), Collector.ZGC));
+    }
+
+    @ParameterizedTest
+    @MethodSource("lateCollectors")
+    void theHeapAgreesAfterALateAttach(Jdk jdk, Collector collector) {
+        try (Running running = withOwnTracker(jdk).collector(collector).scenario(AgreementTest.class, "growAndWait").start()) {
             running.awaitLine("READY");
             Heapmon.text("attach", running.pid(), "--native", "summary");
             Reading reading = Reading.whileQuiet(jdk, running);
