@@ -143,3 +143,19 @@ fn lifetimes_count_survivors_as_not_having_died_young() {
     assert!(text.contains("A death is seen only at a collection. They came every 2.5 s"), "{text}");
     assert_eq!(Ages::of(&profile, View::Alloc, &Query::default()).groups[0].class, "char[]");
 }
+
+#[test]
+fn memory_that_was_let_go_at_exit_is_pointed_out() {
+    let has_note = |last_bytes| {
+        let mut profile = run(1, 1000);
+        profile.meta.stats.stop_reason = heapmon_core::profile::JVM_EXITED.to_owned();
+        let point = |in_use_bytes| heapmon_core::profile::TimelinePoint {
+            in_use_bytes,
+            whole_heap: true,
+            ..Default::default()
+        };
+        profile.meta.timeline = vec![point(200 << 20), point(last_bytes)];
+        heapmon_core::report::notes(&profile, View::Cached).iter().any(|note| note.contains("had left 200 MiB"))
+    };
+    assert!(has_note(1 << 20) && !has_note(100 << 20));
+}

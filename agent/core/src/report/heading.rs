@@ -87,6 +87,21 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
             notes.push(format!("Sampling has stopped: {}.", meta.stats.stop_reason.trim_end_matches('.')));
         }
     }
+    notes.extend(let_go_at_exit(profile).filter(|_| view == View::Cached));
     notes.extend(meta.notes.iter().cloned());
     notes
+}
+
+/// Once `main` has returned, what its variables held is garbage. So is all of a program that ran from its source file.
+fn let_go_at_exit(profile: &Profile) -> Option<String> {
+    const NOTABLE_BYTES: u64 = 8 << 20;
+    let [.., before, last] = profile.meta.timeline.as_slice() else { return None };
+    let is_at_exit = profile.meta.stats.stop_reason == JVM_EXITED && last.whole_heap;
+    (is_at_exit && before.in_use_bytes > NOTABLE_BYTES.max(10 * last.in_use_bytes)).then(|| {
+        format!(
+            "The collection before had left {}, which the program may have let go of as it ended. See the view peak, \
+             or take a profile while it runs.",
+            human_bytes(before.in_use_bytes as f64)
+        )
+    })
 }

@@ -35,6 +35,8 @@ public final class Shop {
             subscribe();
             render(loadPicture((int) (request % PRODUCTS)));
         }
+        // A service is stopped with its data in place. Run from its source file, a program that returns loses it all.
+        System.exit(0);
     }
 
     public static int requestsServed() {
@@ -42,7 +44,10 @@ public final class Shop {
     }
 
     private static byte[] loadPicture(int product) {
-        return PICTURES.computeIfAbsent(product, absent -> new byte[20 << 10]);
+        if (!PICTURES.containsKey(product)) {
+            PICTURES.put(product, new byte[20 << 10]);
+        }
+        return PICTURES.get(product);
     }
 
     private static void openSession() {
