@@ -16,6 +16,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// What one object stands for when it was picked with probability `1 / weight`.
+    #[inline]
     pub fn of_sample(size_bytes: u64, weight: f64) -> Self {
         let size = size_bytes as f64;
         Self { objects: weight, bytes: size * weight, variance: size * size * weight * (weight - 1.0), samples: 1 }
@@ -43,6 +44,7 @@ impl Estimate {
 }
 
 impl AddAssign for Estimate {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.objects += other.objects;
         self.bytes += other.bytes;

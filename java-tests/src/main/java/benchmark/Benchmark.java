@@ -5,7 +5,7 @@ import java.util.Locale;
 
 /** Prints the named sections, or all of them, as Markdown. */
 public final class Benchmark {
-    private static final List<String> SECTIONS = List.of("accuracy", "cost", "overheads", "native", "reports", "service");
+    private static final List<String> SECTIONS = List.of("accuracy", "cost", "programs", "overheads", "native", "reports", "service");
 
     private Benchmark() {}
 

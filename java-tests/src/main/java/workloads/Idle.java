@@ -1,0 +1,8 @@
+package workloads;
+
+/** Does nothing, so that its run is the JVM's start and exit. */
+public final class Idle {
+    private Idle() {}
+
+    public static void main(String[] args) {}
+}
