@@ -1,0 +1,181 @@
+package agent;
+
+import static agent.Sampled.assertEstimates;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import dev.heapmon.HeapMonitor;
+import harness.Build;
+import harness.Collector;
+import harness.Heapmon;
+import harness.Jdk;
+import harness.Jvm;
+import harness.Needs;
+import harness.Program;
+import harness.Report;
+import harness.Result;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import workloads.H2;
+import workloads.Javac;
+import workloads.KnownSites;
+import workloads.LiveSet;
+import workloads.ShortThreads;
+
+/** Estimates against known answers. Short forms are bounded in standard deviations, and long forms by the targets. */
+class AccuracyTest {
+    /** What the JVM's own miscounting may add before JDK 25. */
+    private static final double JVM_BIAS = 0.035;
+
+    static Stream<Arguments> jdksAndCollectors() {
+        return Jdk.all().stream().flatMap(jdk -> Stream.of(Collector.G1, Collector.PARALLEL)
+                .filter(collector -> collector == Collector.G1 || Build.LONG && jdk.feature() > 11)
+                .map(collector -> Arguments.of(jdk, collector)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("jdksAndCollectors")
+    void objectsOfEverySizeAreCountedAlike(Jdk jdk, Collector collector) {
+        Result run = Jvm.on(jdk).collector(collector).flags(Build.LONG ? List.of() : List.of("-Xmx256m"))
+                .agent("view=alloc,file=p.json").main(KnownSites.class, Build.LONG ? 8192 : 1024).run().succeeded();
+        Report report = Report.read(run.file("p.json"));
+        run.truths().forEach((site, truth) -> {
+            double tolerance = Build.LONG ? 5 : 100 * (JVM_BIAS + 5 * Math.sqrt((512 << 10) / (double) truth.bytes));
+            assertThat(report.bytesUnder(site)).as(site).isCloseTo(truth.bytes, withinPercentage(tolerance));
+            assertThat(report.objectsUnder(site)).as(site).isCloseTo(truth.objects, withinPercentage(tolerance));
+        });
+    }
+
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void liveBytesAreRightAndGarbageIsNotAmongThem(Jdk jdk) {
+        Result run = Jvm.on(jdk).flags(Build.LONG ? "-Xmx4g" : "-Xmx256m").agent((Build.LONG ? "interval=128k" : "interval=32k") + ",file=p.json")
+                .main(LiveSet.class, Build.LONG ? 2048 : 64).run().succeeded();
+        Report report = Report.read(run.file("p.json"));
+        // Both tolerances are nearly four standard deviations of the smallest site, or more.
+        run.truths().forEach((site, truth) -> assertThat(report.bytesUnder(site)).as(site)
+                .isCloseTo(truth.bytes, withinPercentage(Build.LONG ? 6 : 22)));
+    }
+
+    /** Left to itself, the JVM gives each of these threads the same few sampling points. */
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void thousandsOfShortThreadsAddUp(Jdk jdk) {
+        Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=64k,view=alloc,file=p.json")
+                .main(ShortThreads.class, Build.LONG ? 30_000 : 3000, 32, 2).run().succeeded();
+        Report report = Report.read(run.file("p.json"));
+        run.truths().forEach((site, truth) -> assertEstimates(site, report.bytesUnder(site), truth.bytes, 64 << 10, 0.01));
+        assertThat(report.notes()).noneMatch(note -> note.contains("threads started"));
+    }
+
+    @Test
+    void withPlainJvmtiManyThreadsAreWarnedOf() {
+        Result run = Jvm.on(Jdk.newest()).agent("stacks=jvmti,file=p.json").main(ShortThreads.class, 300, 1, 2).run().succeeded();
+        assertThat(Report.read(run.file("p.json")).notes()).anyMatch(note -> note.contains("threads started"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void totalsHoldAcrossChangesOfInterval(Jdk jdk) {
+        Result run = Jvm.on(jdk).flags("-Xmx128m").agent("view=alloc,file=p.json")
+                .scenario(AccuracyTest.class, "changeTheInterval").run().succeeded();
+        Report report = Report.read(run.file("p.json"));
+        assertEstimates("the changing thread", report.bytesUnder("own"), 256 << 20, 128 << 10, JVM_BIAS);
+        assertEstimates("another thread", report.bytesUnder("other"), 512 << 20, 256 << 10, JVM_BIAS);
+    }
+
+    static void changeTheInterval() throws InterruptedException {
+        Thread other = new Thread(AccuracyTest::other);
+        other.start();
+        for (int round = 0; round < 64; round++) {
+            HeapMonitor.setInterval((16 << 10) << round % 5);
+            own();
+        }
+        other.join();
+    }
+
+    @Test
+    void totalsHoldUnderASmallMemoryCap() {
+        Result run = Jvm.on(Jdk.newest()).flags("-Xmx256m").agent("interval=8k,memory=1m,file=p.pb.gz")
+                .main(LiveSet.class, 64).run().succeeded();
+        Report inUse = Heapmon.report("top", run.file("p.pb.gz"));
+        assertThat(inUse.stats().get("dropped_samples").getAsLong()).isGreaterThan(5000);
+        assertThat(inUse.stats().get("memory_bytes").getAsLong()).isLessThan(1 << 20);
+        assertThat(inUse.notes()).anyMatch(note -> note.contains("thinned out at the memory cap"));
+        // The cap leaves room for over 1,000 traces.
+        run.truths().forEach((site, truth) -> assertEstimates(site, inUse.bytesUnder(site), truth.bytes, (160 << 20) / 1000, 0));
+        assertEstimates("discard", Heapmon.report("top", run.file("p.pb.gz"), "--view", "alloc").bytesUnder("discard"),
+                96 << 20, 8 << 10, 0);
+    }
+
+    /** Each depth of the recursion is a site of its own, with about 16 samples. */
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void intervalsCoverTheTruthNineteenTimesInTwenty(Jdk jdk) {
+        Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=128k,view=alloc,file=p.json")
+                .scenario(AccuracyTest.class, "manySites").run().succeeded();
+        List<Report.Site> sites = Report.read(run.file("p.json")).under("leaf");
+        sites.removeIf(site -> !site.className.equals("byte[]"));
+        long covered = sites.stream().filter(site -> site.json.get("bytes_low").getAsLong() <= 2 << 20
+                && site.json.get("bytes_high").getAsLong() >= 2 << 20).count();
+        assertThat(sites).hasSize(512);
+        // 486 are expected, with a standard deviation of 5.
+        assertThat(covered).isBetween(461L, 506L);
+    }
+
+    static void manySites() {
+        branch(9);
+    }
+
+    @Test
+    void totalsOfJavacAgreeWithTheJvmsCount() {
+        checkRealProgram(Javac.class, 1, "com.sun.tools.javac.");
+    }
+
+    @Test
+    void totalsOfH2AgreeWithTheJvmsCount() {
+        checkRealProgram(H2.class, 1000, "org.h2.");
+    }
+
+    private static void checkRealProgram(Class<?> main, int work, String code) {
+        for (Jdk jdk : Build.LONG ? Jdk.all() : List.of(Jdk.newest())) {
+            Result run = Jvm.on(jdk).flags("-XX:TieredStopAtLevel=1").agent("interval=32k,file=p.pb.gz").main(main, work).run().succeeded();
+            assertThat((double) Heapmon.report("top", run.file("p.pb.gz"), "--view", "alloc", "-n", 1).totalBytes())
+                    .as("%s", jdk).isCloseTo(run.figure("ALLOCATED_BYTES"), withinPercentage(5));
+            String top = new Program(Needs.program("go"), "tool", "pprof", "-top", "-sample_index=alloc_space", run.file("p.pb.gz"))
+                    .run().succeeded().stdout();
+            assertThat(top).contains("Type: alloc_space", code);
+        }
+    }
+
+    private static void branch(int depth) {
+        if (depth == 0) {
+            leaf();
+        } else {
+            branch(depth - 1);
+            branch(depth - 1);
+        }
+    }
+
+    private static void leaf() {
+        kibibytes(2 << 10);
+    }
+
+    private static void own() {
+        kibibytes(4 << 10);
+    }
+
+    private static void other() {
+        kibibytes(512 << 10);
+    }
+
+    private static void kibibytes(int count) {
+        for (int index = 0; index < count; index++) {
+            Sampled.sink = new byte[1024 - 16];
+        }
+    }
+}

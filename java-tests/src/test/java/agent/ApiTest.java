@@ -1,0 +1,31 @@
+package agent;
+
+import harness.Collector;
+import harness.Jdk;
+import harness.Jvm;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.TestFactory;
+
+class ApiTest {
+    @TestFactory
+    Stream<DynamicNode> storesAndTraces() {
+        return Jdk.all().stream().map(jdk -> Checks.run(jdk, paused(jdk), StoreChecks.class, TraceChecks.class));
+    }
+
+    /** With no {@code -agentpath}, so the jar loads the library that it carries. */
+    @TestFactory
+    DynamicNode misuseAndListeners() {
+        return Checks.run("the jar alone", Jvm.on(Jdk.newest()), MisuseChecks.class, ListenerChecks.class);
+    }
+
+    @TestFactory
+    Stream<DynamicNode> measure() {
+        return Jdk.all().stream().map(jdk -> Checks.run(jdk, paused(jdk), MeasureChecks.class));
+    }
+
+    /** The young generation is large enough that only the checks cause collections. */
+    private static Jvm paused(Jdk jdk) {
+        return Jvm.on(jdk).agent("paused").collector(Collector.G1).flags("-Xms512m", "-Xmn256m", "-Xbatch");
+    }
+}
