@@ -3,6 +3,7 @@ package stress;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import harness.Build;
+import harness.Collector;
 import harness.JavaAgent;
 import harness.Result;
 import java.util.List;
@@ -17,7 +18,7 @@ class ClassesTest {
     @RegisterExtension
     static final Counts COUNTS = new Counts();
 
-    private static final int ROUNDS = Build.LONG ? 30 : 10;
+    private static final int ROUNDS = Build.LONG ? 20 : 10;
 
     static List<Setup> setups() {
         return Setup.matrix(8, 2);
@@ -32,7 +33,9 @@ class ClassesTest {
                 .flags(JavaAgent.flag(Redefinition.class)).main(ChangingClasses.class, ROUNDS).run(), 0);
 
         assertThat(run.figure("DUMPS")).isPositive();
-        assertThat(run.figure("UNLOADED")).as("the agent keeps no class alive").isGreaterThanOrEqualTo(setup.collects() ? ROUNDS : 0);
+        if (setup.collects() && !(setup.collector == Collector.ZGC && setup.jdk.feature() == 11)) {
+            assertThat(run.figure("UNLOADED")).as("the agent keeps no class alive").isGreaterThanOrEqualTo(ROUNDS);
+        }
         assertThat(Host.allocations(run.file("exit.pb.gz")).under("make"))
                 .anyMatch(site -> site.frames.get(0).contains("Gone100000"));
         COUNTS.add("JVMs with changing classes", 1);

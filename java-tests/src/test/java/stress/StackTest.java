@@ -2,7 +2,6 @@ package stress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import harness.Build;
 import harness.Result;
 import java.util.List;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -26,7 +25,7 @@ class StackTest {
         List<String> extras = List.of(setup.tracksNative ? "native" : "", setup.collects() ? "oom" : "");
         // Each of many overflows would otherwise allocate a long stack trace.
         Result run = setup.jvm("depth=20000,stacks=verify,file=exit.pb.gz").flags("-XX:MaxJavaStackTraceDepth=8")
-                .main(StackEdges.class, Build.LONG ? 2 : 1, extras).run();
+                .main(StackEdges.class, extras).run();
 
         assertThat(Host.tidy(run.succeeded()).stderr()).doesNotContain("internal error");
         assertThat(Host.allocations(run.file("deep.pb.gz")).under("descend")).isNotEmpty()

@@ -5,11 +5,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Fills the heap to its last bytes from several threads, lets go, and waits until the agent sees deaths again. It then
+ * Fills the heap to its last bytes, lets go, and waits until the agent sees deaths again. It then
  * exits while daemon threads keep the heap full.
  */
 public final class FullHeap {
     private static final int THREADS = 3;
+
+    private static volatile boolean ranOut;
 
     private FullHeap() {}
 
@@ -20,8 +22,7 @@ public final class FullHeap {
             threads.add(new Thread(fill));
         }
         // No class can be loaded while the heap is full.
-        Load.churn();
-        HeapMonitor.sync();
+        Thread.sleep(1);
         Runtime.getRuntime().addShutdownHook(new Thread());
         fill.run();
         for (int round = 0; round < 2; round++) {
@@ -32,12 +33,15 @@ public final class FullHeap {
             thread.setDaemon(true);
             thread.setUncaughtExceptionHandler((failed, error) -> {});
         }
+        ranOut = false;
         Runtime runtime = Runtime.getRuntime();
         try {
             for (int thread = 0; thread < THREADS; thread++) {
                 threads.get(thread).start();
             }
-            threads.get(0).join();
+            while (!ranOut) {
+                Thread.sleep(1);
+            }
         } finally {
             runtime.halt(0);
         }
@@ -63,7 +67,7 @@ public final class FullHeap {
                     chain = link;
                 }
             } catch (OutOfMemoryError expected) {
-                Load.sink = null;
+                ranOut = true;
             }
         }
     }

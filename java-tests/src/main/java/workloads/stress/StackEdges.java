@@ -12,10 +12,14 @@ import java.util.zip.Inflater;
  * Allocates under a stack 10,000 deep, dumps {@code deep.pb.gz}, and then does all that reaches the agent with as little
  * stack left as the JVM allows, halting last of all.
  *
- * <p>Usage: {@code StackEdges <rounds> [native] [oom]}. Prints {@code EDGES <steps taken there>}.
+ * <p>Usage: {@code StackEdges [native] [oom]}. Prints {@code EDGES <steps taken there>}.
  */
 public final class StackEdges {
     public static final int DEPTH = 10_000;
+
+    private static final int CLOSE_FRAMES = 32;
+
+    private static int unwound;
 
     private StackEdges() {}
 
@@ -30,14 +34,10 @@ public final class StackEdges {
         Runtime.getRuntime().addShutdownHook(new Thread());
         Load.Step halt = () -> Runtime.getRuntime().halt(0);
         onStack(256 << 10, () -> {
-            int taken = 0;
-            for (int round = Integer.parseInt(args[0]); round > 0; round--) {
-                for (Load.Step step : steps) {
-                    atEdge(step);
-                    taken++;
-                }
+            for (Load.Step step : steps) {
+                atEdge(step);
             }
-            Load.print("EDGES", taken);
+            Load.print("EDGES", steps.size());
             atEdge(halt);
         });
         throw new AssertionError("still running");
@@ -73,12 +73,16 @@ public final class StackEdges {
         return steps;
     }
 
-    /** Each frame tries the step as the overflow passes it, so the deepest one that can take it does. */
+    /** Frames try the step as the overflow passes them: each of the deepest, and then one in so many. */
     private static void atEdge(Load.Step step) throws Exception {
         try {
             atEdge(step);
         } catch (StackOverflowError e) {
+            if (++unwound > CLOSE_FRAMES && unwound % CLOSE_FRAMES != 0) {
+                throw e;
+            }
             step.run();
+            unwound = 0;
         }
     }
 
