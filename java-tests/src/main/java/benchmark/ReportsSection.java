@@ -5,6 +5,7 @@ import harness.Jdk;
 import harness.Jvm;
 import harness.Needs;
 import harness.Program;
+import harness.Running;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,12 +49,11 @@ final class ReportsSection implements Section {
     }
 
     private static Path profile(int stacks) {
-        Path file = Jvm.unchecked(Jdk.newest())
-                .agent("interval=0,memory=4g,gc,file=p.pb.gz")
-                .main(ManyStacks.class, stacks)
-                .run()
-                .succeeded()
-                .file("p.pb.gz");
+        Path file;
+        try (Running jvm = Jvm.unchecked(Jdk.newest()).agent("interval=0,memory=4g").main(ManyStacks.class, stacks).start()) {
+            jvm.awaitLine("READY");
+            file = Heapmon.command("dump", jvm.pid(), "--gc", "-o", "p.pb.gz").run().succeeded().file("p.pb.gz");
+        }
         long sites = Heapmon.json("stats", file).get("sites").getAsLong();
         if (sites < stacks || sites > 1.02 * stacks) {
             throw new AssertionError("the profile of " + stacks + " stacks has " + sites);

@@ -1,9 +1,11 @@
 package workloads;
 
+import java.io.IOException;
+
 /**
  * Holds one small array from each of many different stacks, which are 42 frames deep.
  *
- * <p>Usage: {@code ManyStacks <stacks>}, at most 2 to the power of 20.
+ * <p>Usage: {@code ManyStacks <stacks>}, at most 2 to the power of 20. Prints {@code READY}, and waits for input.
  */
 public final class ManyStacks {
     private static final int LEVELS = 20;
@@ -12,13 +14,15 @@ public final class ManyStacks {
 
     private ManyStacks() {}
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws IOException {
         held = new byte[Integer.parseInt(args[0])][];
         // A thread notices a small interval only with its next allocation buffer.
         System.gc();
         for (int path = 0; path < held.length; path++) {
             held[path] = descend(path, LEVELS);
         }
+        System.out.println("READY");
+        System.in.read();
     }
 
     private static byte[] descend(int path, int levels) {
