@@ -85,10 +85,19 @@ pub fn on_vm_death() {
     // The JVM would wait 300 ms for any of its threads that are parked in native code.
     agent.worker.end();
     agent.deliveries.end();
+    finish_files(move || session.iter().for_each(|session| session.end_with_jvm()));
+}
+
+/// The JVM is about to end at an OutOfMemoryError, and will send no event. This thread is inside it.
+pub fn on_sudden_exit() {
+    channel::close();
+    let session = Agent::get().and_then(|agent| agent.session.load_full());
+    finish_files(move || session.iter().for_each(|session| session.files.write_last(session)));
+}
+
+fn finish_files(write: impl FnOnce() + Clone + Send + 'static) {
     let finish = move || {
-        if let Some(session) = session {
-            session.end_with_jvm();
-        }
+        write();
         output::close();
     };
     if let Err(error) = aside::run("exit", output::WRITE_LIMIT, finish) {

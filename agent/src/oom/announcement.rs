@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use heapmon_hotspot::flags::{bool_flag, text_flag};
 
 use crate::barrier::guard;
-use crate::channel;
+use crate::lifecycle;
 
 const LAST_WORDS: [&str; 2] =
     ["Terminating due to java.lang.OutOfMemoryError: ", "Aborting due to java.lang.OutOfMemoryError: "];
@@ -35,7 +35,7 @@ unsafe extern "C" fn watched_write(descriptor: c_int, buffer: *const c_void, len
             guard("oom-announcement", || {
                 super::on_error_announced(String::from_utf8_lossy(description).trim());
                 if last_words.is_some() {
-                    channel::close();
+                    lifecycle::on_sudden_exit();
                 }
             });
         }

@@ -71,6 +71,21 @@ class ExitTest {
         COUNTS.add("exits by " + way, 1);
     }
 
+    static List<Jdk> jdks() {
+        return Setup.jdks(1);
+    }
+
+    /** The JVM then tells no agent of its end. */
+    @ParameterizedTest
+    @MethodSource("jdks")
+    void endsAtAnOutOfMemoryError(Jdk jdk) {
+        Jvm java = Jvm.on(jdk).agent("file=exit.pb.gz").flags("-Xmx128m", "-XX:+ExitOnOutOfMemoryError");
+        Result run = Host.tidy(java.main(Exits.class, "OOM", 100).run().exitedWith(3));
+
+        assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive();
+        COUNTS.add("exits by ExitOnOutOfMemoryError", 1);
+    }
+
     static List<Setup> concurrentCollectors() {
         return Setup.matrix(1, 1, setup -> setup.collector == Collector.ZGC || setup.collector == Collector.SHENANDOAH);
     }

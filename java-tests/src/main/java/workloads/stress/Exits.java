@@ -8,7 +8,7 @@ import java.util.concurrent.CountDownLatch;
 /**
  * Ends while daemon threads allocate with every allocation sampled, dump and listen.
  *
- * <p>Usage: {@code Exits <RETURN|EXIT|HALT|SIGTERM> <milliseconds to run>}. For SIGTERM it prints {@code READY} and waits.
+ * <p>Usage: {@code Exits <RETURN|EXIT|HALT|SIGTERM|OOM> <milliseconds to run>}. For SIGTERM it prints {@code READY} and waits.
  */
 public final class Exits {
     public static final int STATUS = 7;
@@ -35,6 +35,8 @@ public final class Exits {
             System.exit(STATUS);
         } else if (args[0].equals("HALT")) {
             Runtime.getRuntime().halt(STATUS);
+        } else if (args[0].equals("OOM")) {
+            Obedient.askForTooMuch();
         } else if (args[0].equals("SIGTERM")) {
             System.out.println("READY");
             Thread.sleep(Long.MAX_VALUE);
