@@ -9,6 +9,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use heapmon_core::formats::{Format, MAX_PPROF_BYTES, ReadError, read_pprof, render};
+use heapmon_core::leaks::Leaks;
 use heapmon_core::profile::{Profile, View};
 use heapmon_core::report::{Ages, Changes, Colour, Diff, Merger, Query, delta};
 use proptest::collection::vec;
@@ -41,6 +42,10 @@ fn make_every_report(profile: &Profile) {
     let (other, query) = (service(), Query::default());
     Ages::of(profile, View::Alloc, &query).text(Colour::Off);
     Changes::of(profile, &other, &Diff::of(profile, &other, None), &query).text(Colour::Off);
+    for leaks in [Leaks::of_heap(profile), Leaks::of_native(profile)] {
+        leaks.text(None, Colour::Off);
+        leaks.write_json(None, &mut Vec::new()).unwrap();
+    }
     let _ = delta(profile, profile);
     let mut merger = Merger::default();
     [profile.clone(), profile.clone(), other].into_iter().for_each(|profile| merger.add(profile));

@@ -35,7 +35,7 @@ impl Evidence {
         Self {
             births,
             sample_bytes,
-            deaths: sites.iter().map(|site| dead_bytes(site)).sum::<f64>() / sample_bytes,
+            deaths: sites.iter().map(|site| dead_bytes(site)).sum::<f64>().max(0.0) / sample_bytes,
             history: watch.checkpoints.iter().map(|&checkpoint| (checkpoint, in_use(checkpoint.millis))).collect(),
         }
     }

@@ -101,6 +101,11 @@ fn any_figure() -> impl Strategy<Value = f64> {
     prop_oneof![Just(0.0), 0.0..1e4, -1e30..1e30]
 }
 
+/// Mostly close to one another, so that times fall before, inside and after a run.
+fn any_count() -> impl Strategy<Value = u64> {
+    prop_oneof![8 => 0..30_000u64, 1 => any::<u64>(), 1 => select(vec![0, u64::MAX])]
+}
+
 fn any_frame() -> impl Strategy<Value = Frame> {
     let kinds = select(vec![FrameKind::Java, FrameKind::JavaNative, FrameKind::Native, FrameKind::Marker]);
     (any_name(), any_name(), any::<u32>(), kinds).prop_map(|(function, file, line, kind)| Frame {
@@ -122,12 +127,12 @@ fn any_row() -> impl Strategy<Value = Row> {
 }
 
 fn any_site(frame_count: u32) -> impl Strategy<Value = Site> {
-    let survivor = any::<(u64, u64)>().prop_map(|(born_millis, bytes)| Survivor { born_millis, bytes });
-    let point = any::<(u64, u64)>().prop_map(|(millis, bytes)| HistoryPoint { millis, bytes });
+    let survivor = (any_count(), any_count()).prop_map(|(born_millis, bytes)| Survivor { born_millis, bytes });
+    let point = (any_count(), any_count()).prop_map(|(millis, bytes)| HistoryPoint { millis, bytes });
     let lifetimes = (prop::array::uniform(any_figure()), prop::array::uniform(any_figure()))
         .prop_map(|(bytes_by_collections, bytes_by_time)| Box::new(Lifetimes { bytes_by_collections, bytes_by_time }));
     let stack = vec((0..frame_count).prop_map(FrameId), 0..6);
-    (stack, any_name(), vec(any_row(), 0..6), vec(survivor, 0..3), vec(point, 0..3), prop::option::of(lifetimes))
+    (stack, any_name(), vec(any_row(), 0..6), vec(survivor, 0..20), vec(point, 0..3), prop::option::of(lifetimes))
         .prop_map(|(stack, class, rows, survivors, history, lifetimes)| Site {
             stack,
             class: class.into(),
@@ -139,25 +144,27 @@ fn any_site(frame_count: u32) -> impl Strategy<Value = Site> {
 }
 
 fn any_meta() -> impl Strategy<Value = Meta> {
-    let times = any::<(u64, u64, Option<u64>, Option<u64>)>();
-    (any::<(u32, bool, u64)>(), times, any_name(), vec(any_name(), 0..3), any_figure()).prop_map(
-        |(
-            (pid, late_start, count),
-            (started_unix_millis, duration_millis, last_collection_millis, peak_millis),
-            program,
-            notes,
-            mean,
-        )| Meta {
+    let moment = || prop::option::weighted(0.8, any_count());
+    let times = (any_count(), any_count(), moment(), moment(), moment());
+    let point = (any_count(), any_count(), any::<bool>()).prop_map(|(millis, bytes, whole_heap)| TimelinePoint {
+        millis,
+        in_use_bytes: bytes,
+        allocated_bytes: bytes,
+        whole_heap,
+    });
+    (any::<(u32, bool, u64)>(), times, any_name(), vec(any_name(), 0..3), any_figure(), vec(point, 0..6)).prop_map(
+        |((pid, late_start, count), times, program, notes, mean, timeline)| Meta {
             pid,
             program,
-            started_unix_millis,
-            duration_millis,
-            last_collection_millis,
-            peak_millis,
+            started_unix_millis: times.0,
+            duration_millis: times.1,
+            last_collection_millis: times.2,
+            whole_heap_millis: times.3,
+            peak_millis: times.4,
             late_start,
             notes,
             stats: Stats { samples: count, collections: count, mean_interval_bytes: mean, ..Stats::default() },
-            timeline: vec![TimelinePoint { millis: count, ..TimelinePoint::default() }],
+            timeline,
             ..Meta::default()
         },
     )
