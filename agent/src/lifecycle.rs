@@ -54,7 +54,7 @@ pub fn on_vm_init(jvm: Jvm<'_>) {
 }
 
 pub fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>) {
-    sampling::adopt_new_thread();
+    sampling::adopt_new_thread(jvm);
     if let Some(agent) = Agent::get()
         && agent.shutdown_hook.get().is_some_and(|hook| hook.is(jvm, thread))
         && let Some(session) = agent.running_session().filter(|session| session.options().collect_at_exit)

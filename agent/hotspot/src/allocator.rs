@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use crate::VmStructs;
 use crate::memory::read;
-use crate::walker::current_java_thread;
+use crate::walker::{OwnEnv, current_java_thread, java_thread_of};
 
 /// From the start of a `JavaThread`. It is set once the word has been recognised.
 static GAP_OFFSET: OnceLock<usize> = OnceLock::new();
@@ -39,9 +39,9 @@ pub fn is_gap_recognised() -> bool {
 /// Replaces this thread's gap, once the word has been recognised. It takes effect if the thread has no allocation
 /// buffer yet, or is inside a report.
 #[inline]
-pub fn set_gap(bytes: usize) {
+pub fn set_gap(env: OwnEnv<'_>, bytes: usize) {
     if let Some(offset) = GAP_OFFSET.get()
-        && let Some(thread) = current_java_thread()
+        && let Some(thread) = java_thread_of(env)
     {
         // SAFETY: the word has been recognised as the gap, and belongs to this thread.
         unsafe { ptr::with_exposed_provenance_mut::<usize>(thread + offset).write_volatile(bytes) }

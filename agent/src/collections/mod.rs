@@ -72,7 +72,7 @@ impl Collections {
     }
 
     /// Dates an allocation, and sees to it that the collection that deals with it will be noticed.
-    #[inline]
+    #[inline(always)]
     pub fn birth(&self, jvm: Jvm<'_>, now: Instant) -> Birth {
         let (pauses, cycles) = (self.pauses.load(Acquire), self.cycles.load(Relaxed));
         let millis = self.clock.millis_at(now);

@@ -106,10 +106,10 @@ unsafe extern "C" fn sampled_object_alloc(
 ) {
     let size_bytes = size as u64;
     guard("allocation", || {
-        if let Some(pick) = sampling::consider(size_bytes) {
-            // SAFETY: the JVM passes this thread's environment, and references that last for the call.
-            let (jvm, [thread, object, class]) =
-                unsafe { (Jvm::new(Jvmti(jvmti), jni), [thread, object, class].map(|raw| Local::new(raw))) };
+        // SAFETY: the JVM passes this thread's environment, and references that last for the call.
+        let (jvm, [thread, object, class]) =
+            unsafe { (Jvm::new(Jvmti(jvmti), jni), [thread, object, class].map(|raw| Local::new(raw))) };
+        if let Some(pick) = sampling::consider(jvm, size_bytes) {
             sampling::take(&Allocation { jvm, object, class, size_bytes, thread }, pick);
         }
     });

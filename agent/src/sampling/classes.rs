@@ -32,7 +32,8 @@ impl ClassCache {
 
     #[inline(always)]
     pub fn id(&mut self, jvm: Jvm<'_>, class: Local<'_>, stack: &[FrameId], symbols: &Symbols) -> ClassId {
-        let top = stack.iter().take(2).fold(0, |hash, frame| hash * 31 + frame.index()) % GUESSES;
+        let frame = |depth: usize| stack.get(depth).map_or(0, |frame| frame.index());
+        let top = (frame(0) * 31 + frame(1)) % GUESSES;
         if let Some(entry) = self.sets.as_flattened()[usize::from(self.guesses[top])]
             && jvm.refers_to(entry.class, class)
         {

@@ -10,6 +10,7 @@ use heapmon_core::sampler::Countdown;
 use heapmon_hotspot::{allocator, walker};
 
 use super::tuning::{JVM_DEFAULT_INTERVAL_BYTES, Tuning};
+use crate::jvm::Jvm;
 
 /// Threads that may start with the JVM's own gaps before reports warn of it.
 const HARMLESS_THREADS: u32 = 200;
@@ -30,20 +31,20 @@ pub fn recognise() {
 
 /// For a thread that is inside a report.
 #[inline]
-pub fn redraw(countdown: &mut Countdown) {
+pub fn redraw(jvm: Jvm<'_>, countdown: &mut Countdown) {
     if ALLOWED.load(Relaxed) {
-        allocator::set_gap(countdown.draw_jvm_gap_bytes());
+        allocator::set_gap(jvm.own_env(), countdown.draw_jvm_gap_bytes());
     }
 }
 
 /// For a thread that has just started.
-pub fn redraw_first(countdown: &mut Countdown) {
+pub fn redraw_first(jvm: Jvm<'_>, countdown: &mut Countdown) {
     recognise();
     if !(ALLOWED.load(Relaxed) && allocator::is_gap_recognised() && walker::why_off().is_none()) {
         THREADS_LEFT_ALONE.fetch_add((countdown.rate().jvm_interval_bytes() != 0).into(), Relaxed);
     } else if allocator::buffer().is_none() {
         // A thread that native code attaches has a buffer already, with the end of its gap marked in it.
-        redraw(countdown);
+        redraw(jvm, countdown);
     }
 }
 

@@ -109,6 +109,7 @@ pub fn measure(agent: &Agent, jvm: Jvm<'_>, code: impl FnOnce()) -> Result<Measu
 }
 
 /// Adds an allocation to every measurement that is under way on this thread.
+#[inline(never)]
 pub fn count(allocation: &Allocation<'_>) {
     UNDER_WAY.with_borrow_mut(|all| {
         let Some(tools) = all.first().map(|outermost| outermost.tools.clone()) else { return };

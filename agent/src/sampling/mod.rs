@@ -18,7 +18,7 @@ pub use tuning::{
 };
 
 /// Records an allocation that [`consider`] has picked.
-#[inline(never)]
+#[inline]
 pub fn take(allocation: &Allocation<'_>, pick: Pick) {
     if tuning::is_halted() {
         return;

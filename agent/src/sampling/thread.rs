@@ -37,20 +37,20 @@ pub struct Pick {
 
 /// The second stage. A report that is passed over costs the JVM's next gap, a subtraction and a branch.
 #[inline]
-pub fn consider(size_bytes: u64) -> Option<Pick> {
+pub fn consider(jvm: Jvm<'_>, size_bytes: u64) -> Option<Pick> {
     let tuning = Tuning::current();
     THREAD.with_borrow_mut(|thread| match &mut thread.tuned {
         Some((seen, countdown)) if *seen == tuning && !(thread.muted | thread.measuring) => {
-            gaps::redraw(countdown);
+            gaps::redraw(jvm, countdown);
             (!countdown.skips(size_bytes)).then(|| Pick { weight: Some(countdown.pick(size_bytes)), measured: false })
         }
-        _ => thread.consider_slowly(tuning, size_bytes),
+        _ => thread.consider_slowly(jvm, tuning, size_bytes),
     })
 }
 
 impl ThreadState {
     #[cold]
-    fn consider_slowly(&mut self, tuning: Tuning, size_bytes: u64) -> Option<Pick> {
+    fn consider_slowly(&mut self, jvm: Jvm<'_>, tuning: Tuning, size_bytes: u64) -> Option<Pick> {
         let unseen = || Tuning { jvm_interval_bytes: tuning::unseen_thread_interval_bytes(), ..tuning };
         let (seen, countdown) = self.tuned.get_or_insert_with(|| tuned_to(unseen()));
         // This report ends a gap that the JVM drew before the change, so it counts at the JVM's old interval.
@@ -62,7 +62,7 @@ impl ThreadState {
             countdown.set_rate(Rate::new(tuning.interval_bytes, tuning.jvm_interval_bytes));
             *seen = tuning;
         }
-        gaps::redraw(countdown);
+        gaps::redraw(jvm, countdown);
         self.muted_reports = self.muted_reports.wrapping_add(self.muted.into());
         let measured = self.measuring && !self.muted;
         (weight.is_some() || measured).then_some(Pick { weight, measured })
@@ -78,11 +78,12 @@ pub fn fresh_seed() -> u64 {
 }
 
 /// For a thread that has just started, and so drew its first gap under the current interval.
-pub fn adopt_new_thread() {
-    THREAD.with_borrow_mut(|thread| gaps::redraw_first(&mut thread.tuned.insert(tuned_to(Tuning::current())).1));
+pub fn adopt_new_thread(jvm: Jvm<'_>) {
+    THREAD.with_borrow_mut(|thread| gaps::redraw_first(jvm, &mut thread.tuned.insert(tuned_to(Tuning::current())).1));
 }
 
 /// Returns what it was before.
+#[inline]
 pub fn set_muted(muted: bool) -> bool {
     THREAD.with_borrow_mut(|thread| std::mem::replace(&mut thread.muted, muted))
 }

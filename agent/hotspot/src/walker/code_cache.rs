@@ -100,7 +100,7 @@ impl CodeCacheLayout {
 pub struct CodeCache {
     /// Those that the JVM does not have are empty.
     heaps: [CodeHeap; MAX_HEAPS],
-    bounds: Range<usize>,
+    pub bounds: Range<usize>,
     block_header_bytes: usize,
     block_used: usize,
     pub interpreter: Range<usize>,
@@ -117,11 +117,6 @@ impl CodeCache {
         (unsafe { read::<u8>(block + self.block_used) } != 0).then_some(block + self.block_header_bytes)
     }
 
-    #[inline(always)]
-    pub fn may_hold(&self, pc: usize) -> bool {
-        pc.wrapping_sub(self.bounds.start) < self.bounds.end - self.bounds.start
-    }
-
     /// Makes a coming `prefetch_header` of this address quicker.
     #[inline(always)]
     pub fn prefetch_map(&self, pc: usize) {
@@ -134,7 +129,9 @@ impl CodeCache {
     #[inline(always)]
     pub fn prefetch_header(&self, pc: usize) {
         if let Some(block) = self.heap_at(pc).and_then(|heap| heap.block_at(pc)) {
-            (0..HEADER_LINES).for_each(|line| prefetch(block + line * CACHE_LINE_BYTES));
+            for line in 0..HEADER_LINES {
+                prefetch(block + line * CACHE_LINE_BYTES);
+            }
         }
     }
 

@@ -162,12 +162,17 @@ fn address_key(address: usize) -> u64 {
 fn recall(reader: Reader, key: u64, stamp: u32, ids: &mut Vec<FrameId>) -> Option<Roles> {
     let [_, summary, first @ ..] = reader.get(key).filter(|entry| entry[0] == stamp)?;
     let end = ids.len() + usize::from(summary as u16);
-    ids.extend_from_slice(&first.map(FrameId));
+    // Not `extend`, which becomes a call to code that is not in the processor's caches.
+    for id in first {
+        ids.push(FrameId(id));
+    }
     let mut part_key = key;
     while ids.len() < end {
         part_key += 1;
         let [_, later @ ..] = reader.get(part_key).filter(|entry| entry[0] == stamp)?;
-        ids.extend_from_slice(&later.map(FrameId));
+        for id in later {
+            ids.push(FrameId(id));
+        }
     }
     ids.truncate(end);
     Some(Roles((summary >> u16::BITS) as u16))

@@ -112,7 +112,7 @@ impl FrameLayout {
                 self.frame_before_upcall(stack, call_wrapper.wrapping_add(self.call_wrapper_anchor))?
             } else {
                 if sp > looked_up_to {
-                    looked_up_to = look_ahead(code_cache, stack, sp - WORD, &expect);
+                    looked_up_to = look_ahead(code_cache, stack, sp, &expect);
                 }
                 let blob = code_cache.blob_at(pc).ok_or(Fallback::UnknownCode)?;
                 // SAFETY: the blob was found in the code cache, and this thread has a frame of it.

@@ -43,6 +43,12 @@ pub fn current_java_thread() -> Option<usize> {
     Jvm::get().ok()?.threads.java_thread()
 }
 
+/// The same, without asking the JVM.
+#[inline(always)]
+pub fn java_thread_of(env: OwnEnv<'_>) -> Option<usize> {
+    Jvm::get().ok()?.threads.thread_of(env)
+}
+
 pub struct Jvm {
     threads: Threads,
     frames: FrameLayout,

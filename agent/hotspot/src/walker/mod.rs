@@ -20,8 +20,8 @@ use heapmon_core::symbols::{Symbols, TRUNCATED_FRAME};
 use decoder::{Decoder, Roles};
 pub use errors::{Fallback, Unsupported};
 use jvm::Jvm;
-pub(crate) use jvm::current_java_thread;
 pub use jvm::{connect, turn_off, why_off};
+pub(crate) use jvm::{current_java_thread, java_thread_of};
 use method::Location;
 pub use thread::OwnEnv;
 

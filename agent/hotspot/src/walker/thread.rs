@@ -138,14 +138,6 @@ impl Stack {
         Ok(unsafe { read(address) })
     }
 
-    /// The words from the start of `range`, as far as it lies in the stack.
-    #[inline(always)]
-    pub fn words(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
-        let end = if self.word(range.start).is_ok() { range.end.min(self.0.end) } else { 0 };
-        // SAFETY: the words are aligned, and lie between a local variable of this thread and the base of its stack.
-        (0..end.saturating_sub(range.start) / WORD).map(move |index| unsafe { read(range.start + index * WORD) })
-    }
-
     /// The word that lies `index` words from `base`.
     #[inline(always)]
     pub fn slot(&self, base: usize, index: isize) -> Result<usize, Fallback> {
@@ -164,8 +156,6 @@ mod tests {
         let stack = Stack(start..start + size_of_val(&words));
 
         assert_eq!(stack.slot(start, 2), Ok(9));
-        assert_eq!(stack.words(start + WORD..usize::MAX).collect::<Vec<_>>(), [8, 9]);
-        assert_eq!(stack.words(start - WORD..usize::MAX).chain(stack.words(start + 1..usize::MAX)).count(), 0);
         for refused in [stack.slot(start, 3), stack.slot(start, -1), stack.word(start + 1), stack.slot(0, -1)] {
             assert_eq!(refused, Err(Fallback::BadFrame));
         }

@@ -26,7 +26,7 @@ class VerifyTest {
     private static final String IN_HEAP = "virtual thread's frames in the heap";
     private static final String UNKNOWN_CODE = "unknown code";
     private static final int TINY_CODE_CACHE_BYTES = 5 << 20;
-    private static final int HAZARD_ROUNDS = Build.LONG ? 100 : 4;
+    private static final int HAZARD_ROUNDS = Build.LONG ? 50 : 4;
     private static final AtomicLong COMPARED = new AtomicLong();
 
     private String name;
@@ -90,25 +90,25 @@ class VerifyTest {
     @MethodSource("newest")
     void javacInATinyCodeCacheAndInTheUsualOne(Jdk jdk) {
         Jvm tiny = Jvm.on(jdk).flags("-XX:ReservedCodeCacheSize=" + TINY_CODE_CACHE_BYTES, "-XX:+CITime");
-        Result run = verify(verifying(tiny, Build.LONG ? "16k" : "256k").main(Javac.class, Build.LONG ? 6 : 1), 500);
+        Result run = verify(verifying(tiny, Build.LONG ? "4k" : "256k").main(Javac.class, 1), 500);
         Matcher compiled = Pattern.compile("nmethod code size +: +(\\d+)").matcher(run.stdout());
         assertThat(compiled.find()).isTrue();
         assertThat(Long.parseLong(compiled.group(1))).as("code that has been in the cache").isGreaterThan(TINY_CODE_CACHE_BYTES);
         if (Build.LONG) {
-            verify(verifying(Jvm.on(jdk), "16k").main(Javac.class, 12), 100_000);
+            verify(verifying(Jvm.on(jdk), "4k").main(Javac.class, 2), 100_000);
         }
     }
 
     @ParameterizedTest
     @MethodSource("newest")
     void h2(Jdk jdk) {
-        verify(verifying(Jvm.on(jdk), Build.LONG ? "16k" : "64k").main(H2.class, Build.LONG ? 100_000 : 2000), 1000);
+        verify(verifying(Jvm.on(jdk), Build.LONG ? "4k" : "64k").main(H2.class, Build.LONG ? 20_000 : 2000), 1000);
     }
 
     private Result hazards(Jdk jdk, Jvm jvm) {
         // JDK 21 does not say how large the frame of a foreign function's upcall is.
         String[] causes = jdk.feature() == 21 ? new String[] {IN_HEAP, UNKNOWN_CODE} : new String[] {IN_HEAP};
-        return verify(HazardRuns.all(jdk, verifying(jvm, "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, causes);
+        return verify(HazardRuns.all(jdk, verifying(jvm, Build.LONG ? "2k" : "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, causes);
     }
 
     private static Jvm verifying(Jvm jvm, String interval) {
