@@ -3,6 +3,7 @@ package benchmark;
 import harness.AsyncProfiler;
 import harness.Jdk;
 import harness.Jvm;
+import harness.Result;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +14,7 @@ import workloads.NativeChurn;
 final class NativeSection implements Section {
     private static final int ROUNDS = 7;
     private static final int PAIRS = 500_000;
+    private static final String RECORDING = "native.jfr";
     private static final String BARE = "nothing";
     private static final String NMT_SUMMARY = "`-XX:NativeMemoryTracking=summary`";
     private static final String NMT_DETAIL = "`-XX:NativeMemoryTracking=detail`";
@@ -28,14 +30,19 @@ final class NativeSection implements Section {
             for (String flag : List.of(NMT_SUMMARY, NMT_DETAIL)) {
                 contestants.put(flag, churn(Jvm.unchecked(jdk).flags(flag.replace("`", ""))));
             }
-            String profiler = AsyncProfiler.flag("start,nativemem=512k,file=native.jfr");
+            String profiler = AsyncProfiler.flag("start,nativemem=512k,file=" + RECORDING);
             contestants.put("async-profiler, `nativemem=512k`", churn(Jvm.unchecked(jdk).flags(profiler)));
             print(jdk, Series.paired(ROUNDS, contestants));
         }
     }
 
     private static DoubleSupplier churn(Jvm jvm) {
-        return () -> jvm.main(NativeChurn.class, PAIRS).run().succeeded().figure("NS_PER_PAIR");
+        return () -> {
+            Result run = jvm.main(NativeChurn.class, PAIRS).run().succeeded();
+            // async-profiler records every free: about 100 MB a run.
+            run.file(RECORDING).toFile().delete();
+            return run.figure("NS_PER_PAIR");
+        };
     }
 
     private static void print(Jdk jdk, Map<String, Series> nanos) {
