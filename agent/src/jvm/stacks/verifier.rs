@@ -10,9 +10,10 @@ use heapmon_hotspot::walker;
 
 use crate::barrier::warn;
 
-/// Under `stacks=auto` the first eight stacks are compared, and then four each time that their number doubles, so the
-/// checks go on while the JIT takes the program through its tiers.
-const CHECKS_PER_DOUBLING: u64 = 4;
+/// Under `stacks=auto` the first stacks are compared, and then two each time that their number doubles, so the checks go
+/// on while the JIT takes the program through its tiers. One check costs as much as a dozen samples.
+const FIRST_STACKS: u64 = 8;
+const CHECKS_PER_DOUBLING: u64 = 2;
 const MAX_STACKS_BETWEEN_CHECKS: u64 = 2048;
 
 pub struct Verifier {
@@ -32,7 +33,7 @@ impl Verifier {
     #[inline]
     pub fn is_due(&self, number: u64) -> bool {
         let spacing = ((1 << (number | 1).ilog2()) / CHECKS_PER_DOUBLING).clamp(1, MAX_STACKS_BETWEEN_CHECKS);
-        self.checks_all || number & (spacing - 1) == 0
+        self.checks_all || number < FIRST_STACKS || number & (spacing - 1) == 0
     }
 
     /// Says whether two captures of the calling thread's present stack agree, and acts on it if they do not.
@@ -90,7 +91,7 @@ mod tests {
     fn auto_checks_the_first_stacks_and_never_stops_checking() {
         let verifier = Verifier::new(Arc::new(Symbols::new(0)), StackMode::Auto);
         let due: Vec<u64> = (0..1_000_000).filter(|&number| verifier.is_due(number)).collect();
-        assert_eq!(due[..14], [0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20]);
+        assert_eq!(due[..14], [0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48]);
         assert_eq!(due.windows(2).map(|pair| pair[1] - pair[0]).max(), Some(MAX_STACKS_BETWEEN_CHECKS));
         assert!(due.len() < 600);
     }

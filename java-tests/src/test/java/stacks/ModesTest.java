@@ -15,7 +15,7 @@ class ModesTest {
 
     @Test
     void autoWalksAndComparesAFew() {
-        StackStats stats = StackStats.assertAllAgree(churn("auto", false), 20);
+        StackStats stats = StackStats.assertAllAgree(churn("auto", false), 16);
         assertThat(stats.verified).isLessThan(stats.walked / 20);
     }
 

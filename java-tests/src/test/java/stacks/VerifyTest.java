@@ -7,6 +7,7 @@ import harness.Collector;
 import harness.Jdk;
 import harness.Jvm;
 import harness.Program;
+import harness.Report;
 import harness.Result;
 import java.time.Duration;
 import java.util.List;
@@ -27,6 +28,7 @@ class VerifyTest {
     private static final String UNKNOWN_CODE = "unknown code";
     private static final int TINY_CODE_CACHE_BYTES = 5 << 20;
     private static final int HAZARD_ROUNDS = Build.LONG ? 50 : 4;
+    private static final Duration PATIENCE = Duration.ofMinutes(Build.LONG ? 30 : 3);
     private static final AtomicLong COMPARED = new AtomicLong();
 
     private String name;
@@ -105,6 +107,15 @@ class VerifyTest {
         verify(verifying(Jvm.on(jdk), Build.LONG ? "4k" : "64k").main(H2.class, Build.LONG ? 20_000 : 2000), 1000);
     }
 
+    /** The hooks walk a thread that is inside the JVM, where there is nothing to compare with: it must come to no harm. */
+    @ParameterizedTest
+    @MethodSource("oldestAndNewest")
+    void walksInEveryMallocDoNoHarm(Jdk jdk) {
+        Jvm jvm = Jvm.on(jdk).flags(HazardRuns.EAGER_JIT).agent("native=detail,native-interval=0,memory=512m,view=native-alloc,file=native.json");
+        Result run = HazardRuns.all(jdk, jvm, Build.LONG ? 20 : 2).patience(PATIENCE).run().succeeded();
+        assertThat(Report.read(run.file("native.json")).under("become")).as("the JVM's mallocs in a redefinition").isNotEmpty();
+    }
+
     private Result hazards(Jdk jdk, Jvm jvm) {
         // JDK 21 does not say how large the frame of a foreign function's upcall is.
         String[] causes = jdk.feature() == 21 ? new String[] {IN_HEAP, UNKNOWN_CODE} : new String[] {IN_HEAP};
@@ -116,7 +127,7 @@ class VerifyTest {
     }
 
     private Result verify(Program program, long leastStacks, String... causes) {
-        Result run = program.patience(Duration.ofMinutes(Build.LONG ? 30 : 3)).run();
+        Result run = program.patience(PATIENCE).run();
         StackStats stats = StackStats.assertAllAgree(run, leastStacks, causes);
         COMPARED.addAndGet(stats.verified);
         if (Build.LONG) {
