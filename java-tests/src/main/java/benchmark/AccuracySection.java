@@ -34,16 +34,18 @@ final class AccuracySection implements Section {
     }
 
     private static void allocated() throws IOException {
-        try (Table table = new Table("Error in allocated bytes by object size: `KnownSites 8192`, `-Xmx1g`, interval 512k. "
-                + "Sampling noise is up to 0.8% (one standard deviation).",
+        try (Table table = new Table("Error in allocated bytes by object size: `-Xmx1g`, interval 512k. heapmon runs "
+                + "`KnownSites 8192` and the others `KnownSites 2048`, where one standard deviation is up to 0.8% and 1.6%.",
                 "JDK", "Collector", "Profiler", "32 B", "1 KiB", "16 KiB", "128 KiB", "512 KiB", "2 MiB")) {
             for (Jdk jdk : Jdk.all()) {
                 for (Collector collector : List.of(Collector.G1, Collector.PARALLEL, Collector.ZGC)) {
                     for (Profiler profiler : Profiler.values()) {
                         if (profiler.runsOn(jdk) && collector.isIn(jdk) && (profiler == Profiler.HEAPMON || collector == Collector.G1)) {
                             Result run = Jvm.unchecked(jdk).collector(collector).flags("-Xmx1g", profiler.allocationFlag())
-                                    .main(KnownSites.class, 8192).run().succeeded();
-                            table.row(errors(run, profiler, jdk.feature(), collector, profiler.title));
+                                    .main(KnownSites.class, profiler == Profiler.HEAPMON ? 8192 : 2048).run().succeeded();
+                            // Before JDK 15 ZGC has no compressed class pointers, so each array is larger than the workload says.
+                            int extraBytes = collector == Collector.ZGC && jdk.feature() < 15 ? 8 : 0;
+                            table.row(errors(run, profiler, extraBytes, List.of(jdk.feature(), collector, profiler.title)));
                         }
                     }
                 }
@@ -56,10 +58,10 @@ final class AccuracySection implements Section {
                 + "JFR gives no live bytes.", "JDK", "Profiler", "keepEarly", "keepLarge", "keepLate", "discard")) {
             for (Jdk jdk : Jdk.all()) {
                 Result run = liveSet(Jvm.unchecked(jdk).agent("interval=128k,file=p.collapsed"));
-                table.row(errors(run, Profiler.HEAPMON, jdk.feature(), Profiler.HEAPMON.title));
+                table.row(errors(run, Profiler.HEAPMON, 0, List.of(jdk.feature(), Profiler.HEAPMON.title)));
             }
             Result run = liveSet(Jvm.unchecked(Jdk.newest()).flags(AsyncProfiler.flag("start,alloc=128k,live,total,file=p.collapsed")));
-            table.row(errors(run, Profiler.ASYNC, Jdk.newest().feature(), Profiler.ASYNC.title));
+            table.row(errors(run, Profiler.ASYNC, 0, List.of(Jdk.newest().feature(), Profiler.ASYNC.title)));
         }
     }
 
@@ -72,9 +74,9 @@ final class AccuracySection implements Section {
                 "JDK", "Profiler", "opening", "closing")) {
             for (Jdk jdk : Jdk.all()) {
                 for (Profiler profiler : List.of(Profiler.HEAPMON, Profiler.ASYNC)) {
-                    Result run = Jvm.unchecked(jdk).flags("-Xmx256m", profiler.allocationFlag())
+                    Result run = Jvm.unchecked(jdk).flags("-Xmx128m", profiler.allocationFlag())
                             .main(ShortThreads.class, 10_000, 128, 2).run().succeeded();
-                    table.row(errors(run, profiler, jdk.feature(), profiler.title));
+                    table.row(errors(run, profiler, 0, List.of(jdk.feature(), profiler.title)));
                 }
             }
         }
@@ -98,10 +100,11 @@ final class AccuracySection implements Section {
                 + String.format(Locale.ROOT, " ± %.1f%%", 100 * (high / report.totalBytes() - 1));
     }
 
-    private static Object[] errors(Result run, Profiler profiler, Object... labels) throws IOException {
+    private static Object[] errors(Result run, Profiler profiler, int extraBytesEach, List<Object> labels) throws IOException {
         ToLongFunction<String> bytesAt = profiler == Profiler.JFR ? recorded(run) : collapsed(run);
-        List<Object> cells = new ArrayList<>(List.of(labels));
-        run.truths().forEach((site, truth) -> cells.add(error(bytesAt.applyAsLong(site), truth.bytes)));
+        List<Object> cells = new ArrayList<>(labels);
+        run.truths().forEach((site, truth) ->
+                cells.add(error(bytesAt.applyAsLong(site), truth.bytes + extraBytesEach * truth.objects)));
         return cells.toArray();
     }
 

@@ -105,7 +105,7 @@ class OutOfMemoryTest {
 
     /** Fills the heap to its last bytes, and keeps it full. */
     public static void main(String[] args) {
-        held = new Object[HEAP / 1024];
+        held = new Object[BALLAST / 1024 + HEAP / 4096];
         int next = 0;
         while (next < BALLAST / 1024) {
             held[next++] = ballast();
