@@ -87,14 +87,16 @@ class ExitTest {
     }
 
     static List<Setup> concurrentCollectors() {
-        return Setup.matrix(1, 1, setup -> setup.collector == Collector.ZGC || setup.collector == Collector.SHENANDOAH);
+        return Setup.matrix(0, 1, setup -> setup.collector == Collector.ZGC || setup.collector == Collector.SHENANDOAH);
     }
 
     /** Under these collectors the agent allocates too, to learn when a cycle has ended. */
     @ParameterizedTest
     @MethodSource("concurrentCollectors")
     void outlivesAFullHeapAndEndsWithOne(Setup setup) {
-        Result run = setup.jvm("interval=64k,file=exit.pb.gz").flags("-Xmx32m").main(FullHeap.class).run();
+        // With or without an agent, Shenandoah collects for minutes before it refuses a small array.
+        int leastLength = setup.collector == Collector.ZGC ? 1 : 4096;
+        Result run = setup.jvm("interval=64k,file=exit.pb.gz").flags("-Xmx64m").main(FullHeap.class, leastLength).run();
 
         assertThat(Host.tidy(run.succeeded()).stdout()).contains("RECOVERED");
         assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive();

@@ -5,8 +5,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Fills the heap to its last bytes, lets go, and waits until the agent sees deaths again. It then
- * exits while daemon threads keep the heap full.
+ * Fills the heap, lets go, and waits until the agent sees deaths again. It then halts while daemon threads fill it anew.
+ *
+ * <p>Usage: {@code FullHeap <length of the smallest arrays to fill it with>}.
  */
 public final class FullHeap {
     private static final int THREADS = 3;
@@ -16,7 +17,8 @@ public final class FullHeap {
     private FullHeap() {}
 
     public static void main(String[] args) throws InterruptedException {
-        Runnable fill = FullHeap::fill;
+        int leastLength = Integer.parseInt(args[0]);
+        Runnable fill = () -> fill(leastLength);
         List<Thread> threads = new ArrayList<>();
         for (int thread = 0; thread < THREADS; thread++) {
             threads.add(new Thread(fill));
@@ -57,9 +59,9 @@ public final class FullHeap {
         }
     }
 
-    private static void fill() {
+    private static void fill(int leastLength) {
         Object[] chain = null;
-        for (int length = 1 << 12; length > 0; length /= 64) {
+        for (int length = 1 << 12; length >= leastLength; length /= 64) {
             try {
                 while (true) {
                     Object[] link = new Object[length];
