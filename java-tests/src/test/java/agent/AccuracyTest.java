@@ -37,6 +37,11 @@ class AccuracyTest {
                 .map(collector -> Arguments.of(jdk, collector)));
     }
 
+    /** JDK 25 rewrote the JVM's sampler. The long form takes them all. */
+    static Stream<Jdk> oneJdkOfEachSampler() {
+        return Jdk.all().stream().filter(jdk -> Build.LONG || jdk.feature() == 17 || jdk == Jdk.newest());
+    }
+
     @ParameterizedTest
     @MethodSource("jdksAndCollectors")
     void objectsOfEverySizeAreCountedAlike(Jdk jdk, Collector collector) {
@@ -51,7 +56,7 @@ class AccuracyTest {
     }
 
     @ParameterizedTest
-    @MethodSource("harness.Jdk#all")
+    @MethodSource("oneJdkOfEachSampler")
     void liveBytesAreRightAndGarbageIsNotAmongThem(Jdk jdk) {
         Result run = Jvm.on(jdk).flags(Build.LONG ? "-Xmx4g" : "-Xmx256m").agent((Build.LONG ? "interval=128k" : "interval=32k") + ",file=p.json")
                 .main(LiveSet.class, Build.LONG ? 2048 : 64).run().succeeded();
@@ -79,7 +84,7 @@ class AccuracyTest {
     }
 
     @ParameterizedTest
-    @MethodSource("harness.Jdk#all")
+    @MethodSource("oneJdkOfEachSampler")
     void totalsHoldAcrossChangesOfInterval(Jdk jdk) {
         Result run = Jvm.on(jdk).flags("-Xmx128m").agent("view=alloc,file=p.json")
                 .scenario(AccuracyTest.class, "changeTheInterval").run().succeeded();
@@ -114,7 +119,7 @@ class AccuracyTest {
 
     /** Each depth of the recursion is a site of its own, with about 16 samples. */
     @ParameterizedTest
-    @MethodSource("harness.Jdk#all")
+    @MethodSource("oneJdkOfEachSampler")
     void intervalsCoverTheTruthNineteenTimesInTwenty(Jdk jdk) {
         Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=128k,view=alloc,file=p.json")
                 .scenario(AccuracyTest.class, "manySites").run().succeeded();
