@@ -53,7 +53,10 @@ public final class HeapMonitor {
         Agent.start(options.getBytes(StandardCharsets.UTF_8));
     }
 
-    /** Stops sampling, if it is on. The stores stay readable, as they are at this moment, until the next start. */
+    /**
+     * Stops sampling, if it is on, and writes each {@code file} of its options. The stores stay readable, as they are at
+     * this moment, until the next start.
+     */
     public static void stop() {
         Agent.require();
         Agent.stop();

@@ -125,7 +125,8 @@ class ContinuousTest {
 
             Files.move(profiles, folder.resolve("gone again"));
             List<String> complaints = Host.complaints(jvm.finish().succeeded().stderr());
-            assertThat(complaints.get(complaints.size() - 1)).as("at exit").contains("cannot write").doesNotContain(RETRYING);
+            assertThat(complaints.get(complaints.size() - 1)).as("at exit").contains("cannot write")
+                    .doesNotContain(RETRYING);
         }
     }
 

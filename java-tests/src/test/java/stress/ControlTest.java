@@ -67,7 +67,8 @@ class ControlTest {
             }
             jvm.send("");
             COUNTS.add("API calls from 8 threads at once", Long.parseLong(jvm.awaitLine("CALLS")));
-            assertThat(Host.jniReferences(jvm)[1]).as("weak references after the stop").isLessThan(MOST_WEAK_REFERENCES_AT_REST);
+            assertThat(Host.jniReferences(jvm)[1]).as("weak references after the stop")
+                    .isLessThan(MOST_WEAK_REFERENCES_AT_REST);
 
             Result run = Host.unharmed(jvm.finish(), 0);
             // 256 samples are expected, so this is six standard deviations and JDK 11's bias.
@@ -102,7 +103,8 @@ class ControlTest {
         try (Running jvm = Jvm.on(jdk).main(Obedient.class).start()) {
             jvm.awaitLine("READY");
             assertThat(atOnce(jvm, Collections.nCopies(4, List.of("attach"))))
-                    .allMatch(run -> run.status() == 0 || run.stderr().matches(REFUSALS)).anyMatch(run -> run.status() == 0);
+                    .allMatch(run -> run.status() == 0 || run.stderr().matches(REFUSALS))
+                    .anyMatch(run -> run.status() == 0);
             assertThat(threadNames(jvm)).containsOnlyOnce("heapmon", "heapmon-channel");
             Host.unharmed(jvm.finish(), 0);
         }
@@ -111,7 +113,8 @@ class ControlTest {
 
     @Test
     void aJavaAgentCanStartSamplingBeforeTheAgentHearsThatTheJvmRuns() throws IOException {
-        Jvm java = Jvm.on(Jdk.newest()).flags(JavaAgent.flag(EarlyStart.class) + "=every=1s,file=app.pb.gz").agent("paused");
+        Jvm java = Jvm.on(Jdk.newest()).flags(JavaAgent.flag(EarlyStart.class) + "=every=1s,file=app.pb.gz")
+                .agent("paused");
         try (Running jvm = java.main(Obedient.class).start()) {
             jvm.awaitLine("READY");
             jvm.await("a profile", () -> Files.exists(jvm.folder().resolve("app.pb.gz")));
@@ -121,7 +124,8 @@ class ControlTest {
     }
 
     private static List<Result> atOnce(Running jvm, List<List<String>> verbs) {
-        List<Running> commands = verbs.stream().map(verb -> Heapmon.command(verb, jvm.pid()).start()).collect(Collectors.toList());
+        List<Running> commands = verbs.stream().map(verb -> Heapmon.command(verb, jvm.pid()).start())
+                .collect(Collectors.toList());
         try {
             return commands.stream().map(Running::finish).collect(Collectors.toList());
         } finally {

@@ -28,7 +28,8 @@ class EndlessTest {
     private static final int CLASSES_PER_STEP = Build.LONG ? 3000 : 300;
     private static final long MIB = 1 << 20;
     private static final long CAP_BYTES = (Build.LONG ? 64 : 8) * MIB;
-    private static final List<Collector> COLLECTORS = List.of(Collector.G1, Collector.PARALLEL, Collector.SERIAL, Collector.ZGC);
+    private static final List<Collector> COLLECTORS = List.of(Collector.G1, Collector.PARALLEL, Collector.SERIAL,
+            Collector.ZGC);
 
     @Test
     void memoryAndReferencesLevelOff() throws IOException {
@@ -76,7 +77,8 @@ class EndlessTest {
 
         void endStep() throws IOException {
             List.of(sampled, plain).forEach(jvm -> jvm.awaitLine("CLASSES"));
-            readings.add(new Reading(residentBytes(sampled) - residentBytes(plain), Host.stats(sampled.pid()), Host.jniReferences(sampled)));
+            readings.add(new Reading(residentBytes(sampled) - residentBytes(plain), Host.stats(sampled.pid()),
+                    Host.jniReferences(sampled)));
         }
 
         void print() {
@@ -92,9 +94,12 @@ class EndlessTest {
             Host.unharmed(sampled.finish(), 0);
             Reading last = readings.get(STEPS - 1);
             assertThat(last.figure("coarsened_samples")).as("%s reached the cap", setup).isPositive();
+            assertThat(last.figure("collected_samples")).as("%s lets go of dead samples", setup)
+                    .isGreaterThan(last.figure("live_samples"));
             assertThat(readings).as("%s stays under the cap", setup)
                     .allMatch(reading -> reading.figure("memory_bytes") < CAP_BYTES && reading.residentBytes < CAP_BYTES);
-            assertThat(lateGrowth(reading -> reading.residentBytes)).as("%s, resident bytes", setup).isLessThan(CAP_BYTES / 8);
+            assertThat(lateGrowth(reading -> reading.residentBytes)).as("%s, resident bytes", setup)
+                    .isLessThan(CAP_BYTES / 8);
             assertThat(lateGrowth(reading -> reading.globalReferences)).as("%s, global references", setup).isZero();
             // A reference kept for each class, or for each sample, would add several times this.
             assertThat(lateGrowth(reading -> reading.weakReferences - reading.figure("live_samples")))
@@ -118,7 +123,8 @@ class EndlessTest {
         /** Without the pages of libraries, which the kernel can drop. */
         private static long residentBytes(Running jvm) throws IOException {
             return Files.readAllLines(Path.of("/proc/" + jvm.pid() + "/status")).stream()
-                    .filter(line -> line.startsWith("RssAnon:")).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10).sum();
+                    .filter(line -> line.startsWith("RssAnon:"))
+                    .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10).sum();
         }
     }
 

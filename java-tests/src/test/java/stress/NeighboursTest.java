@@ -81,7 +81,8 @@ class NeighboursTest {
     @ParameterizedTest
     @MethodSource("setups")
     void flightRecorderRunsAlongside(Setup setup) throws IOException {
-        Jvm java = setup.jvm("interval=64k,file=app.pb.gz").flags("-XX:StartFlightRecording=settings=profile,filename=app.jfr");
+        Jvm java = setup.jvm("interval=64k,file=app.pb.gz")
+                .flags("-XX:StartFlightRecording=settings=profile,filename=app.jfr");
         try (Running jvm = java.main(Obedient.class).start()) {
             Host.order(jvm, "work", "gc", "thread");
             Result run = sawTheWork(Host.unharmed(jvm.finish(), 0));
@@ -95,7 +96,8 @@ class NeighboursTest {
     @MethodSource("otherJdks")
     void theFirstOfSeveralCopiesStaysInCharge(Jdk jdk) throws IOException {
         Path copy = Files.copy(Build.AGENT, Build.newFolder().resolve("libheapmon.so"));
-        Jvm java = Jvm.on(jdk).agent(OPTIONS).agent("file=twice.pb.gz").flags("-agentpath:" + copy + "=file=copy.pb.gz");
+        Jvm java = Jvm.on(jdk).agent(OPTIONS).agent("file=twice.pb.gz")
+                .flags("-agentpath:" + copy + "=file=copy.pb.gz");
         try (Running jvm = java.main(Obedient.class).start()) {
             Host.order(jvm, "work");
             assertThat(Host.jcmdLoad(jdk, jvm, copy, "file:attached.pb.gz")).contains("return code: -1");
@@ -113,7 +115,8 @@ class NeighboursTest {
     @ParameterizedTest
     @MethodSource("jdks")
     void javaToolOptionsReachChildJvmsHoweverTheyAreLaunched(Jdk jdk) {
-        String agent = "-agentpath:" + Build.AGENT + "=interval=64k,native=detail,native-interval=16k,file=app-%p.pb.gz";
+        String agent =
+                "-agentpath:" + Build.AGENT + "=interval=64k,native=detail,native-interval=16k,file=app-%p.pb.gz";
         for (String mechanism : List.of("FORK", "VFORK")) {
             Jvm java = Jvm.on(jdk).flags("-Djdk.lang.Process.launchMechanism=" + mechanism);
             try (Running jvm = java.main(Obedient.class).env("JAVA_TOOL_OPTIONS", agent).start()) {

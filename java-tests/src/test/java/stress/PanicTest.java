@@ -30,7 +30,8 @@ class PanicTest {
     private static final String OPTIONS = "interval=64k,native=summary,file=app.pb.gz,every=1s";
 
     static Stream<Arguments> whileRunning() {
-        return onJdks("vm-init", "thread-start", "allocation", "pause-end", "resource-exhausted", "oom", "worker", "upkeep",
+        return onJdks("vm-init", "thread-start", "allocation", "pause-end", "resource-exhausted", "oom", "worker",
+                "upkeep",
                 "job", "periodic", "api", "connect", "dump", "report");
     }
 
@@ -117,7 +118,8 @@ class PanicTest {
     }
 
     private static Program panicking(Jdk jdk, String place, Class<?> main) {
-        return Jvm.on(jdk).agent(OPTIONS).flags("-Xmx64m", "-XX:TieredStopAtLevel=1").main(main).env("HEAPMON_PANIC_IN", place);
+        return Jvm.on(jdk).agent(OPTIONS).flags("-Xmx64m", "-XX:TieredStopAtLevel=1").main(main)
+                .env("HEAPMON_PANIC_IN", place);
     }
 
     private static String reason(String place) {
