@@ -99,7 +99,7 @@ class ControlTest {
 
     @ParameterizedTest
     @MethodSource("jdks")
-    void firstAttachesAtOnceLoadOneAgent(Jdk jdk) throws IOException {
+    void firstAttachesAtOnceLoadOneAgent(Jdk jdk) {
         try (Running jvm = Jvm.on(jdk).main(Obedient.class).start()) {
             jvm.awaitLine("READY");
             assertThat(atOnce(jvm, Collections.nCopies(4, List.of("attach"))))
@@ -112,7 +112,7 @@ class ControlTest {
     }
 
     @Test
-    void aJavaAgentCanStartSamplingBeforeTheAgentHearsThatTheJvmRuns() throws IOException {
+    void aJavaAgentCanStartSamplingBeforeTheAgentHearsThatTheJvmRuns() {
         Jvm java = Jvm.on(Jdk.newest()).flags(JavaAgent.flag(EarlyStart.class) + "=every=1s,file=app.pb.gz")
                 .agent("paused");
         try (Running jvm = java.main(Obedient.class).start()) {
@@ -133,11 +133,15 @@ class ControlTest {
         }
     }
 
-    private static List<String> threadNames(Running jvm) throws IOException {
+    private static List<String> threadNames(Running jvm) {
         Path tasks = Path.of("/proc/" + jvm.pid() + "/task");
         List<String> names = new ArrayList<>();
         for (String task : Host.names(tasks)) {
-            names.add(Files.readString(tasks.resolve(task).resolve("comm")).trim());
+            try {
+                names.add(Files.readString(tasks.resolve(task).resolve("comm")).trim());
+            } catch (IOException ended) {
+                // The JVM ends idle compiler threads.
+            }
         }
         return names;
     }

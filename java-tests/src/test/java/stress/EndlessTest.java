@@ -28,8 +28,8 @@ class EndlessTest {
     private static final int CLASSES_PER_STEP = Build.LONG ? 3000 : 300;
     private static final long MIB = 1 << 20;
     private static final long CAP_BYTES = (Build.LONG ? 64 : 8) * MIB;
-    private static final List<Collector> COLLECTORS = List.of(Collector.G1, Collector.PARALLEL, Collector.SERIAL,
-            Collector.ZGC);
+    private static final List<Collector> COLLECTORS =
+            List.of(Collector.G1, Collector.PARALLEL, Collector.SERIAL, Collector.ZGC);
 
     @Test
     void memoryAndReferencesLevelOff() throws IOException {

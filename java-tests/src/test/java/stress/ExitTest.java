@@ -104,8 +104,7 @@ class ExitTest {
     }
 
     @Test
-    @EnabledIfSystemProperty(named = "heapmon.long", matches = "true", disabledReason =
-            "it waits out the limit of 30 s")
+    @EnabledIfSystemProperty(named = "heapmon.long", matches = "true", disabledReason = "it takes 30 s")
     void aDiskThatHangsDoesNotKeepTheJvmFromEnding() {
         Result run = Jvm.on(Jdk.newest()).agent("file=exit.pb.gz").main(Obedient.class)
                 .env("LD_PRELOAD", NativeLibrary.of("hung_disk")).run().succeeded();

@@ -31,8 +31,7 @@ class PanicTest {
 
     static Stream<Arguments> whileRunning() {
         return onJdks("vm-init", "thread-start", "allocation", "pause-end", "resource-exhausted", "oom", "worker",
-                "upkeep",
-                "job", "periodic", "api", "connect", "dump", "report");
+                "upkeep", "job", "periodic", "api", "connect", "dump", "report");
     }
 
     static Stream<Arguments> outOfReach() {
