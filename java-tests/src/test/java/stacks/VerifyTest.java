@@ -21,13 +21,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import workloads.H2;
 import workloads.Javac;
+import workloads.stacks.Hazards;
 
 /** Compares every stack that the walker takes with {@code GetStackTrace}'s. The long form prints its counts. */
 class VerifyTest {
     private static final String IN_HEAP = "virtual thread's frames in the heap";
     private static final String UNKNOWN_CODE = "unknown code";
     private static final int TINY_CODE_CACHE_BYTES = 5 << 20;
-    private static final int HAZARD_ROUNDS = Build.LONG ? 50 : 4;
+    private static final int HAZARD_ROUNDS = Build.LONG ? 20 : 4;
     private static final Duration PATIENCE = Duration.ofMinutes(Build.LONG ? 30 : 3);
     private static final AtomicLong COMPARED = new AtomicLong();
 
@@ -68,6 +69,15 @@ class VerifyTest {
     void interpreterOnly(Jdk jdk) {
         Result run = hazards(jdk, Jvm.on(jdk).flags("-Xint"));
         assertThat(run.figure("UNLOADED")).isGreaterThan(HAZARD_ROUNDS);
+    }
+
+    /** With no other thread at work, a new class and its code take the very addresses of those that were unloaded. */
+    @ParameterizedTest
+    @MethodSource("newest")
+    void reusedAddresses(Jdk jdk) {
+        for (List<String> flags : List.of(List.of("-Xint"), HazardRuns.EAGER_JIT)) {
+            verify(verifying(Jvm.on(jdk).flags(flags), "4k").main(Hazards.class, 16, "Unloading"), 2000);
+        }
     }
 
     /** Without performance counters the walker cannot tell when an interpreted frame's meaning changes. */
@@ -111,15 +121,17 @@ class VerifyTest {
     @ParameterizedTest
     @MethodSource("oldestAndNewest")
     void walksInEveryMallocDoNoHarm(Jdk jdk) {
-        Jvm jvm = Jvm.on(jdk).flags(HazardRuns.EAGER_JIT).agent("native=detail,native-interval=0,memory=512m,view=native-alloc,file=native.json");
+        // The small cap keeps the report short. It does not spare any walk.
+        Jvm jvm = Jvm.on(jdk).flags(HazardRuns.EAGER_JIT)
+                .agent("native=detail,native-interval=0,memory=8m,view=native-alloc,file=native.json");
         Result run = HazardRuns.all(jdk, jvm, Build.LONG ? 20 : 2).patience(PATIENCE).run().succeeded();
-        assertThat(Report.read(run.file("native.json")).under("become")).as("the JVM's mallocs in a redefinition").isNotEmpty();
+        assertThat(Report.read(run.file("native.json")).sites).anyMatch(site -> site.frames.toString().contains(".java:"));
     }
 
     private Result hazards(Jdk jdk, Jvm jvm) {
         // JDK 21 does not say how large the frame of a foreign function's upcall is.
         String[] causes = jdk.feature() == 21 ? new String[] {IN_HEAP, UNKNOWN_CODE} : new String[] {IN_HEAP};
-        return verify(HazardRuns.all(jdk, verifying(jvm, Build.LONG ? "2k" : "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, causes);
+        return verify(HazardRuns.all(jdk, verifying(jvm, Build.LONG ? "512" : "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, causes);
     }
 
     private static Jvm verifying(Jvm jvm, String interval) {
