@@ -114,7 +114,7 @@ final class AccuracySection implements Section {
 
     private static ToLongFunction<String> collapsed(Result run) throws IOException {
         List<String> lines = Files.readAllLines(run.file("p.collapsed"));
-        return site -> lines.stream().filter(line -> line.contains("." + site + ";"))
+        return site -> lines.stream().filter(line -> line.contains("." + site + ";byte[]"))
                 .mapToLong(line -> Long.parseLong(line.substring(line.lastIndexOf(' ') + 1))).sum();
     }
 

@@ -61,6 +61,8 @@ class AccuracyTest {
         Result run = Jvm.on(jdk).flags(Build.LONG ? "-Xmx4g" : "-Xmx256m").agent((Build.LONG ? "interval=128k" : "interval=32k") + ",file=p.json")
                 .main(LiveSet.class, Build.LONG ? 2048 : 64).run().succeeded();
         Report report = Report.read(run.file("p.json"));
+        // The list's own array is live too, and is not in the truth.
+        report.sites.removeIf(site -> !site.className.equals("byte[]"));
         // Both tolerances are nearly four standard deviations of the smallest site, or more.
         run.truths().forEach((site, truth) -> assertThat(report.bytesUnder(site)).as(site)
                 .isCloseTo(truth.bytes, withinPercentage(Build.LONG ? 6 : 22)));
