@@ -47,6 +47,8 @@ class OutOfMemoryTest {
                 .filter(handling -> Build.LONG || collector == Collector.G1 && handling != Handling.COMMAND
                         || jdk == Jdk.newest() && handling == (collector == Collector.G1 ? Handling.COMMAND : Handling.EXIT))
                 .filter(handling -> collector != Collector.EPSILON && collector.isIn(jdk))
+                // On JDK 11 ZGC cannot even open the class path in so small a heap.
+                .filter(handling -> collector != Collector.ZGC || jdk.feature() > 11)
                 .map(handling -> Arguments.of(jdk, collector, handling))));
     }
 
