@@ -101,9 +101,11 @@ class EndlessTest {
             assertThat(lateGrowth(reading -> reading.residentBytes)).as("%s, resident bytes", setup)
                     .isLessThan(CAP_BYTES / 8);
             assertThat(lateGrowth(reading -> reading.globalReferences)).as("%s, global references", setup).isZero();
-            // A reference kept for each class, or for each sample, would add several times this.
+            // A reference kept for each would add four times the limit. Classes count only in the long form: in the
+            // short one the agent's caches of them are still filling.
+            long events = Build.LONG ? CLASSES_PER_STEP * STEPS : last.figure("samples");
             assertThat(lateGrowth(reading -> reading.weakReferences - reading.figure("live_samples")))
-                    .as("%s, weak references beyond the live samples", setup).isLessThan(CLASSES_PER_STEP * STEPS / 12);
+                    .as("%s, weak references beyond the live samples", setup).isLessThan(events / 12);
             COUNTS.add("JVMs with endless stacks and classes", 1);
             COUNTS.add("new classes in them", CLASSES_PER_STEP * STEPS);
             COUNTS.add("samples in them", last.figure("samples"));
