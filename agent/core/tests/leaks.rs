@@ -71,8 +71,8 @@ fn sessions(rng: &mut SmallRng, per_second: f64, lifetime: f64) -> Lives {
 
 /// Each site is given as its line, its caller's line and its samples.
 fn profile(heap: Heap, sites: impl IntoIterator<Item = (u32, u32, Lives)>) -> Profile {
-    let mut profile = Profile::default();
-    profile.frames = (0..100).map(|line| Frame::java("app.Main.run", "Main.java", line)).collect();
+    let frames = (0..100).map(|line| Frame::java("app.Main.run", "Main.java", line)).collect();
+    let mut profile = Profile { frames, ..Profile::default() };
     profile.meta.duration_millis = millis(SECONDS);
     profile.meta.last_collection_millis = Some(millis(SECONDS));
     profile.meta.whole_heap_millis = heap.is_whole(SECONDS).then_some(millis(SECONDS));
