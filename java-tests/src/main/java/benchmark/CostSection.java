@@ -25,7 +25,7 @@ final class CostSection implements Section {
     @Override
     public void run() {
         String caption = "`Churn`, µs per MiB allocated: with no agent, and what each adds. The floor is an empty JVMTI "
-                + "callback at heapmon's rate. Five JVMs take " + TURNS + " turns each, and the median turn counts; "
+                + "callback at heapmon's rate. The five JVMs take " + TURNS + " turns each, and the median turn counts; "
                 + "the figures are the median and the range of " + JVMS + " such sets.";
         try (Table table = new Table(
                 caption, "JDK", "Interval", "Depth", BARE, "floor", HEAPMON, PEER, "JFR", HEAPMON + " / " + PEER)) {
