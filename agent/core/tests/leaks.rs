@@ -160,6 +160,15 @@ fn a_leak_in_batches_is_growing() {
 }
 
 #[test]
+fn a_leak_that_follows_the_load_is_growing_or_at_least_a_suspect() {
+    let slows_to = |share: f64| {
+        move |rng: &mut _| [leak(rng, 20.0 * share), cache(rng, 300.0 * (1.0 - share), 0.0, 15.0)].concat()
+    };
+    assert_mostly(Heap::Whole, slows_to(0.65), Verdict::is_growing);
+    assert_mostly(Heap::Whole, slows_to(0.3), Verdict::is_suspect);
+}
+
+#[test]
 fn a_cache_is_level_from_when_it_filled() {
     for heap in CONFIRMED {
         for (from, to) in [(0.0, 3.0), (0.0, 20.0), (14.0, 16.0)] {

@@ -91,8 +91,10 @@ impl<'a> Window<'a> {
     fn is_steady(&self, from: f64, to: f64) -> bool {
         let third = |index: f64| (from + (to - from) * index / 3.0, from + (to - from) * (index + 1.0) / 3.0);
         let least = 0.2 * self.born(from, to) / 3.0;
-        [0.0, 1.0, 2.0].map(third).iter().all(|&(from, to)| self.born(from, to) > least)
-            && !self.is_fuller(third(0.0), third(2.0))
+        let births = [0.0, 1.0, 2.0].map(third).map(|(from, to)| self.born(from, to));
+        // A leak follows the load, which varies. Only a pace that has halved counts as slowing down.
+        let has_slowed = births[0] > 2.0 * births[2] && self.is_fuller(third(0.0), third(2.0));
+        births.iter().all(|&births| births > least) && !has_slowed
     }
 
     /// The last stretch is far emptier than the rest, or far longer than any earlier wait between births.

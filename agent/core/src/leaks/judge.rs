@@ -38,12 +38,15 @@ pub fn judge(evidence: &Evidence, watch: &Watch, significance: f64) -> Verdict {
     if turns_over(evidence, watch, &window) {
         return Verdict::TurningOver;
     }
+    if window.flow().is_some_and(|flow| flow.arrivals >= MIN_TESTED_SAMPLES && flow.departures <= flow.arrivals / 2.0) {
+        return Verdict::Unclear(Doubt::UnevenGrowth { more_millis: longer_by(1.0) });
+    }
     // The test for growth needs a run of that many in half of the window.
     let needed = -2.6 * significance.log2();
     Verdict::Unclear(if evidence.held() < needed / 2.0 {
         Doubt::FewSamples { more_millis: longer_by(needed / evidence.held().max(1.0) - 1.0) }
     } else {
-        Doubt::Uneven { more_millis: longer_by(1.0) }
+        Doubt::NoTrend { more_millis: longer_by(1.0) }
     })
 }
 

@@ -33,7 +33,10 @@ pub enum Doubt {
         more_millis: u64,
     },
     /// It grows in bursts, or ever more slowly, or has only just begun.
-    Uneven {
+    UnevenGrowth {
+        more_millis: u64,
+    },
+    NoTrend {
         more_millis: u64,
     },
 }
@@ -65,7 +68,7 @@ impl Verdict {
         match self {
             Self::Growing(rate) => (3, rate.bytes_per_second),
             Self::Unclear(Doubt::Unconfirmed(rate)) => (2, rate.bytes_per_second),
-            Self::Unclear(Doubt::FaintGrowth { .. }) => (1, 0.0),
+            Self::Unclear(Doubt::FaintGrowth { .. } | Doubt::UnevenGrowth { .. }) => (1, 0.0),
             _ => (0, 0.0),
         }
     }
@@ -74,7 +77,10 @@ impl Verdict {
     pub fn more_millis(&self) -> Option<u64> {
         match *self {
             Self::Unclear(
-                Doubt::FaintGrowth { more_millis } | Doubt::FewSamples { more_millis } | Doubt::Uneven { more_millis },
+                Doubt::FaintGrowth { more_millis }
+                | Doubt::FewSamples { more_millis }
+                | Doubt::UnevenGrowth { more_millis }
+                | Doubt::NoTrend { more_millis },
             ) => Some(more_millis),
             _ => None,
         }
@@ -93,7 +99,8 @@ impl Verdict {
             Self::Unclear(Doubt::NoCollection) => "no collection yet: needs --gc".to_owned(),
             Self::Unclear(Doubt::FaintGrowth { more_millis }) => watch("may be growing", more_millis),
             Self::Unclear(Doubt::FewSamples { more_millis }) => watch("few samples", more_millis),
-            Self::Unclear(Doubt::Uneven { more_millis }) => watch("no steady trend", more_millis),
+            Self::Unclear(Doubt::UnevenGrowth { more_millis }) => watch("grows unevenly", more_millis),
+            Self::Unclear(Doubt::NoTrend { more_millis }) => watch("no steady trend", more_millis),
         }
     }
 }
