@@ -30,6 +30,11 @@ pub fn class_name(internal_name_or_signature: &str) -> String {
     name + &"[]".repeat(dimensions)
 }
 
+/// A class's name without its package.
+pub fn simple_name(class: &str) -> &str {
+    class.rsplit_once('.').map_or(class, |(_, simple)| simple)
+}
+
 /// Decodes the JVM's modified UTF-8. Bytes that are not valid in it, such as half a surrogate pair, become U+FFFD.
 pub fn decode_modified_utf8(bytes: &[u8]) -> Cow<'_, str> {
     simd_cesu8::mutf8::decode_lossy(bytes)

@@ -119,7 +119,8 @@ impl<'a> Leaks<'a> {
             let time = human_millis(self.watch.length_millis());
             notes
                 .push(format!("A cache that is still filling, or objects that live over {time}, also grow like this."));
-            notes.extend(self.view.is_native().then(|| UNCOLLECTED_OWNERS.to_owned()));
+            let is_just_collected = meta.whole_heap_millis.is_some_and(|at| at >= meta.duration_millis / 10 * 9);
+            notes.extend((self.view.is_native() && !is_just_collected).then(|| UNCOLLECTED_OWNERS.to_owned()));
         }
         let grows = |leaks: Leaks| leaks.findings.iter().any(|finding| finding.verdict.is_growing());
         if !self.view.is_native() && meta.native.is_some() && grows(Self::of_native(self.profile)) {

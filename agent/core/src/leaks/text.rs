@@ -2,6 +2,7 @@
 
 use super::evidence::bytes_at;
 use super::{Finding, Leaks, Verdict};
+use crate::names::simple_name;
 use crate::report::{Align, Cell, Colour, Table, Tone, bars, heading_with_notes};
 use crate::units::human_bytes;
 
@@ -63,7 +64,7 @@ impl Leaks<'_> {
             tone.cell(finding.verdict.detail()),
             Tone::Strong.cell(human_bytes(finding.in_use.bytes)),
             tone.cell(self.trend_line(finding)),
-            finding.class.into(),
+            simple_name(finding.class).into(),
             self.line_name(finding).into(),
         ]
     }

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use foldhash::HashMap;
 
 use super::{Align, Cell, Pattern, Table, Tone};
+use crate::names::simple_name;
 use crate::options::choice;
 use crate::profile::{Frame, FrameId, FrameKind};
 
@@ -223,7 +224,7 @@ impl<'a> GroupTable<'a> {
         let or_unknown = |name: &str| if name.is_empty() { Tone::Faint.cell("[unknown]") } else { name.into() };
         // Beside a line, the package would only make the table too wide for a terminal.
         let is_beside_code = matches!(self.by, Grouping::Line | Grouping::Method);
-        let class = group.class.rsplit_once('.').filter(|_| is_beside_code).map_or(group.class, |(_, simple)| simple);
+        let class = if is_beside_code { simple_name(group.class) } else { group.class };
         let class = match group.other_classes {
             0 => or_unknown(class),
             others => format!("{class} +{others}").into(),

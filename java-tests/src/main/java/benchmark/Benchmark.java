@@ -1,24 +1,32 @@
 package benchmark;
 
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
+import java.util.function.Supplier;
 
 /** Prints the named sections, or all of them, as Markdown. */
 public final class Benchmark {
-    private static final List<String> SECTIONS = List.of("accuracy", "cost", "programs", "overheads", "native", "reports", "service");
-
     private Benchmark() {}
 
     public static void main(String[] args) throws Exception {
-        List<String> chosen = args.length == 0 ? SECTIONS : List.of(args);
-        if (!SECTIONS.containsAll(chosen)) {
-            System.err.println("no such section in " + chosen + "; choose from " + SECTIONS);
+        Map<String, Supplier<Section>> sections = new LinkedHashMap<>();
+        sections.put("accuracy", AccuracySection::new);
+        sections.put("cost", CostSection::new);
+        sections.put("programs", ProgramsSection::new);
+        sections.put("overheads", OverheadsSection::new);
+        sections.put("native", NativeSection::new);
+        sections.put("reports", ReportsSection::new);
+        sections.put("service", ServiceSection::new);
+
+        List<String> chosen = args.length == 0 ? List.copyOf(sections.keySet()) : List.of(args);
+        if (!sections.keySet().containsAll(chosen)) {
+            System.err.println("no such section in " + chosen + "; choose from " + sections.keySet());
             System.exit(2);
         }
         for (String name : chosen) {
-            String title = name.substring(0, 1).toUpperCase(Locale.ROOT) + name.substring(1);
-            System.out.println("## " + title + "\n");
-            Class.forName("benchmark." + title + "Section").asSubclass(Section.class).getDeclaredConstructor().newInstance().run();
+            System.out.println("## " + name + "\n");
+            sections.get(name).get().run();
         }
     }
 }
