@@ -1,6 +1,7 @@
 //! Starting, stopping, forking, baselines and the memory cap.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use heapmon_core::profile::View;
 use heapmon_native::{Settings, Tracker};
@@ -51,12 +52,16 @@ fn a_panic_in_a_hook_stops_the_tracker_and_the_imports_get_their_functions_back(
 #[test]
 fn tracking_starts_and_stops_under_load() {
     under_each_allocator(|| {
-        let fixture = Fixture::of("threads.c");
+        let fixture = Fixture::load(&build("threads.c", "libthreads.so", &[]), libc::RTLD_NOW);
         let threads = 4;
         fixture.call("start_churning", 0, 0);
         for _ in 0..10 {
             let mut tracker = start(EXACT);
-            while profile(&mut tracker).total(View::NativeAlloc).objects < 100.0 {}
+            let deadline = Instant::now() + Duration::from_secs(30);
+            while profile(&mut tracker).total(View::NativeAlloc).objects < 100.0 {
+                assert!(Instant::now() < deadline, "no calls are seen");
+                tracker.tick();
+            }
             tracker.stop("it was asked to", 0);
             // A thread can hold one block, and can have freed one while the tracker was stopping.
             assert!(live(&mut tracker, &fixture.name).1 <= 2 * threads);

@@ -1,6 +1,7 @@
 //! The ways in which libraries are linked and loaded.
 
 use std::ffi::CString;
+use std::sync::atomic::Ordering::Relaxed;
 
 use heapmon_native::{PatchError, replace_import};
 
@@ -141,5 +142,22 @@ fn one_import_can_be_replaced_and_is_then_left_alone_and_reported() {
         let mut tracker = start(EXACT);
         assert_eq!(fixture.call("take", 1, 0), 42);
         assert!(report(&mut tracker).notes[0].contains("libsealed.so"));
+    });
+}
+
+#[test]
+fn a_hook_that_the_loader_writes_over_is_soon_put_back() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut tracker = start(EXACT);
+        tracker.tick();
+        // SAFETY: this is what the loader would write.
+        unsafe { replace_import(&fixture.name, c"malloc", libc::malloc as *const ()).unwrap() };
+        fixture.call("take", 1, 0);
+
+        NOW_MILLIS.store(200, Relaxed);
+        tracker.tick();
+        fixture.call("take", 100, 0);
+        assert_eq!(live(&mut tracker, &fixture.name), (100, 1));
     });
 }

@@ -14,8 +14,7 @@ use crate::tracking::report::{Census, Symbolizer};
 use crate::tracking::tables::{MAX_HISTORY_POINTS, Tables};
 use crate::{Host, Settings};
 
-/// Imports are checked this often even if no library has come or gone: the loader can write over a hook.
-const RECHECK_MILLIS: u64 = 30_000;
+const MAX_RECHECK_MILLIS: u64 = 30_000;
 const MIN_HISTORY_STEP_MILLIS: u64 = 100;
 
 /// A process has one set of imports, so only one tracker runs at a time. Dropping it stops it.
@@ -24,6 +23,7 @@ pub struct Tracker {
     settings: Settings,
     started_millis: u64,
     next_history_millis: u64,
+    hooked_millis: u64,
     next_recheck_millis: u64,
     baseline: Option<Totals>,
     accountant: Accountant,
@@ -51,6 +51,7 @@ impl Tracker {
                 settings,
                 started_millis,
                 next_history_millis: started_millis,
+                hooked_millis: started_millis,
                 next_recheck_millis: started_millis,
                 baseline: None,
                 accountant: Accountant::new(),
@@ -94,11 +95,7 @@ impl Tracker {
         }
         gate::untracked(|| {
             let now_millis = self.tables.host.now_millis();
-            if now_millis >= self.next_recheck_millis || Binding::may_have_lost_a_thunk() || imports::is_stale() {
-                // If it fails, the libraries are still stale at the next tick.
-                let _ = imports::patch_all();
-                self.next_recheck_millis = now_millis + RECHECK_MILLIS;
-            }
+            self.keep_hooks_in(now_millis);
             self.tables.sites.retire_idle();
             if now_millis >= self.next_history_millis {
                 self.tables.sites.record_history(now_millis);
@@ -164,6 +161,20 @@ impl Tracker {
 
     pub fn memory_bytes(&self) -> usize {
         gate::untracked(|| self.tables.memory_bytes()) + self.symbolizer.memory_bytes()
+    }
+
+    /// A thread that was already in the loader, binding an import, writes over its new hook. So imports are checked
+    /// again at the next tick, and then at doubling intervals.
+    fn keep_hooks_in(&mut self, now_millis: u64) {
+        if now_millis >= self.next_recheck_millis || Binding::may_have_lost_a_thunk() || imports::is_stale() {
+            // If it fails, the libraries are still stale at the next tick.
+            let _ = imports::patch_all();
+            self.next_recheck_millis =
+                now_millis + now_millis.saturating_sub(self.hooked_millis).min(MAX_RECHECK_MILLIS);
+        }
+        if imports::has_new_hooks() {
+            (self.hooked_millis, self.next_recheck_millis) = (now_millis, now_millis);
+        }
     }
 
     fn interval_bytes(&self) -> u32 {

@@ -11,7 +11,7 @@ use std::ffi::CStr;
 
 pub use libraries::{FOREIGN_CALLS, Library, LibraryId, Loaded, MAX_LIBRARIES, library, loaded};
 pub use loader::{Settled, export_at};
-pub use patcher::{is_stale, patch_all, restore_all, unpatched_libraries};
+pub use patcher::{has_new_hooks, is_stale, patch_all, restore_all, unpatched_libraries};
 
 use crate::PatchError;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::ATTEMPTS;
 use super::libraries::{self, Library, LibraryId};
@@ -13,7 +13,11 @@ use crate::PatchError;
 use crate::tracking::hooks::{Binding, Target};
 use crate::tracking::locked;
 
+/// An import changes under a pass only when the loader binds it, at its first call.
+const PASSES: usize = 3;
+
 static PATCHED_GENERATION: AtomicU64 = AtomicU64::new(0);
+static HAS_NEW_HOOKS: AtomicBool = AtomicBool::new(false);
 static UNPATCHED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 struct Write {
@@ -22,9 +26,20 @@ struct Write {
     new: usize,
 }
 
+#[derive(PartialEq)]
+enum Pass {
+    Whole,
+    MissedSome,
+}
+
 /// Whether a library has come or gone since the last patching.
 pub fn is_stale() -> bool {
     Generation::current().0 != PATCHED_GENERATION.load(Relaxed)
+}
+
+/// Whether a hook has been put in since this was last asked.
+pub fn has_new_hooks() -> bool {
+    HAS_NEW_HOOKS.swap(false, Relaxed)
 }
 
 /// The libraries of which the last patching had to leave some calls unseen.
@@ -34,7 +49,12 @@ pub fn unpatched_libraries() -> Vec<String> {
 
 /// Hooks every import that is not hooked yet. It waits for the loader, so hold no lock.
 pub fn patch_all() -> Result<(), PatchError> {
-    (0..ATTEMPTS).find_map(|_| try_patch()).unwrap_or(Err(PatchError::Unsettled))
+    for _ in 0..PASSES {
+        if (0..ATTEMPTS).find_map(|_| try_patch()).ok_or(PatchError::Unsettled)?? == Pass::Whole {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Gives every import back its function. A hook whose address the program has copied stays callable.
@@ -48,7 +68,7 @@ pub fn restore_all() {
     });
 }
 
-fn try_patch() -> Option<Result<(), PatchError>> {
+fn try_patch() -> Option<Result<Pass, PatchError>> {
     let settled = Settled::wait();
     let scan = Scan::take(settled)?;
     let ids = libraries::register(&scan);
@@ -71,12 +91,17 @@ fn try_patch() -> Option<Result<(), PatchError>> {
     }
     let written = apply(settled, &writes)?;
     let was_hooked = scan.slots.iter().any(|slot| Binding::of_thunk(slot.value).is_some());
-    if written == 0 && !was_hooked && !writes.is_empty() {
+    if written.is_empty() && !was_hooked && !writes.is_empty() {
         return Some(Err(PatchError::Refused));
     }
+    for missed in writes.iter().filter(|write| !written.contains(&write.address)) {
+        let owner = scan.libraries.iter().position(|scanned| scanned.span.contains(&missed.address));
+        unpatched.extend(owner.and_then(|index| ids[index]).map(|id| libraries::library(id).name.clone()));
+    }
+    HAS_NEW_HOOKS.fetch_or(!written.is_empty(), Relaxed);
     *locked(&UNPATCHED) = unpatched;
     PATCHED_GENERATION.store(settled.0.0, Relaxed);
-    Some(Ok(()))
+    Some(Ok(if written.len() == writes.len() { Pass::Whole } else { Pass::MissedSome }))
 }
 
 fn wants_hook(library: &Library, scanned: &Scanned, slot: &Slot) -> bool {
@@ -103,14 +128,17 @@ fn bind(id: LibraryId, scanned: &Scanned, slot: &Slot, settled: Settled) -> Opti
     Binding::obtain(id, slot.function, target)
 }
 
-/// Counts the words written. `None` if the list of libraries has changed, and none was.
-fn apply(settled: Settled, writes: &[Write]) -> Option<usize> {
-    let mut written = 0;
+/// Gives the addresses written. `None` if the list of libraries has changed, and none was.
+fn apply(settled: Settled, writes: &[Write]) -> Option<Vec<usize>> {
+    // Nothing may be allocated during the visit.
+    let mut written = Vec::with_capacity(writes.len());
     let is_current = settled.visit(|image| {
         let span = image.span();
         for write in writes.iter().filter(|write| span.contains(&write.address)) {
             // SAFETY: the library has settled. A thunk lives for ever, and calls the function that it replaces.
-            written += usize::from(unsafe { image.exchange(write.address, write.old, write.new) });
+            if unsafe { image.exchange(write.address, write.old, write.new) } {
+                written.push(write.address);
+            }
         }
     });
     is_current.then_some(written)
