@@ -84,12 +84,16 @@ impl Fixture {
     }
 
     pub fn call(&self, function: &str, first: i64, second: i64) -> i64 {
+        self.function(function)(first, second)
+    }
+
+    pub fn function(&self, function: &str) -> extern "C" fn(i64, i64) -> i64 {
         let name = CString::new(function).unwrap();
         // SAFETY: every fixture function has this signature, and tests pass what each one's comment asks for.
         unsafe {
             let address = libc::dlsym(self.handle, name.as_ptr());
             assert!(!address.is_null(), "no function {function}");
-            std::mem::transmute::<*mut c_void, extern "C" fn(i64, i64) -> i64>(address)(first, second)
+            std::mem::transmute::<*mut c_void, extern "C" fn(i64, i64) -> i64>(address)
         }
     }
 }

@@ -161,9 +161,42 @@ fn out_of_memory_stops_the_tracker_and_not_the_process() {
     isolated(|| {
         let fixture = Fixture::of("blocks.c");
         let mut tracker = start(EXACT);
-        assert_eq!(fixture.call("exhaust", 48 << 20, 0), 0);
+        let relieve = fixture.function("relieve");
+        let chain = fixture.call("exhaust", 48 << 20, 0);
+        tracker.tick();
+        assert_eq!(relieve(chain, 0), 0);
         tracker.tick();
         assert_eq!(report(&mut tracker).stop_reason, "the process ran out of native memory");
         assert!(!tracker.is_running() && live(&mut tracker, &fixture.name).0 > 8 << 20);
     });
+}
+
+#[test]
+fn a_report_makes_no_call_at_which_systemds_usual_filter_kills() {
+    isolated(|| {
+        let (fixture, sandbox) = (Fixture::of("blocks.c"), sandbox());
+        let mut tracker = start(EXACT);
+        fixture.call("leak", 10, 100);
+        assert_eq!(sandbox.call("kill_at", libc::SYS_mincore, 0), 0);
+        let ledger = report(&mut tracker).now.ledger.unwrap();
+        assert!(ledger.lines.iter().any(|line| line.name == fixture.name), "{ledger:?}");
+    });
+}
+
+#[test]
+fn where_a_pages_protection_cannot_be_learnt_nothing_is_patched() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        assert_eq!(
+            sandbox().call("refuse_futex_operation", (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG).into(), 0),
+            0
+        );
+        let mut tracker = Tracker::start(Box::new(FakeJvm::default()), EXACT, 1 << 20);
+        assert!(report(&mut tracker).stop_reason.contains("could not start"));
+        assert_ne!(fixture.call("take", 100, 0), 0);
+    });
+}
+
+fn sandbox() -> Fixture {
+    Fixture::load(&build("sandbox.c", "libsandbox.so", &[]), libc::RTLD_NOW)
 }

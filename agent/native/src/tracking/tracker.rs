@@ -11,7 +11,7 @@ use crate::tracking::hooks::{Binding, gate, thread};
 use crate::tracking::imports;
 use crate::tracking::ledger::Accountant;
 use crate::tracking::report::{Census, Symbolizer};
-use crate::tracking::tables::{MAX_HISTORY_POINTS, Tables};
+use crate::tracking::tables::{HEADROOM_BYTES, MAX_HISTORY_POINTS, PATCHING_HEADROOM_BYTES, Tables};
 use crate::{Host, Settings};
 
 const MAX_RECHECK_MILLIS: u64 = 30_000;
@@ -91,9 +91,16 @@ impl Tracker {
             return;
         }
         if let Some(reason) = self.tables.failure() {
-            return self.stop(reason, 0);
+            // The hooks already pass straight through, so the last census can wait for the memory that it needs.
+            if gate::untracked(|| self.tables.check_headroom(PATCHING_HEADROOM_BYTES + self.tables.memory_bytes())) {
+                self.stop(reason, 0);
+            }
+            return;
         }
         gate::untracked(|| {
+            if !self.tables.check_headroom(HEADROOM_BYTES) {
+                return;
+            }
             let now_millis = self.tables.host.now_millis();
             self.keep_hooks_in(now_millis);
             self.tables.sites.retire_idle();
@@ -166,7 +173,8 @@ impl Tracker {
     /// A thread that was already in the loader, binding an import, writes over its new hook. So imports are checked
     /// again at the next tick, and then at doubling intervals.
     fn keep_hooks_in(&mut self, now_millis: u64) {
-        if now_millis >= self.next_recheck_millis || Binding::may_have_lost_a_thunk() || imports::is_stale() {
+        let is_due = now_millis >= self.next_recheck_millis || Binding::may_have_lost_a_thunk() || imports::is_stale();
+        if is_due && self.tables.check_headroom(PATCHING_HEADROOM_BYTES) {
             // If it fails, the libraries are still stale at the next tick.
             let _ = imports::patch_all();
             self.next_recheck_millis =

@@ -43,7 +43,8 @@ pub struct Binding {
 }
 
 static BINDINGS: [Binding; MAX_BINDINGS] = [const { Binding::unused() }; MAX_BINDINGS];
-/// By library, function and bound target, so that a library that is loaded again gets the same bindings.
+/// By library, function and target. A library that is loaded again at one address gets the same bindings, and a pass that
+/// still sees it at another cannot change them.
 static INDICES: Mutex<BTreeMap<(LibraryId, Function, usize), usize>> = Mutex::new(BTreeMap::new());
 static OPEN_FIRST_CALLS: AtomicIsize = AtomicIsize::new(0);
 
@@ -92,7 +93,7 @@ impl Binding {
             Target::Lazy { .. } if function.shape() == Shape::Dlsym => (libc::dlsym as *const () as usize, 0),
             Target::Lazy { stub, slot } => (stub, slot),
         };
-        let key = (library, function, if lazy_slot == 0 { real } else { 0 });
+        let key = (library, function, real);
         let mut indices = locked(&INDICES);
         let index = indices.get(&key).copied().unwrap_or(indices.len());
         let binding = BINDINGS.get(index)?;

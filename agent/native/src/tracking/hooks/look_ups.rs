@@ -7,6 +7,7 @@ use super::binding::{Binding, Target};
 use super::function::{Function, Shape};
 use super::gate;
 use crate::tracking::imports;
+use crate::tracking::tables::PATCHING_HEADROOM_BYTES;
 
 /// Unless [`intercept`] has the answer, it ends in a jump: `RTLD_NEXT` and `RTLD_DEFAULT` go by the return address.
 #[unsafe(naked)]
@@ -42,7 +43,9 @@ pub unsafe extern "C-unwind" fn dlsym(_: usize, _: usize, _: usize, _: usize, _:
 /// which is how Java's foreign calls and JNA reach them, and otherwise zero.
 unsafe extern "C" fn intercept(handle: *mut c_void, name: *const c_char, to: &Binding) -> usize {
     // If it fails, the tracker's next tick tries again.
-    gate::enter(|_| imports::is_stale().then(imports::patch_all));
+    gate::enter(|tables| {
+        (imports::is_stale() && tables.check_headroom(PATCHING_HEADROOM_BYTES)).then(imports::patch_all)
+    });
     if [libc::RTLD_DEFAULT, libc::RTLD_NEXT].contains(&handle) {
         return 0;
     }

@@ -113,7 +113,7 @@ impl<'a> Image<'a> {
         }
         let page = (address & !(PAGE_BYTES - 1)) as *mut libc::c_void;
         // Another profiler may have opened the page, and count on its staying open.
-        let is_sealed = !is_writable(address);
+        let Some(is_sealed) = is_sealed(address) else { return false };
         // SAFETY: the word is aligned and in a data segment, which is never executable where RELRO seals it.
         unsafe {
             if is_sealed && libc::mprotect(page, PAGE_BYTES, libc::PROT_READ | libc::PROT_WRITE) != 0 {
@@ -164,10 +164,14 @@ impl<'a> Image<'a> {
 }
 
 /// Has the kernel add zero to the word, which fails, with no signal, where the page is read-only.
-fn is_writable(address: usize) -> bool {
+/// `None` if it fails for another reason.
+fn is_sealed(address: usize) -> Option<bool> {
     let unwatched = 0u32;
     let add_zero = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 0, libc::FUTEX_OP_CMP_EQ, 0);
     let operation = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
     // SAFETY: the addition is atomic and changes nothing, and nobody waits on either word.
-    unsafe { libc::syscall(libc::SYS_futex, &raw const unwatched, operation, 0, 0, address, add_zero) >= 0 }
+    if unsafe { libc::syscall(libc::SYS_futex, &raw const unwatched, operation, 0, 0, address, add_zero) } >= 0 {
+        return Some(false);
+    }
+    (std::io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT)).then_some(true)
 }

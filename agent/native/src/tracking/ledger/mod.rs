@@ -52,7 +52,7 @@ impl Accountant {
             return Some(ledger.clone());
         }
         let mappings = maps::with_residency().ok()?;
-        let mut book = Book { residency: Residency::new(&mappings), lines: BTreeMap::new(), pool: Pool::default() };
+        let mut book = Book { residency: Residency::new(), lines: BTreeMap::new(), pool: Pool::default() };
         let claims = claims(census, host, &mappings);
         for mapping in mappings.iter().filter(|mapping| mapping.resident_bytes > 0) {
             book.enter_mapping(mapping, &claims, &self.older);
@@ -115,13 +115,13 @@ struct Pool {
     older_outside_arenas: u64,
 }
 
-struct Book<'a> {
-    residency: Residency<'a>,
+struct Book {
+    residency: Residency,
     lines: BTreeMap<Owner, u64>,
     pool: Pool,
 }
 
-impl Book<'_> {
+impl Book {
     fn enter_mapping(&mut self, mapping: &Mapping, claims: &[(Owner, RangeSet)], older: &RangeSet) {
         let (mut rest, mut rest_bytes) = (vec![mapping.range.clone()], mapping.resident_bytes);
         // The kernel merges neighbours that look alike, so one mapping can have several owners.

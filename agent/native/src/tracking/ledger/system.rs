@@ -1,46 +1,54 @@
 //! What the ledger asks of the kernel and of the allocator.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fs::File;
 use std::mem::transmute;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::ptr::null_mut;
 
-use super::maps::Mapping;
 use crate::tracking::PAGE_BYTES;
 
-const WINDOW_PAGES: usize = 4096;
+const WINDOW_PAGES: usize = 1024;
+const ENTRY_BYTES: usize = size_of::<u64>();
+/// In the last byte of a page's entry.
+const IS_PRESENT: u8 = 0x80;
 
 /// Says which pages are in memory. Asked in order of address, it asks the kernel once per window.
-pub struct Residency<'a> {
-    mappings: &'a [Mapping],
+///
+/// It does without `mincore`, at which systemd's usual filter of system calls kills the process.
+pub struct Residency {
+    page_map: Option<File>,
     window: Range<usize>,
-    pages: Vec<u8>,
+    entries: Vec<u8>,
 }
 
-impl<'a> Residency<'a> {
-    pub fn new(mappings: &'a [Mapping]) -> Self {
-        Self { mappings, window: 0..0, pages: vec![0; WINDOW_PAGES] }
+impl Residency {
+    pub fn new() -> Self {
+        let entries = vec![0; WINDOW_PAGES * ENTRY_BYTES];
+        Self { page_map: File::open("/proc/self/pagemap").ok(), window: 0..0, entries }
     }
 
     pub fn bytes(&mut self, range: &Range<usize>) -> u64 {
         let (mut address, mut resident) = (range.start, 0);
-        while address < range.end && (self.window.contains(&address) || self.look_at(address)) {
+        while address < range.end {
             let end = (address + 1).next_multiple_of(PAGE_BYTES).min(range.end);
-            resident += usize::from(self.pages[(address - self.window.start) / PAGE_BYTES] & 1) * (end - address);
+            resident += usize::from(self.is_resident(address / PAGE_BYTES)) * (end - address);
             address = end;
         }
         resident as u64
     }
 
-    /// The window stays inside one mapping, as the kernel refuses one with a hole in it.
-    fn look_at(&mut self, address: usize) -> bool {
-        let mapping = self.mappings.get(self.mappings.partition_point(|mapping| mapping.range.end <= address));
-        let start = address & !(PAGE_BYTES - 1);
-        let end = mapping.map_or(start, |mapping| mapping.range.end).min(start + WINDOW_PAGES * PAGE_BYTES);
-        // SAFETY: the kernel checks the range, and writes one byte for each of its pages.
-        let is_mapped = unsafe { libc::mincore(start as *mut c_void, end - start, self.pages.as_mut_ptr()) } == 0;
-        self.window = start..if is_mapped { end } else { start };
-        !self.window.is_empty()
+    /// A page that the kernel does not tell about counts as resident. Its mapping's own figure bounds the error.
+    fn is_resident(&mut self, page: usize) -> bool {
+        if !self.window.contains(&page) {
+            self.window = page..page + WINDOW_PAGES;
+            let offset = (page * ENTRY_BYTES) as u64;
+            if self.page_map.as_ref().is_none_or(|map| map.read_exact_at(&mut self.entries, offset).is_err()) {
+                self.entries.fill(IS_PRESENT);
+            }
+        }
+        self.entries[(page - self.window.start + 1) * ENTRY_BYTES - 1] & IS_PRESENT != 0
     }
 }
 

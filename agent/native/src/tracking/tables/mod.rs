@@ -26,7 +26,9 @@ use crate::tracking::{locked, unwind};
 
 const OUT_OF_MEMORY: &str = "the process ran out of native memory";
 /// More than recording one call takes, outside the tables that grow fallibly.
-const HEADROOM_BYTES: usize = 32 << 10;
+pub const HEADROOM_BYTES: usize = 32 << 10;
+/// More than a pass over the imports takes.
+pub const PATCHING_HEADROOM_BYTES: usize = 1 << 20;
 
 pub struct Tables {
     pub host: Box<dyn Host>,
@@ -128,15 +130,23 @@ impl Tables {
         self.site(call, caller, has_room)
     }
 
-    fn site(&self, call: Call, caller: LibraryId, has_room: bool) -> Option<Arc<Site>> {
-        // Rust aborts the process when a plain allocation fails.
+    /// Says whether this much can be allocated just now, and records a failure if not.
+    ///
+    /// Rust aborts the process when a plain allocation fails.
+    pub fn check_headroom(&self, bytes: usize) -> bool {
         let mut headroom = Vec::<u8>::new();
-        if headroom.try_reserve_exact(HEADROOM_BYTES).is_err() {
+        let has_room = headroom.try_reserve_exact(bytes).is_ok();
+        drop(std::hint::black_box(headroom));
+        if !has_room {
             self.fail(OUT_OF_MEMORY);
+        }
+        has_room
+    }
+
+    fn site(&self, call: Call, caller: LibraryId, has_room: bool) -> Option<Arc<Site>> {
+        if !self.check_headroom(HEADROOM_BYTES) {
             return None;
         }
-        drop(std::hint::black_box(headroom));
-
         let mut key = SiteKey::bare(caller, call);
         match (self.is_detailed.load(Relaxed), has_room) {
             (false, _) => {}
