@@ -37,6 +37,9 @@ class IsolationTest {
     @BeforeAll
     static void share() throws IOException {
         Needs.that(new Program(container("true"), as(OWNER), "true").run().status() == 0, "root, with namespaces");
+        Needs.that(
+                Jdk.all().stream().allMatch(jdk -> new Program(as(OWNER), jdk.tool("java"), "-version").run().status() == 0),
+                "JDKs in a folder that every user can read");
         Files.setPosixFilePermissions(shared, PosixFilePermissions.fromString("rwxr-xr-x"));
         Files.copy(Build.COMMAND, shared.resolve("heapmon"));
         Files.copy(Build.AGENT, shared.resolve("libheapmon.so"));

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -104,7 +103,6 @@ class ExitTest {
     }
 
     @Test
-    @EnabledIfSystemProperty(named = "heapmon.long", matches = "true", disabledReason = "it takes 30 s")
     void aDiskThatHangsDoesNotKeepTheJvmFromEnding() {
         Result run = Jvm.on(Jdk.newest()).agent("file=exit.pb.gz").main(Obedient.class)
                 .env("LD_PRELOAD", NativeLibrary.of("hung_disk")).run().succeeded();
