@@ -17,7 +17,8 @@ final class ProgramsSection implements Section {
         try (Table table = new Table(
                 caption, "JDK", "Program", "µs per sample", "with `stacks=jvmti`", "Ratio", "Share of CPU, %")) {
             for (Jdk jdk : Contestants.jdks()) {
-                addRow(table, jdk, "javac", Javac.class, "4");
+                addRow(table, jdk, "javac, 4 rounds", Javac.class, "4");
+                addRow(table, jdk, "javac, 20 rounds", Javac.class, "20");
                 addRow(table, jdk, "H2", H2.class, "7s");
             }
         }
