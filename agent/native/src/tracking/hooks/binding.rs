@@ -201,3 +201,17 @@ unsafe extern "C-unwind" fn dispatch(
         result
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_that_sees_a_library_at_its_old_address_leaves_the_new_binding_alone() {
+        let malloc = Function::named(c"malloc").unwrap();
+        let at = |base| Binding::obtain(LibraryId(7), malloc, Target::Lazy { stub: base, slot: base + 8 }).unwrap();
+        let (current, stale) = (at(0x2000), at(0x1000));
+        assert_eq!((current.real_address(), stale.real_address()), (0x2000, 0x1000));
+        assert_eq!(at(0x2000).thunk(), current.thunk());
+    }
+}
