@@ -19,6 +19,8 @@ use crate::session::Session;
 const HOLDERS_SHOWN: usize = 5;
 
 /// Held while the profile is written, so that another failing thread does not end the JVM meanwhile.
+///
+/// Its holder must not call the JVM, which may be at a safepoint, and waiting here to announce another thread's error.
 static WRITING: Mutex<()> = Mutex::new(());
 
 pub fn watch(jvmti: Jvmti) {
@@ -50,15 +52,20 @@ fn on_error_announced(description: &str) {
 
 fn report_first(description: &str, sweep: impl FnOnce(&Agent, &Session)) {
     let Some((agent, session)) = Agent::get().and_then(|agent| Some((agent, agent.running_session()?))) else { return };
-    let Some(_writing) = WRITING.try_lock_for(WRITE_LIMIT) else { return };
-    if session.options().oom_file.is_none() || session.ran_out_of_memory.swap(true, SeqCst) {
+    if session.options().oom_file.is_none() {
         return;
     }
-    if ["heap space", "GC overhead"].iter().any(|cause| description.contains(cause)) {
-        session.collections.on_heap_exhausted();
+    if !session.ran_out_of_memory.load(SeqCst) {
+        if ["heap space", "GC overhead"].iter().any(|cause| description.contains(cause)) {
+            session.collections.on_heap_exhausted();
+        }
+        sweep(agent, &session);
     }
-    sweep(agent, &session);
 
+    let Some(_writing) = WRITING.try_lock_for(WRITE_LIMIT) else { return };
+    if session.ran_out_of_memory.swap(true, SeqCst) {
+        return;
+    }
     let description = description.to_owned();
     if let Err(error) = aside::run("oom", WRITE_LIMIT, move || write_profile(&session, &description)) {
         warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));

@@ -11,6 +11,7 @@ import harness.Jvm;
 import harness.Report;
 import harness.Result;
 import java.nio.file.Path;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -68,6 +69,23 @@ class OutOfMemoryTest {
         assertThat(report.bytesUnder("discard")).isLessThan(1 << 20);
     }
 
+    /** ZGC fails all waiting threads at once, and a command is run latest, so that pair races most and is repeated. */
+    static Stream<Arguments> crowdedCases() {
+        return Stream.concat(cases().filter(arguments -> arguments.get()[2] != Handling.THROW),
+                Stream.generate(() -> Arguments.of(Jdk.newest(), Collector.ZGC, Handling.COMMAND)).limit(10));
+    }
+
+    /** The JVM acts on one thread's error, and meanwhile tells the agent of the others'. */
+    @ParameterizedTest
+    @MethodSource("crowdedCases")
+    void threadsThatFailTogetherLeaveOneProfile(Jdk jdk, Collector collector, Handling handling) {
+        Jvm jvm = small(jdk).collector(collector).flags(handling.flag).agent("interval=64k");
+        Result run = jvm.scenario(OutOfMemoryTest.class, "failTogether").run().exitedWith(handling.status);
+        assertThat(run.stderr()).containsOnlyOnce("largest holders");
+        Report report = Heapmon.report("top", defaultFile(run));
+        assertEstimates("ballast", report.bytesUnder("ballast"), BALLAST, 64 << 10, 0.05);
+    }
+
     @Test
     void theStatusesAreThoseOfAJvmWithNoAgent() {
         for (Handling handling : Handling.values()) {
@@ -103,6 +121,25 @@ class OutOfMemoryTest {
                 System.out.println("recovered");
             }
         }
+    }
+
+    static void failTogether() throws InterruptedException {
+        held = Stream.generate(OutOfMemoryTest::ballast).limit(BALLAST / 1024).toArray();
+        CountDownLatch start = new CountDownLatch(1);
+        for (int index = 0; index < 16; index++) {
+            new Thread(() -> {
+                while (true) {
+                    try {
+                        start.await();
+                        Sampled.sink = new byte[HEAP - BALLAST];
+                    } catch (OutOfMemoryError | InterruptedException e) {
+                        // It tries again until the JVM ends.
+                    }
+                }
+            }).start();
+        }
+        start.countDown();
+        Thread.currentThread().join();
     }
 
     /** Fills the heap to its last bytes, and keeps it full. */
