@@ -1,6 +1,7 @@
 //! The heapmon agent: the library that a JVM loads. docs/architecture.md is the map.
 
 mod agent;
+mod allocator;
 mod api;
 mod aside;
 mod barrier;

@@ -1,0 +1,107 @@
+//! The process's `malloc`, except that the pages of a large block go back to the system when it is freed.
+//!
+//! A profile takes tens of megabytes for a moment, and glibc would keep them resident. `malloc_trim` is no remedy, since
+//! it locks the program's arenas too.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+/// Above what a routine sweep takes, so that sweeps do not fault their pages in anew.
+const LARGE_BYTES: usize = 512 << 10;
+
+struct Returning;
+
+#[global_allocator]
+static ALLOCATOR: Returning = Returning;
+
+// SAFETY: every block comes from `System` and goes back to it, with its own layout.
+unsafe impl GlobalAlloc for Returning {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are those that `System` asks for.
+        unsafe { System.alloc(layout) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the block is still the caller's, and its contents are no longer needed.
+        unsafe {
+            if layout.size() >= LARGE_BYTES {
+                discard_pages(block, layout.size());
+            }
+            System.dealloc(block, layout);
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: the caller vouches for the block, and that the new size makes a valid layout. The copy fits both blocks.
+        unsafe {
+            if layout.size() < LARGE_BYTES {
+                return System.realloc(block, layout, new_size);
+            }
+            // `realloc` would leave the old pages resident.
+            let moved = System.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
+
+/// Spares the pages at either end, which the block shares with its neighbours. If it fails, the pages merely stay.
+///
+/// # Safety
+/// The caller must own the block, which must be larger than two pages, and have no more use for its contents.
+#[cold]
+unsafe fn discard_pages(block: *mut u8, size: usize) {
+    // SAFETY: `sysconf` takes no pointer, and the range lies within the block.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let lead = block.addr().next_multiple_of(page) - block.addr();
+        libc::madvise(block.add(lead).cast(), (size - lead) / page * page, libc::MADV_DONTNEED);
+    }
+}
+
+#[cfg(all(test, target_env = "gnu"))]
+mod tests {
+    const PAGE: usize = 4096;
+    const SIZE: usize = 8 << 20;
+
+    fn resident_pages(start: usize) -> usize {
+        let mut states = [0u8; SIZE / PAGE - 1];
+        let first = std::ptr::without_provenance_mut(start.next_multiple_of(PAGE));
+        // SAFETY: `states` has a byte for each page, and the range itself is not read.
+        assert_eq!(unsafe { libc::mincore(first, states.len() * PAGE, states.as_mut_ptr()) }, 0);
+        states.iter().filter(|&&state| state & 1 == 1).count()
+    }
+
+    #[test]
+    fn a_large_block_leaves_no_pages_when_it_moves_or_is_freed() {
+        // SAFETY: the calls take no pointer. They have glibc keep what is freed, as it does in a seasoned process.
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+            libc::mallopt(libc::M_TOP_PAD, 64 << 20);
+            libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize);
+        }
+        let (before, mut block, after) = (vec![1u8; 200_000], vec![7u8; SIZE], vec![2u8; 200_000]);
+        let first = std::hint::black_box(&block).as_ptr().addr();
+        assert_eq!(resident_pages(first), SIZE / PAGE - 1);
+
+        block.reserve_exact(PAGE);
+        let second = block.as_ptr().addr();
+        assert!(block.iter().all(|&byte| byte == 7));
+        assert!(resident_pages(first) < 4);
+
+        drop(block);
+        assert!(resident_pages(second) < 4);
+        assert!(before.iter().all(|&byte| byte == 1) && after.iter().all(|&byte| byte == 2));
+    }
+}
