@@ -126,7 +126,8 @@ class AccuracyTest {
         Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=128k,view=alloc,file=p.json")
                 .scenario(AccuracyTest.class, "manySites").run().succeeded();
         List<Report.Site> sites = Report.read(run.file("p.json")).under("leaf");
-        sites.removeIf(site -> !site.className.equals("byte[]"));
+        // A class is also loaded under it, once.
+        sites.removeIf(site -> !site.className.equals("byte[]") || !site.frames.get(0).contains(".kibibytes("));
         long covered = sites.stream().filter(site -> site.json.get("bytes_low").getAsLong() <= 2 << 20
                 && site.json.get("bytes_high").getAsLong() >= 2 << 20).count();
         assertThat(sites).hasSize(512);
