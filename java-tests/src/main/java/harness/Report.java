@@ -45,12 +45,23 @@ public final class Report {
         return sites.stream().filter(site -> site.isUnder(method)).collect(Collectors.toList());
     }
 
+    /** Where the method itself made this class. The JVM also makes strings and their bytes there, as it compiles. */
+    public List<Site> at(String method, String className) {
+        return sites.stream()
+                .filter(site -> site.className.equals(className) && site.isAt(method))
+                .collect(Collectors.toList());
+    }
+
     public long bytesUnder(String method) {
         return under(method).stream().mapToLong(site -> site.bytes).sum();
     }
 
     public long objectsUnder(String method) {
         return under(method).stream().mapToLong(site -> site.objects).sum();
+    }
+
+    private static boolean isOf(String frame, String method) {
+        return frame.contains("." + method + "(") || frame.endsWith("." + method);
     }
 
     private static List<String> strings(JsonObject holder, String name) {
@@ -74,7 +85,11 @@ public final class Report {
         }
 
         public boolean isUnder(String method) {
-            return frames.stream().anyMatch(frame -> frame.contains("." + method + "(") || frame.endsWith("." + method));
+            return frames.stream().anyMatch(frame -> isOf(frame, method));
+        }
+
+        private boolean isAt(String method) {
+            return !frames.isEmpty() && isOf(frames.get(0), method);
         }
 
         @Override

@@ -39,5 +39,5 @@ public final class LiveSet {
     private static void keepEarly() { RETAINED.add(new byte[1024 - HEADER]); }
     private static void keepLarge() { RETAINED.add(new byte[(512 << 10) - HEADER]); }
     private static void keepLate() { RETAINED.add(new byte[256 - HEADER]); }
-    private static void discard() { sink = new byte[1024 - HEADER]; }
+    private static void discard() { sink = new long[(1024 - HEADER) / Long.BYTES]; }
 }

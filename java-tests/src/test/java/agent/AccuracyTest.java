@@ -61,8 +61,8 @@ class AccuracyTest {
         Result run = Jvm.on(jdk).flags(Build.LONG ? "-Xmx4g" : "-Xmx256m").agent((Build.LONG ? "interval=128k" : "interval=32k") + ",file=p.json")
                 .main(LiveSet.class, Build.LONG ? 2048 : 64).run().succeeded();
         Report report = Report.read(run.file("p.json"));
-        // The list's own array is live too, and is not in the truth.
-        report.sites.removeIf(site -> !site.className.equals("byte[]"));
+        // The list's own array is live too, and so is what the JVM makes under these methods. Neither is in the truth.
+        report.sites.removeIf(site -> !site.className.equals(site.isUnder("discard") ? "long[]" : "byte[]"));
         // Both tolerances are nearly four standard deviations of the smallest site, or more.
         run.truths().forEach((site, truth) -> assertThat(report.bytesUnder(site)).as(site)
                 .isCloseTo(truth.bytes, withinPercentage(Build.LONG ? 6 : 22)));
@@ -125,9 +125,7 @@ class AccuracyTest {
     void intervalsCoverTheTruthNineteenTimesInTwenty(Jdk jdk) {
         Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=128k,view=alloc,file=p.json")
                 .scenario(AccuracyTest.class, "manySites").run().succeeded();
-        List<Report.Site> sites = Report.read(run.file("p.json")).under("leaf");
-        // A class is also loaded under it, once.
-        sites.removeIf(site -> !site.className.equals("byte[]") || !site.frames.get(0).contains(".kibibytes("));
+        List<Report.Site> sites = Report.read(run.file("p.json")).at("kibibytes", "long[]");
         long covered = sites.stream().filter(site -> site.json.get("bytes_low").getAsLong() <= 2 << 20
                 && site.json.get("bytes_high").getAsLong() >= 2 << 20).count();
         assertThat(sites).hasSize(512);
@@ -183,7 +181,7 @@ class AccuracyTest {
 
     private static void kibibytes(int count) {
         for (int index = 0; index < count; index++) {
-            Sampled.sink = new byte[1024 - 16];
+            Sampled.sink = new long[(1024 - 16) / Long.BYTES];
         }
     }
 }

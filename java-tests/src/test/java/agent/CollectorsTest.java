@@ -141,8 +141,9 @@ class CollectorsTest {
         });
         Sampled.sink = null;
         collect();
-        assertThat(at("garbage", HeapMonitor.liveTraces())).isEmpty();
-        assertThat(at("fill", HeapMonitor.garbageTraces())).isEmpty();
+        assertThat(at("garbage", HeapMonitor.liveTraces())).noneMatch(trace -> trace.size() == SIZE);
+        assertThat(at("garbage", HeapMonitor.garbageTraces())).anyMatch(trace -> trace.size() == SIZE);
+        assertThat(at("fill", HeapMonitor.garbageTraces())).noneMatch(trace -> trace.size() == SIZE);
         assertEstimates("kept", bytes(at("fill", HeapMonitor.cachedTraces())), 16 << 20, 64 << 10, 0.05);
         Reference.reachabilityFence(kept);
     }

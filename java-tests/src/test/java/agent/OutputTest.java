@@ -55,7 +55,8 @@ class OutputTest {
 
         Report report = Report.read(run.file("p.json"));
         assertEstimates("kept", report.bytesUnder("keep"), 8 << 20, 16 << 10, 0);
-        assertThat(report.bytesUnder("discard")).isZero();
+        assertThat(report.at("discard", "long[]")).isEmpty();
+        assertThat(Heapmon.report("top", run.file("p.pb.gz"), "--view", "alloc").at("discard", "long[]")).isNotEmpty();
         assertThat(Heapmon.report("top", run.file("p.pb.gz")).bytesUnder("keep")).isEqualTo(report.bytesUnder("keep"));
         assertThat(run.file("p.collapsed")).content().contains("agent.OutputTest.keep;byte[] " + report.bytesUnder("keep"));
         assertThat(run.file("p.txt")).content().containsPattern("OutputTest.keep\\S*:\\d+");
@@ -99,6 +100,6 @@ class OutputTest {
     }
 
     private static void discard() {
-        Sampled.sink = new byte[1024 - 16];
+        Sampled.sink = new long[(1024 - 16) / Long.BYTES];
     }
 }

@@ -3,6 +3,7 @@ package leaks;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapmon.HeapMonitor;
+import dev.heapmon.Trace;
 import harness.Collector;
 import harness.Jdk;
 import harness.Jvm;
@@ -36,8 +37,13 @@ class MarkingTest {
             asker.interrupt();
             asker.join();
             HeapMonitor.sync();
-            assertThat(HeapMonitor.liveTraces()).noneMatch(trace -> trace.className().equals("long[]"));
+            assertThat(HeapMonitor.liveTraces()).noneMatch(MarkingTest::isTheGarbage);
         }
+        assertThat(HeapMonitor.garbageTraces()).anyMatch(MarkingTest::isTheGarbage);
+    }
+
+    private static boolean isTheGarbage(Trace trace) {
+        return trace.className().equals("long[]") && trace.frames().get(0).getMethodName().equals("makeGarbage");
     }
 
     private static void makeGarbage() {

@@ -102,7 +102,8 @@ class SitesTest {
             assertThat(bytes).as(line).isCloseTo(run.truths().get(method).bytes, withinPercentage(8));
         });
         assertThat(live.under("leakDeflater").get(0).frames).anyMatch(frame -> frame.startsWith("deflateInit2_"));
-        assertThat(live.under("closeDeflater")).isEmpty();
+        // The JVM keeps a few blocks of its own there, from compiling the native methods' wrappers.
+        assertThat(live.under("closeDeflater")).allMatch(site -> site.frames.get(0).endsWith("(libjvm.so)"));
         assertThat(live.notes()).isEmpty();
         assertThat(Heapmon.report("top", profile, "--view", "native-alloc").bytesUnder("closeDeflater"))
                 .isCloseTo(run.truths().get("leakDeflater").bytes, withinPercentage(8));
