@@ -14,7 +14,17 @@ public final class Jvm {
 
     /** For a test: JNI calls are checked. */
     public static Jvm on(Jdk jdk) {
-        return unchecked(jdk).flags("-Xcheck:jni", "-XX:-CreateCoredumpOnCrash");
+        return unchecked(jdk).flags(checks(jdk), "-XX:-CreateCoredumpOnCrash");
+    }
+
+    /** JDK 11's check would print a warning about each signal that is ignored, as under {@code nohup}. */
+    public static List<String> checks(Jdk jdk) {
+        return jdk.feature() == 11 ? List.of("-Xcheck:jni", "-XX:+AllowUserSignalHandlers") : List.of("-Xcheck:jni");
+    }
+
+    /** Neither async-profiler's JNI calls nor its signal handlers pass {@code -Xcheck:jni}. */
+    public static Jvm besideAsyncProfiler(Jdk jdk) {
+        return unchecked(jdk).flags("-XX:-CreateCoredumpOnCrash");
     }
 
     /** For a measurement of speed. */

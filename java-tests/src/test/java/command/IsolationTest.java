@@ -7,6 +7,7 @@ import harness.Build;
 import harness.Heapmon;
 import harness.Http;
 import harness.Jdk;
+import harness.Jvm;
 import harness.Needs;
 import harness.Program;
 import harness.Running;
@@ -63,7 +64,7 @@ class IsolationTest {
     }
 
     private static List<Object> java(Jdk jdk) {
-        return List.of(jdk.tool("java"), "-Xcheck:jni", "-Xmx400m", "-cp", ".", Holder.class.getName());
+        return List.of(jdk.tool("java"), Jvm.checks(jdk), "-Xmx400m", "-cp", ".", Holder.class.getName());
     }
 
     private static Running start(Object... words) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import harness.AsyncProfiler;
 import harness.Heapmon;
 import harness.Jdk;
+import harness.Jvm;
 import harness.Running;
 import java.io.File;
 import java.util.Arrays;
@@ -41,7 +42,8 @@ class RefusalTest {
 
     @Test
     void anotherProfilerHoldsTheSampler() {
-        try (Running jvm = Holders.withoutAgent(Jdk.newest(), AsyncProfiler.flag("start,event=alloc,quiet"))) {
+        Jvm java = Jvm.besideAsyncProfiler(Jdk.newest()).flags(AsyncProfiler.flag("start,event=alloc,quiet"));
+        try (Running jvm = Holders.start(Holders.program(java))) {
             assertRefused(Heapmon.command("attach", jvm.pid()), "another profiler", "stop it first");
             assertRefused(Heapmon.command("top", jvm.pid()), "heapmon attach " + jvm.pid());
             assertUndisturbed(jvm);

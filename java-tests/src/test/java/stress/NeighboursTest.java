@@ -44,7 +44,7 @@ class NeighboursTest {
     @ParameterizedTest
     @MethodSource("jdks")
     void asyncProfilerBeforeKeepsTheSamplerUntilItLetsGo(Jdk jdk) {
-        Jvm java = besideAsyncProfiler(jdk).flags(AsyncProfiler.flag("start,alloc=64k")).agent("paused," + OPTIONS);
+        Jvm java = Jvm.besideAsyncProfiler(jdk).flags(AsyncProfiler.flag("start,alloc=64k")).agent("paused," + OPTIONS);
         try (Running jvm = java.main(Obedient.class).start()) {
             Host.order(jvm, "work");
             assertThat(Heapmon.command("attach", jvm.pid()).run().exitedWith(1).stderr())
@@ -62,7 +62,7 @@ class NeighboursTest {
     @ParameterizedTest
     @MethodSource("otherJdks")
     void asyncProfilerAfterRunsAlongsideAndGetsTheSamplerAtAStop(Jdk jdk) {
-        Jvm java = besideAsyncProfiler(jdk).agent(OPTIONS)
+        Jvm java = Jvm.besideAsyncProfiler(jdk).agent(OPTIONS)
                 .flags(AsyncProfiler.flag("start,event=itimer,interval=1ms,nativemem=1,file=async.jfr"));
         try (Running jvm = java.main(Obedient.class).start()) {
             Host.order(jvm, "work", "gc");
@@ -146,11 +146,6 @@ class NeighboursTest {
     void aPauseDoesNotWaitForALibraryThatIsBeingLoaded() {
         Jvm java = Jvm.on(Jdk.all().get(0)).agent("interval=64k").flags("-Xint", "-XX:+UseSerialGC", "-Xmn32m");
         Host.unharmed(java.main(SlowLibrary.class, NativeLibrary.of("slow_library")).run(), 0);
-    }
-
-    /** Its own JNI calls do not pass {@code -Xcheck:jni}. */
-    private static Jvm besideAsyncProfiler(Jdk jdk) {
-        return Jvm.unchecked(jdk).flags("-XX:-CreateCoredumpOnCrash");
     }
 
     private static Result sawTheWork(Result run) {
