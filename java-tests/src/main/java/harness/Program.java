@@ -23,7 +23,7 @@ public final class Program {
 
     static List<String> flatten(Object... words) {
         return Arrays.stream(words)
-                .flatMap(word -> word instanceof Collection ? ((Collection<?>) word).stream() : Stream.of(word))
+                .flatMap(word -> word instanceof Collection ? flatten(((Collection<?>) word).toArray()).stream() : Stream.of(word))
                 .map(Object::toString)
                 .collect(Collectors.toList());
     }
