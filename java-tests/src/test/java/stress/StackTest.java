@@ -28,7 +28,7 @@ class StackTest {
                 .main(StackEdges.class, extras).run();
 
         assertThat(Host.tidy(run.succeeded()).stderr()).doesNotContain("internal error");
-        assertThat(Host.allocations(run.file("deep.pb.gz")).under("descend")).isNotEmpty()
+        assertThat(Host.allocations(run.file("deep.pb.gz")).at("allocate", "byte[]")).isNotEmpty()
                 .allMatch(site -> site.frames.stream().filter(frame -> frame.contains(".descend")).count() == StackEdges.DEPTH);
         assertThat(Host.allocations(run.file("edge.pb.gz")).under("atEdge")).isNotEmpty();
         assertThat(Host.stats(run.file("exit.pb.gz")).getAsJsonObject("stacks").get("mismatches").getAsLong()).isZero();
