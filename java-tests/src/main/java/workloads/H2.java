@@ -12,11 +12,11 @@ import java.util.concurrent.TimeUnit;
 /**
  * Keeps an in-memory H2 database of a fixed size under a steady load of inserts, updates, deletes and queries.
  *
- * <p>Usage: {@code H2 <transactions>}, or {@code H2 <seconds>s}. Prints {@code READY} once the table is full, and at
- * the end {@code NS_PER_TRANSACTION} and the {@link Totals}.
+ * <p>Usage: {@code H2 <transactions>}, or {@code H2 <seconds>s}. {@code -Dorders} sets the table's size. Prints
+ * {@code READY} once the table is full, and at the end {@code NS_PER_TRANSACTION} and the {@link Totals}.
  */
 public final class H2 {
-    private static final int ORDERS = 20_000;
+    private static final int ORDERS = Integer.getInteger("orders", 20_000);
     private static final int CUSTOMERS = 1_000;
 
     /** Static, so that the database is still in use when the JVM exits. */

@@ -29,9 +29,9 @@ import workloads.H2;
 
 @Execution(ExecutionMode.CONCURRENT)
 class LeaksTest {
-    /** Either way the leak has over 100 samples, so 30% is over three standard deviations. */
+    /** The leak gets about 380 samples, so 30% is five standard deviations. At the default interval it is three. */
     private static final int SECONDS = Build.LONG ? 30 : 12;
-    private static final String INTERVAL = Build.LONG ? "interval=512k" : "interval=128k";
+    private static final String INTERVAL = Build.LONG ? "interval=512k" : "interval=64k";
 
     static Stream<Arguments> jvms() {
         List<Jdk> jdks = Build.LONG ? Jdk.all() : List.of(Jdk.newest());
@@ -97,7 +97,9 @@ class LeaksTest {
     void steadyH2HasNoGrowingSite(int index) {
         Jdk jdk = Jdk.all().get((Jdk.all().size() - 1 + index) % Jdk.all().size());
         String options = INTERVAL + ",gc,file=h2.pb.gz";
-        Result run = Jvm.on(jdk).agent(options).main(H2.class, (Build.LONG ? 30 : 8) + "s").run().succeeded();
+        // Until each of the first rows has been replaced, the site that replaces them does grow.
+        int orders = Build.LONG ? 20_000 : 5_000;
+        Result run = Jvm.on(jdk).agent(options).flags("-Dorders=" + orders).main(H2.class, 4 * orders).run().succeeded();
         Report report = Heapmon.report("leaks", run.file("h2.pb.gz"));
         assertThat(report.sites).isNotEmpty();
         assertThat(growing(report)).as("in " + run.folder()).isEmpty();
