@@ -57,7 +57,7 @@ fn pprof_sees_a_standard_heap_profile() {
 const GO_PROGRAM: &str = r#"
 package main
 
-import ("os"; "runtime"; "runtime/pprof")
+import ("os"; "runtime"; "runtime/debug"; "runtime/pprof")
 
 var held [64][]byte
 
@@ -65,6 +65,7 @@ var held [64][]byte
 func hold() { for i := range held { held[i] = make([]byte, 65536 << (i % 2)) } }
 
 func main() {
+    debug.SetGCPercent(-1) // A collection would make objects of its own under hold.
     runtime.MemProfileRate = 1
     hold()
     runtime.GC()
