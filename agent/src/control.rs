@@ -1,5 +1,6 @@
 //! Starting, retuning and stopping, and the JVM's sampler that sessions and measurements share.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -12,6 +13,9 @@ use crate::jvm::{Capability, Event, Jvm, Jvmti, JvmtiError, ShutdownHook};
 use crate::sampling::{self, JVM_DEFAULT_INTERVAL_BYTES, Tuning};
 use crate::session::Session;
 use crate::{aside, oom, output};
+
+/// JDK 11 keeps no switch for each thread, and later JDKs set it when they make the thread's state.
+const MISSES_NEW_THREADS: RangeInclusive<u32> = 12..=21;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
@@ -73,11 +77,18 @@ impl Control {
         events.into_iter().filter(|_| !was_held).try_for_each(|event| jvmti.set_event(event, true))
     }
 
-    /// Applies a change, or leaves all as it was.
-    fn change(&mut self, jvmti: Jvmti, change: impl FnOnce(&mut Self)) -> Result<(), ControlError> {
+    /// Applies a change, or leaves all as it was. `running` is needed if that may turn the sampler on in a running JVM.
+    fn change(
+        &mut self,
+        jvmti: Jvmti,
+        running: Option<Jvm<'_>>,
+        change: impl FnOnce(&mut Self),
+    ) -> Result<(), ControlError> {
         let before = (self.session_interval_bytes, self.measurements);
+        let may_miss = running.filter(|_| !self.holds_sampler && MISSES_NEW_THREADS.contains(&jvmti.feature_version()));
         change(self);
-        self.apply(jvmti).map_err(|error| {
+        let extend = |()| may_miss.map_or(Ok(()), |jvm| jvm.extend_to_new_threads(Event::Allocation));
+        self.apply(jvmti).and_then(extend).map_err(|error| {
             (self.session_interval_bytes, self.measurements) = before;
             let _ = self.apply(jvmti);
             error.into()
@@ -92,7 +103,7 @@ impl Agent {
         if self.running_session().is_some() {
             return Err(ControlError::State("sampling is on already; stop it first, or change its interval".into()));
         }
-        let session = self.open_session(&mut control, options, true)?;
+        let session = self.open_session(&mut control, options, Some(jvm))?;
         self.activate(jvm, &session);
         Ok(())
     }
@@ -102,13 +113,13 @@ impl Agent {
         &self,
         control: &mut Control,
         options: Options,
-        late: bool,
+        running: Option<Jvm<'_>>,
     ) -> Result<Arc<Session>, ControlError> {
         refuse_after_failure()?;
         let options = output::anchor_paths(options).map_err(ControlError::Argument)?;
         sampling::gaps::allow(options.stacks != StackMode::Jvmti);
-        control.change(self.jvmti, |control| control.session_interval_bytes = Some(options.interval_bytes))?;
-        let session = Arc::new(Session::new(self.jvmti, options, late));
+        control.change(self.jvmti, running, |control| control.session_interval_bytes = Some(options.interval_bytes))?;
+        let session = Arc::new(Session::new(self.jvmti, options, running.is_some()));
         self.set_session(&session);
         Ok(session)
     }
@@ -151,7 +162,7 @@ impl Agent {
             let advice = "only interval, native and native-interval can change while sampling; stop, and start again";
             return Err(ControlError::Argument(advice.into()));
         }
-        control.change(self.jvmti, |control| control.session_interval_bytes = Some(interval_bytes))?;
+        control.change(self.jvmti, None, |control| control.session_interval_bytes = Some(interval_bytes))?;
         session.retune(new);
         Ok(())
     }
@@ -172,9 +183,9 @@ impl Agent {
     }
 
     /// Has the JVM report every allocation, until [`Self::end_measurement`].
-    pub fn begin_measurement(&self) -> Result<(), ControlError> {
+    pub fn begin_measurement(&self, jvm: Jvm<'_>) -> Result<(), ControlError> {
         refuse_after_failure()?;
-        self.control.lock().change(self.jvmti, |control| control.measurements += 1)
+        self.control.lock().change(self.jvmti, Some(jvm), |control| control.measurements += 1)
     }
 
     pub fn end_measurement(&self) {

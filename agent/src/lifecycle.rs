@@ -24,7 +24,7 @@ fn load(options: Options, create_environment: impl FnOnce() -> Option<Jvmti>) ->
         .map_err(|_| "the agent is given twice; the first one's options are used")?;
     agent.jvmti.set_event(Event::VmInit, true).map_err(|error| error.to_string())?;
     if !options.paused {
-        let opened = agent.open_session(&mut agent.control.lock(), options, false);
+        let opened = agent.open_session(&mut agent.control.lock(), options, None);
         opened.map_err(|error| format!("not sampling: {error}"))?;
         sampling::adopt_unseen_threads();
     }

@@ -76,7 +76,10 @@ impl Jvm<'_> {
     }
 
     /// Frees the local references that `work` makes.
-    fn in_frame<T>(self, work: impl for<'frame> FnOnce(Jvm<'frame>) -> Result<T, JvmtiError>) -> Result<T, JvmtiError> {
+    pub(super) fn in_frame<T>(
+        self,
+        work: impl for<'frame> FnOnce(Jvm<'frame>) -> Result<T, JvmtiError>,
+    ) -> Result<T, JvmtiError> {
         // SAFETY: the frame is popped only if it was pushed, and `work` cannot return a reference made in it. After a
         // panic it stays, which only delays the release of its references.
         unsafe {

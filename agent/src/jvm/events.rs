@@ -1,7 +1,7 @@
 //! The JVM's callbacks. Each wraps its arguments and crosses the panic barrier.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::ptr::null_mut;
+use std::ptr::{dangling, null_mut};
 
 use jni::sys::{JNIEnv, jclass, jint, jlong, jobject};
 
@@ -59,6 +59,24 @@ impl Jvmti {
     pub fn set_event(self, event: Event, enabled: bool) -> Result<(), JvmtiError> {
         // SAFETY: a null thread means all threads.
         check(unsafe { sys::SetEventNotificationMode(self.0, enabled.into(), event as jint, null_mut()) })
+    }
+}
+
+impl Jvm<'_> {
+    /// Extends an event that has just been turned on to the threads that started at that moment.
+    ///
+    /// HotSpot can leave such a thread without JVMTI state, and it then never gets the event. Storing anything for a thread
+    /// makes its state, and turning the event on again updates every state.
+    pub fn extend_to_new_threads(self, event: Event) -> Result<(), JvmtiError> {
+        let jvmti = self.jvmti;
+        self.in_frame(|_| {
+            // SAFETY: the call sets an array of local references, which last as long as the frame.
+            for thread in unsafe { jvmti.array(|count, list| sys::GetAllThreads(jvmti.0, count, list)) }? {
+                // SAFETY: the reference is valid, and the pointer is never read. It fails only for a thread that has ended.
+                unsafe { sys::SetThreadLocalStorage(jvmti.0, thread, dangling()) };
+            }
+            jvmti.set_event(event, true)
+        })
     }
 }
 

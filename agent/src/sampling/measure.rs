@@ -91,7 +91,7 @@ impl Tally {
 pub fn measure(agent: &Agent, jvm: Jvm<'_>, code: impl FnOnce()) -> Result<Measurement, ControlError> {
     let tools = UNDER_WAY.with_borrow(|outer| outer.first().map(|outermost| outermost.tools.clone()));
     let tools = tools.unwrap_or_else(|| shared_tools(agent, jvm));
-    agent.begin_measurement()?;
+    agent.begin_measurement(jvm)?;
     UNDER_WAY.with_borrow_mut(|all| {
         all.push(Measurement { tools, tallies: HashMap::default(), stack_bytes: 0, outer_measurements: all.len() });
     });

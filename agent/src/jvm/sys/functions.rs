@@ -1,5 +1,6 @@
 jvmti_functions! {
     2 SetEventNotificationMode(mode: jint, event: jint, thread: jobject);
+    4 GetAllThreads(count: *mut jint, threads: *mut *mut jobject);
     12 RunAgentThread(thread: jobject, body: ThreadBody, argument: *const c_void, priority: jint);
     13 GetTopThreadGroups(count: *mut jint, groups: *mut *mut jobject);
     47 Deallocate(memory: *mut u8);
@@ -14,6 +15,7 @@ jvmti_functions! {
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineNumberEntry);
     78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jclass);
     88 GetVersionNumber(version: *mut jint);
+    103 SetThreadLocalStorage(thread: jobject, data: *const c_void);
     104 GetStackTrace(thread: jobject, start: jint, most: jint, frames: *mut FrameInfo, count: *mut jint);
     106 GetTag(object: jobject, tag: *mut jlong);
     107 SetTag(object: jobject, tag: jlong);

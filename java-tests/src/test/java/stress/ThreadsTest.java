@@ -4,13 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import harness.Build;
 import harness.Jdk;
+import harness.Jvm;
 import harness.Report;
 import harness.Result;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import workloads.stress.StartingThreads;
 import workloads.stress.Threads;
 
 /** The agent keeps nothing for each thread, so their number does not matter. */
@@ -37,6 +40,17 @@ class ThreadsTest {
     @MethodSource("setups")
     void shortPlatformThreads(Setup setup) {
         run(setup, "platform", Build.LONG ? 10_000 : 1_000);
+    }
+
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void threadsThatStartWithTheSamplerAreReported(Jdk jdk) {
+        // Left to itself, JDK 17 misses about one in 500 of them.
+        Map.of("session", 300, "measurement", 30).forEach((user, rounds) -> {
+            Result run = Host.unharmed(Jvm.on(jdk).agent("paused").flags("-Xmx512m")
+                    .main(StartingThreads.class, user, rounds).run(), 0);
+            assertThat(run.figure("REPORTED")).as("%s", run).isEqualTo(run.figure("THREADS"));
+        });
     }
 
     private static void run(Setup setup, String kind, int count) {
