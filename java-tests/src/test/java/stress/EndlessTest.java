@@ -23,7 +23,8 @@ class EndlessTest {
     @RegisterExtension
     static final Counts COUNTS = new Counts();
 
-    private static final int STEPS = Build.LONG ? 30 : 9;
+    /** The stores must be full after the first third, and in the short form that takes six steps. */
+    private static final int STEPS = Build.LONG ? 30 : 18;
     private static final int STEP_MILLIS = Build.LONG ? 60_000 : 0;
     private static final int CLASSES_PER_STEP = Build.LONG ? 3000 : 300;
     private static final long MIB = 1 << 20;
@@ -77,8 +78,14 @@ class EndlessTest {
 
         void endStep() throws IOException {
             List.of(sampled, plain).forEach(jvm -> jvm.awaitLine("CLASSES"));
-            readings.add(new Reading(residentBytes(sampled) - residentBytes(plain), Host.stats(sampled.pid()),
-                    Host.jniReferences(sampled)));
+            readings.add(read());
+        }
+
+        /** A sweep may come seconds after the collection. One that falls between two figures would set them apart. */
+        private Reading read() throws IOException {
+            Reading reading = new Reading(residentBytes(sampled) - residentBytes(plain), Host.stats(sampled.pid()),
+                    Host.jniReferences(sampled));
+            return Host.stats(sampled.pid()).get("live_samples").getAsLong() == reading.figure("live_samples") ? reading : read();
         }
 
         void print() {
@@ -101,6 +108,8 @@ class EndlessTest {
             assertThat(lateGrowth(reading -> reading.residentBytes)).as("%s, resident bytes", setup)
                     .isLessThan(CAP_BYTES / 8);
             assertThat(lateGrowth(reading -> reading.globalReferences)).as("%s, global references", setup).isZero();
+            assertThat(readings).as("%s has a weak reference for each live sample", setup)
+                    .allMatch(reading -> reading.weakReferences >= reading.figure("live_samples"));
             // A reference kept for each would add four times the limit. Classes count only in the long form: in the
             // short one the agent's caches of them are still filling.
             long events = Build.LONG ? CLASSES_PER_STEP * STEPS : last.figure("samples");
