@@ -27,9 +27,17 @@ fn main() -> Result<()> {
 
 /// Stable Cargo cannot depend on a cdylib's file, so a second Cargo builds it, in a folder that the first has not locked.
 fn build_agent(workspace: &Path, target_folder: &Path) -> Result<PathBuf> {
-    for input in
-        ["Cargo.toml", "Cargo.lock", "build.rs", "agent/src", "agent/core/src", "agent/hotspot", "agent/native"]
-    {
+    for input in [
+        "Cargo.toml",
+        "Cargo.lock",
+        "build.rs",
+        "agent/src",
+        "agent/model/src",
+        "agent/reports/src",
+        "agent/sampling/src",
+        "agent/hotspot",
+        "agent/native",
+    ] {
         watch(&workspace.join(input));
     }
     let target = env::var("TARGET")?;

@@ -3,8 +3,8 @@
 use std::sync::{self, Arc, OnceLock, PoisonError};
 
 use arc_swap::ArcSwapOption;
-use heapmon_core::options::Options;
-use heapmon_core::stores::Deliveries;
+use heapmon_model::options::Options;
+use heapmon_sampling::stores::Deliveries;
 use parking_lot::Mutex;
 
 use crate::control::{Control, ControlError};

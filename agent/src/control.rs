@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use heapmon_core::options::{OptionError, Options, StackMode};
-use heapmon_core::profile::Stats;
+use heapmon_model::options::{OptionError, Options, StackMode};
+use heapmon_model::profile::Stats;
 
 use crate::agent::Agent;
 use crate::barrier::{self, warn};

@@ -1,6 +1,6 @@
 //! What the agent does as it is loaded, and as the JVM starts, collects and dies.
 
-use heapmon_core::options::Options;
+use heapmon_model::options::Options;
 
 use crate::agent::Agent;
 use crate::barrier::warn;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use heapmon_core::options::Options;
+use heapmon_model::options::Options;
 
 use crate::flags::{ViewFlag, profile_file};
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use heapmon_core::formats::Format;
-use heapmon_core::profile::{Profile, View};
-use heapmon_core::report::{Grouping, Pattern, Query};
+use heapmon_model::format::Format;
+use heapmon_model::profile::{Profile, View};
+use heapmon_reports::report::{Grouping, Pattern, Query};
 
 use crate::output::{self, remark};
 use crate::progress::while_waiting;

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
-use heapmon_core::formats::{self, Format};
-use heapmon_core::profile::{Profile, View};
-use heapmon_core::report::{Align, Colour, Table, Tone, visible};
+use heapmon_model::format::Format;
+use heapmon_model::profile::{Profile, View};
+use heapmon_reports::formats::{self};
+use heapmon_reports::report::{Align, Colour, Table, Tone, visible};
 
 // The flags of every report.
 #[derive(clap::Args)]

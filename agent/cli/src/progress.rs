@@ -18,7 +18,7 @@ pub fn while_waiting<T>(message: &str, work: impl FnOnce() -> T) -> T {
             let spinner = styled(ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})");
             let mut pause = PATIENCE;
             while finished.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                spinner.set_message(heapmon_core::report::visible(message).into_owned());
+                spinner.set_message(heapmon_reports::report::visible(message).into_owned());
                 spinner.tick();
                 pause = TICK;
             }

@@ -5,8 +5,8 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use heapmon_core::formats::{MAX_PPROF_BYTES, read_pprof};
-use heapmon_core::profile::Profile;
+use heapmon_model::profile::Profile;
+use heapmon_reports::formats::{MAX_PPROF_BYTES, read_pprof};
 
 use crate::jvm::Agent;
 use crate::progress::while_waiting;

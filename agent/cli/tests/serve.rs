@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, mpsc};
 use std::time::Duration;
 use std::{fs, thread};
 
-use heapmon_core::channel::{self, Request};
-use heapmon_core::formats::{self, Format};
-use heapmon_core::profile::{Profile, Stats};
+use heapmon_model::channel::{self, Request};
+use heapmon_model::format::Format;
+use heapmon_model::profile::{Profile, Stats};
+use heapmon_reports::formats::{self};
 
 const HEAPMON: &str = env!("CARGO_BIN_EXE_heapmon");
 

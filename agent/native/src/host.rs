@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use heapmon_core::profile::{Frame, FrameId};
+use heapmon_model::profile::{Frame, FrameId};
 
 pub trait Host: Send + Sync {
     /// Called inside hooks.

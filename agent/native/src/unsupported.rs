@@ -2,8 +2,8 @@
 
 use std::ffi::CStr;
 
-use heapmon_core::native::NativeReport;
-use heapmon_core::profile::Profile;
+use heapmon_model::native::NativeReport;
+use heapmon_model::profile::Profile;
 
 use crate::{Host, PatchError, Settings};
 

@@ -7,9 +7,9 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_core::profile::{FrameId, FrameKind, Stats};
-use heapmon_core::stores::Trace;
-use heapmon_core::symbols::{ClassId, Symbols};
+use heapmon_model::profile::{FrameId, FrameKind, Stats};
+use heapmon_sampling::stores::Trace;
+use heapmon_sampling::symbols::{ClassId, Symbols};
 
 use crate::sampling::Measurement;
 

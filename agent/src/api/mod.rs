@@ -7,8 +7,8 @@ mod native_memory;
 use std::path::Path;
 use std::time::Duration;
 
-use heapmon_core::formats::Format;
-use heapmon_core::stores::Store;
+use heapmon_model::format::Format;
+use heapmon_sampling::stores::Store;
 use jni::objects::{JByteArray, JClass, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};

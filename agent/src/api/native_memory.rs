@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use heapmon_core::native::{NativeText, Unit};
-use heapmon_core::report::Colour;
+use heapmon_model::native::Unit;
+use heapmon_reports::native_text::NativeText;
+use heapmon_reports::report::Colour;
 use jni::EnvUnowned;
 use jni::objects::{JClass, JString};
 use jni::sys::{jboolean, jint};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use heapmon_core::channel::{ChannelError, read_request, socket_path, write_reply};
+use heapmon_model::channel::{ChannelError, read_request, socket_path, write_reply};
 use parking_lot::Mutex;
 use socket2::{Domain, SockAddr, Type};
 

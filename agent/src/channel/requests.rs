@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use heapmon_core::channel::Request;
-use heapmon_core::formats::{self, Format};
-use heapmon_core::profile::Profile;
-use heapmon_core::roots::MAX_PAUSE;
+use heapmon_model::channel::Request;
+use heapmon_model::format::Format;
+use heapmon_model::profile::Profile;
+use heapmon_model::roots::MAX_PAUSE;
+use heapmon_reports::formats::{self};
 
 use crate::agent::Agent;
 use crate::control::ControlError;

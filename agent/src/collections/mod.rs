@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Instant;
 
-use heapmon_core::stores::{Birth, Progress};
+use heapmon_sampling::stores::{Birth, Progress};
 
 use crate::clock::Clock;
 use crate::jvm::{Jvm, Weak};

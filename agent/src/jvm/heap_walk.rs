@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use heapmon_core::roots::{Edge, Mark, Next, Reference};
+use heapmon_reports::roots::{Edge, Mark, Next, Reference};
 use jni::sys::{jint, jlong};
 
 use super::jni::jni_call;

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 
-use heapmon_core::names::{class_name, decode_modified_utf8};
+use heapmon_model::names::{class_name, decode_modified_utf8};
 use jni::sys::{JNI_OK, JavaVM, jint};
 
 use super::{Local, sys};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use heapmon_core::profile::{Frame, FrameId};
-use heapmon_core::symbols::Symbols;
+use heapmon_model::profile::{Frame, FrameId};
 use heapmon_native::Host;
+use heapmon_sampling::symbols::Symbols;
 
 use crate::clock::Clock;
 use crate::jvm::stacks::StackCapture;

@@ -5,10 +5,10 @@ mod host;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use heapmon_core::options::{NativeLevel, Options};
-use heapmon_core::profile::Profile;
-use heapmon_core::symbols::Symbols;
+use heapmon_model::options::{NativeLevel, Options};
+use heapmon_model::profile::Profile;
 use heapmon_native::{Settings, Tracker};
+use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
 use crate::clock::Clock;

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::SystemTime;
 
-use heapmon_core::report::{Colour, Query, Top};
+use heapmon_reports::report::{Colour, Query, Top};
 use parking_lot::Mutex;
 
 use crate::agent::Agent;

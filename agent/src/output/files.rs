@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
-use heapmon_core::options::Options;
-use heapmon_core::profile::{Profile, View};
+use heapmon_model::options::Options;
+use heapmon_model::profile::{Profile, View};
 use parking_lot::Mutex;
 
 use super::rotation::rotate;

@@ -8,8 +8,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use heapmon_core::formats;
-use heapmon_core::profile::{Profile, View};
+use heapmon_model::profile::{Profile, View};
+use heapmon_reports::formats;
 use parking_lot::RwLock;
 
 pub use files::{Files, write_periodically};

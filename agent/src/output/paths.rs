@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use heapmon_core::options::Options;
+use heapmon_model::options::Options;
 
 /// Fills in `%p`, the pid, and `%t`, the time in UTC such as `20261225-183000`. `%%` is a percent sign.
 pub fn expand(pattern: &Path, time: SystemTime) -> PathBuf {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use heapmon_core::formats::Format;
+use heapmon_model::format::Format;
 use parking_lot::Mutex;
 
 use super::expand;

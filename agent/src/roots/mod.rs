@@ -6,7 +6,8 @@ mod samples;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use heapmon_core::roots::{Bounds, Class, Next, Pass, RootsReport, Search, Suspect};
+use heapmon_model::roots::{RootsReport, Suspect};
+use heapmon_reports::roots::{Bounds, Class, Next, Pass, Search};
 
 use crate::jvm::{HeapWalk, Jvm, JvmtiError};
 use crate::session::Session;

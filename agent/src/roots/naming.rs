@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_core::roots::{GAP, Holders, Path, Step, Suspect};
+use heapmon_model::roots::{GAP, Holders, Path, Suspect};
+use heapmon_reports::roots::Step;
 
 use crate::jvm::HeapWalk;
 

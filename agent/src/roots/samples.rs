@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_core::roots::Suspect;
-use heapmon_core::stores::{SiteRecord, Trace};
+use heapmon_model::roots::Suspect;
+use heapmon_sampling::stores::{SiteRecord, Trace};
 
 use crate::jvm::HeapWalk;
 use crate::session::Session;

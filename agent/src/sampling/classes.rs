@@ -1,7 +1,7 @@
 //! A cache from classes to their ids. It holds classes weakly, so they can still be unloaded.
 
-use heapmon_core::profile::FrameId;
-use heapmon_core::symbols::{ClassId, OVERFLOW_CLASS, Symbols};
+use heapmon_model::profile::FrameId;
+use heapmon_sampling::symbols::{ClassId, OVERFLOW_CLASS, Symbols};
 
 use crate::jvm::{Jvm, Local, Weak};
 

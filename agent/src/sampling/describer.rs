@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use std::time::Duration;
 
-use heapmon_core::options::Options;
-use heapmon_core::profile::FrameId;
-use heapmon_core::stores::Lane;
-use heapmon_core::symbols::{ClassId, Symbols};
+use heapmon_model::options::Options;
+use heapmon_model::profile::FrameId;
+use heapmon_sampling::stores::Lane;
+use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
 use super::classes::ClassCache;

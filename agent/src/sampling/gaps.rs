@@ -6,8 +6,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use heapmon_core::sampler::Countdown;
 use heapmon_hotspot::{allocator, walker};
+use heapmon_sampling::sampler::Countdown;
 
 use super::tuning::{JVM_DEFAULT_INTERVAL_BYTES, Tuning};
 use crate::jvm::Jvm;

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_core::options::Options;
-use heapmon_core::profile::{Frame, FrameId, FrameKind};
-use heapmon_core::stores::Budget;
-use heapmon_core::symbols::{ClassId, OVERFLOW_FRAME, Symbols};
 use heapmon_hotspot::allocator;
+use heapmon_model::options::Options;
+use heapmon_model::profile::{Frame, FrameId, FrameKind};
+use heapmon_sampling::stores::Budget;
+use heapmon_sampling::symbols::{ClassId, OVERFLOW_FRAME, Symbols};
 use parking_lot::Mutex;
 
 use super::{Describer, catch_up, thread};

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 
-use heapmon_core::sampler::{Countdown, Rate};
+use heapmon_sampling::sampler::{Countdown, Rate};
 
 use super::gaps;
 use super::tuning::{self, Tuning};

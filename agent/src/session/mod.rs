@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use heapmon_core::options::Options;
-use heapmon_core::profile::JVM_EXITED;
-use heapmon_core::stores::{Budget, Limits, Progress, Sample, Stores, Swept};
-use heapmon_core::symbols::Symbols;
 use heapmon_hotspot::flags::size_flag;
+use heapmon_model::options::Options;
+use heapmon_model::profile::JVM_EXITED;
+use heapmon_sampling::stores::{Budget, Limits, Progress, Sample, Stores, Swept};
+use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
 use crate::agent::Agent;

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use heapmon_core::native::NativeReport;
-use heapmon_core::profile::{Meta, Profile, State, Stats};
+use heapmon_model::native::NativeReport;
+use heapmon_model::profile::{Meta, Profile, State, Stats};
 
 use super::Session;
 use crate::barrier;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use heapmon_core::profile::{HistoryPoint, Profile, Site, Survivor, View};
+use heapmon_model::profile::{HistoryPoint, Profile, Site, Survivor, View};
 use heapmon_native::Settings;
 
 use crate::harness::*;

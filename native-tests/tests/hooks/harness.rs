@@ -7,10 +7,10 @@ use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use heapmon_core::native::{NativeReport, Usage};
-use heapmon_core::profile::{Frame, FrameId, Profile};
-use heapmon_core::symbols::TRUNCATED_FRAME;
+use heapmon_model::native::{NativeReport, Usage};
+use heapmon_model::profile::{Frame, FrameId, Profile};
 use heapmon_native::{Host, Settings, Tracker};
+use heapmon_sampling::symbols::TRUNCATED_FRAME;
 
 const FOLDER_VARIABLE: &str = "HEAPMON_FIXTURE_FOLDER";
 pub const EXACT: Settings = Settings { detail: true, interval_bytes: 0 };

@@ -1,6 +1,6 @@
 //! Where the resident size went.
 
-use heapmon_core::native::{Area, Ledger};
+use heapmon_model::native::{Area, Ledger};
 use heapmon_native::Tracker;
 
 use crate::harness::*;

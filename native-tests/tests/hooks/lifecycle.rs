@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use heapmon_core::profile::View;
+use heapmon_model::profile::View;
 use heapmon_native::{Settings, Tracker};
 
 use crate::harness::*;

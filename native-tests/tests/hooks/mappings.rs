@@ -1,7 +1,7 @@
 //! Virtual memory.
 
-use heapmon_core::native::JAVA_HEAP;
-use heapmon_core::profile::View;
+use heapmon_model::native::JAVA_HEAP;
+use heapmon_model::profile::View;
 use heapmon_native::Tracker;
 
 use crate::harness::*;

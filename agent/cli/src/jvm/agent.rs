@@ -5,10 +5,10 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use heapmon_core::channel::{self, ChannelError, Request};
-use heapmon_core::formats::read_pprof;
-use heapmon_core::profile::{Profile, State, Stats};
-use heapmon_core::units::human_millis;
+use heapmon_model::channel::{self, ChannelError, Request};
+use heapmon_model::profile::{Profile, State, Stats};
+use heapmon_model::units::human_millis;
+use heapmon_reports::formats::read_pprof;
 
 use super::{Jvm, Process};
 

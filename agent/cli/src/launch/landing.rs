@@ -8,8 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use heapmon_core::formats::Format;
-use heapmon_core::profile::{Profile, View};
+use heapmon_model::format::Format;
+use heapmon_model::profile::{Profile, View};
 
 use crate::bundle::{fits_in_options, link_to};
 use crate::output::{save, write_error};

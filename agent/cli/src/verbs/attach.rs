@@ -4,8 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use heapmon_core::channel::Request;
-use heapmon_core::profile::State;
+use heapmon_model::channel::Request;
+use heapmon_model::profile::State;
 
 use crate::agent_flags::AgentFlags;
 use crate::jvm::{Agent, load_agent};

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use heapmon_core::formats::Format;
-use heapmon_core::html;
-use heapmon_core::report::{Changes, Diff};
+use heapmon_model::format::Format;
+use heapmon_reports::html;
+use heapmon_reports::report::{Changes, Diff};
 
 use crate::flags::{RowFlags, ViewFlag};
 use crate::output::{self, Output};

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use heapmon_core::channel::Request;
-use heapmon_core::formats::Format;
-use heapmon_core::leaks::{Doubt, Leaks, Verdict};
-use heapmon_core::profile::View;
-use heapmon_core::roots::{MAX_PAUSE, RootsReport, Suspect};
-use heapmon_core::units::{human_millis, parse_duration};
+use heapmon_model::channel::Request;
+use heapmon_model::format::Format;
+use heapmon_model::profile::View;
+use heapmon_model::roots::{MAX_PAUSE, RootsReport, Suspect};
+use heapmon_model::units::{human_millis, parse_duration};
+use heapmon_reports::leaks::{Doubt, Leaks, Verdict};
 
 use crate::jvm::Agent;
 use crate::output::{Output, remark, suggest};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use heapmon_core::report::Merger;
+use heapmon_reports::report::Merger;
 
 use crate::flags::Files;
 use crate::{progress, source};

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use heapmon_core::channel::Request;
-use heapmon_core::native::{NativeText, Unit};
+use heapmon_model::channel::Request;
+use heapmon_model::native::Unit;
+use heapmon_reports::native_text::NativeText;
 
 use crate::jvm::Agent;
 use crate::output::{Output, json, remark};

@@ -1,7 +1,7 @@
 //! `heapmon ps`.
 
 use anyhow::Result;
-use heapmon_core::report::{Align, Colour, Table};
+use heapmon_reports::report::{Align, Colour, Table};
 use serde::Serialize;
 
 use crate::jvm::{self, Jvm, user_name};

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use heapmon_core::formats::Format;
-use heapmon_core::leaks::Leaks;
-use heapmon_core::profile::{Profile, View};
-use heapmon_core::report::{Query, Tone, Top};
+use heapmon_model::format::Format;
+use heapmon_model::profile::{Profile, View};
+use heapmon_reports::leaks::Leaks;
+use heapmon_reports::report::{Query, Tone, Top};
 
 use crate::agent_flags::AgentFlags;
 use crate::bundle::AGENT;

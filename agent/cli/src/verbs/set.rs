@@ -1,8 +1,8 @@
 //! `heapmon set`.
 
 use anyhow::{Result, ensure};
-use heapmon_core::channel::Request;
-use heapmon_core::profile::State;
+use heapmon_model::channel::Request;
+use heapmon_model::profile::State;
 
 use crate::agent_flags::{Rates, checked};
 use crate::jvm::Agent;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use heapmon_core::channel::Request;
-use heapmon_core::profile::{StackStats, State, Stats};
-use heapmon_core::report::{Align, Colour, Table, Tone};
-use heapmon_core::units::{human_bytes, human_millis};
+use heapmon_model::channel::Request;
+use heapmon_model::profile::{StackStats, State, Stats};
+use heapmon_model::units::{human_bytes, human_millis};
+use heapmon_reports::report::{Align, Colour, Table, Tone};
 
 use crate::jvm::Agent;
 use crate::output::{Output, json};

@@ -1,8 +1,8 @@
 //! `heapmon stop`.
 
 use anyhow::Result;
-use heapmon_core::channel::Request;
-use heapmon_core::profile::State;
+use heapmon_model::channel::Request;
+use heapmon_model::profile::State;
 
 use crate::jvm::Agent;
 use crate::output::remark;

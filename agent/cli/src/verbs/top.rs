@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use heapmon_core::profile::{Profile, State, View};
-use heapmon_core::report::{Ages, Grouping, Top, delta};
-use heapmon_core::units::parse_duration;
+use heapmon_model::profile::{Profile, State, View};
+use heapmon_model::units::parse_duration;
+use heapmon_reports::report::{Ages, Grouping, Top, delta};
 
 use crate::flags::{RowFlags, ViewFlag};
 use crate::output::Output;

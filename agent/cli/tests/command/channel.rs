@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixListener;
 use std::process::{Child, Command};
 
-use heapmon_core::channel::socket_path;
+use heapmon_model::channel::socket_path;
 
 use crate::{Workplace, assert_fails};
 

@@ -8,8 +8,8 @@ mod unpacking;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use heapmon_core::formats::write_file;
-use heapmon_core::profile::{Estimate, Frame, FrameId, Profile, Site, View};
+use heapmon_model::profile::{Estimate, Frame, FrameId, Profile, Site, View};
+use heapmon_reports::formats::write_file;
 use tempfile::TempDir;
 
 /// An empty folder to work in, and a cache of its own.

@@ -12,8 +12,8 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::quality::RandomState;
-use heapmon_core::profile::FrameId;
-use heapmon_core::symbols::Symbols;
+use heapmon_model::profile::FrameId;
+use heapmon_sampling::symbols::Symbols;
 
 use super::frames::JavaFrame;
 use super::jvm::Jvm;

@@ -1,7 +1,7 @@
 //! The names and the line of a place in a Java method, read from its class's metadata.
 
-use heapmon_core::names::{class_name, decode_modified_utf8};
-use heapmon_core::profile::{Frame, FrameKind};
+use heapmon_model::names::{class_name, decode_modified_utf8};
+use heapmon_model::profile::{Frame, FrameKind};
 
 use super::Unsupported;
 use super::exports::Exports;

@@ -14,8 +14,8 @@ mod thread;
 
 use std::sync::Arc;
 
-use heapmon_core::profile::FrameId;
-use heapmon_core::symbols::{Symbols, TRUNCATED_FRAME};
+use heapmon_model::profile::FrameId;
+use heapmon_sampling::symbols::{Symbols, TRUNCATED_FRAME};
 
 use decoder::{Decoder, Roles};
 pub use errors::{Fallback, Unsupported};

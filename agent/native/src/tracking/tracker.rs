@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use heapmon_core::native::{NativeReport, Totals};
-use heapmon_core::profile::Profile;
-use heapmon_core::units::{human_count, size_option};
+use heapmon_model::native::{NativeReport, Totals};
+use heapmon_model::profile::Profile;
+use heapmon_model::units::{human_count, size_option};
 
 use crate::tracking::hooks::{Binding, gate, thread};
 use crate::tracking::imports;

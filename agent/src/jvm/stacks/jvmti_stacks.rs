@@ -3,9 +3,9 @@
 use std::ptr::null_mut;
 use std::sync::{Arc, OnceLock};
 
-use heapmon_core::profile::{Frame, FrameId, FrameKind};
-use heapmon_core::symbols::{Symbols, TRUNCATED_FRAME};
 use heapmon_hotspot::{Cache, line_at, safepoint_epoch};
+use heapmon_model::profile::{Frame, FrameId, FrameKind};
+use heapmon_sampling::symbols::{Symbols, TRUNCATED_FRAME};
 use jni::sys::jint;
 
 use crate::jvm::jni::RedefinitionsField;

@@ -6,10 +6,10 @@ mod verifier;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use heapmon_core::options::StackMode;
-use heapmon_core::profile::{FrameId, StackStats};
-use heapmon_core::symbols::Symbols;
 use heapmon_hotspot::walker::{self, Fallback, Walker};
+use heapmon_model::options::StackMode;
+use heapmon_model::profile::{FrameId, StackStats};
+use heapmon_sampling::symbols::Symbols;
 
 use super::Jvm;
 use jvmti_stacks::{FrameBuffer, JvmtiStacks};
@@ -131,6 +131,6 @@ fn inject_mistake(stack: &mut Vec<FrameId>) {
     static IS_WANTED: std::sync::LazyLock<bool> =
         std::sync::LazyLock::new(|| std::env::var("HEAPMON_WRONG_WALKS").is_ok_and(|value| value == "true"));
     if *IS_WANTED {
-        stack.insert(0, heapmon_core::symbols::TRUNCATED_FRAME);
+        stack.insert(0, heapmon_sampling::symbols::TRUNCATED_FRAME);
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use heapmon_core::options::StackMode;
-use heapmon_core::profile::FrameId;
-use heapmon_core::symbols::{OVERFLOW_FRAME, Symbols};
 use heapmon_hotspot::walker;
+use heapmon_model::options::StackMode;
+use heapmon_model::profile::FrameId;
+use heapmon_sampling::symbols::{OVERFLOW_FRAME, Symbols};
 
 use crate::barrier::warn;
 
@@ -83,7 +83,7 @@ impl Verifier {
 
 #[cfg(test)]
 mod tests {
-    use heapmon_core::profile::Frame;
+    use heapmon_model::profile::Frame;
 
     use super::*;
 

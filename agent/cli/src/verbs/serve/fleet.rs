@@ -6,9 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use heapmon_core::channel::Request;
-use heapmon_core::profile::Profile;
-use heapmon_core::report::{Merger, delta};
+use heapmon_model::channel::Request;
+use heapmon_model::profile::Profile;
+use heapmon_reports::report::{Merger, delta};
 use tokio::task::JoinSet;
 
 use super::jvm::{Answer, Jvm};

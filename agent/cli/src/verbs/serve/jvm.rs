@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use heapmon_core::profile::Profile;
+use heapmon_model::profile::Profile;
 use tokio::sync::Mutex;
 
 use super::site_budget::SiteBudget;

@@ -5,9 +5,9 @@ use std::fmt::Write;
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use heapmon_core::leaks::{Leaks, Verdict};
-use heapmon_core::profile::{Frame, Profile, Site, State, View};
-use heapmon_core::report::{Query, Top};
+use heapmon_model::profile::{Frame, Profile, Site, State, View};
+use heapmon_reports::leaks::{Leaks, Verdict};
+use heapmon_reports::report::{Query, Top};
 
 use super::jvm::{Answer, Jvm};
 use super::site_budget::SiteBudget;
@@ -151,7 +151,7 @@ fn label(name: &str, value: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use heapmon_core::profile::{Estimate, FrameId, Survivor};
+    use heapmon_model::profile::{Estimate, FrameId, Survivor};
 
     use super::*;
 

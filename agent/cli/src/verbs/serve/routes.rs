@@ -9,8 +9,9 @@ use axum::extract::{Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use heapmon_core::formats::{self, Format};
-use heapmon_core::profile::View;
+use heapmon_model::format::Format;
+use heapmon_model::profile::View;
+use heapmon_reports::formats::{self};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::fleet::{self, Fleet};

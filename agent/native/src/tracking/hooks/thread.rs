@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use heapmon_core::sampler::draw_gap_bytes;
+use heapmon_sampling::sampler::draw_gap_bytes;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 

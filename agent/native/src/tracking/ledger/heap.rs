@@ -1,6 +1,6 @@
 //! The Java heap, read from the kernel's list, so that it is right however late tracking began.
 
-use heapmon_core::native::Usage;
+use heapmon_model::native::Usage;
 
 use super::maps::{self, Mapping};
 use super::range_set::RangeSet;

@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 pub use heap::JavaHeap;
-use heapmon_core::native::{Area, Ledger, LedgerLine};
+use heapmon_model::native::{Area, Ledger, LedgerLine};
 use maps::Mapping;
 use range_set::RangeSet;
 use system::{Allocator, Residency};

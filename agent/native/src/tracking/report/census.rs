@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_core::native::{Category, JAVA_HEAP, Totals, Usage};
-use heapmon_core::profile::{Estimate, Survivor};
+use heapmon_model::native::{Category, JAVA_HEAP, Totals, Usage};
+use heapmon_model::profile::{Estimate, Survivor};
 
 use crate::tracking::imports::{self, LibraryId};
 use crate::tracking::ledger::JavaHeap;

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use heapmon_core::native::{SiteUsage, Usage};
-use heapmon_core::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
-use heapmon_core::report::first_user_frame;
-use heapmon_core::symbols::{OVERFLOW_FRAME, TRUNCATED_FRAME};
+use heapmon_model::native::{SiteUsage, Usage};
+use heapmon_model::profile::first_user_frame;
+use heapmon_model::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
+use heapmon_sampling::symbols::{OVERFLOW_FRAME, TRUNCATED_FRAME};
 
 use super::census::{Census, Tally};
 use super::symbolizer::Symbolizer;

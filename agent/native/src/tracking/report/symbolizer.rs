@@ -5,7 +5,7 @@ use std::fs::File;
 
 use cpp_demangle::DemangleOptions;
 use foldhash::{HashMap, HashSet};
-use heapmon_core::profile::{Frame, FrameKind};
+use heapmon_model::profile::{Frame, FrameKind};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use heapmon_core::options::MAX_INTERVAL_BYTES;
-use heapmon_core::profile::Estimate;
-use heapmon_core::sampler::weight;
+use heapmon_model::options::MAX_INTERVAL_BYTES;
+use heapmon_model::profile::Estimate;
+use heapmon_sampling::sampler::weight;
 use rand::RngExt;
 
 use super::{Site, filter};

@@ -12,8 +12,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 pub use blocks::Block;
 use blocks::Blocks;
-use heapmon_core::profile::Estimate;
-use heapmon_core::sampler::weight;
+use heapmon_model::profile::Estimate;
+use heapmon_sampling::sampler::weight;
 pub use ranges::Piece;
 use ranges::{Commit, PIECE_BYTES, Ranges};
 use sites::Sites;

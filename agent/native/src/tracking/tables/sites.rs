@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
-use heapmon_core::native::Usage;
-use heapmon_core::profile::{Estimate, FrameId, HistoryPoint};
+use heapmon_model::native::Usage;
+use heapmon_model::profile::{Estimate, FrameId, HistoryPoint};
 
 use crate::tracking::imports::LibraryId;
 use crate::tracking::locked;

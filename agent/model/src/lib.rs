@@ -1,0 +1,14 @@
+//! The plain values that heapmon's parts hand each other: profiles, options, units, names and the channel's messages.
+#![forbid(unsafe_code)]
+
+pub mod channel;
+pub mod choice;
+mod estimate;
+pub mod format;
+pub mod names;
+pub mod native;
+pub mod options;
+pub mod profile;
+pub mod roots;
+mod stats;
+pub mod units;

@@ -1,0 +1,164 @@
+//! The figures of native memory tracking.
+//!
+//! They are saved as JSON inside pprof files: add fields freely, but never rename one or change its meaning.
+
+use std::iter::Sum;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::Ledger;
+use crate::estimate::Estimate;
+use crate::units::human_bytes;
+
+/// The category that is read from the kernel's list of mappings.
+pub const JAVA_HEAP: &str = "Java heap";
+const LATE_START: &str = "Native tracking began after the program had started: older memory shows only in the ledger.";
+
+/// Fields that end in `millis` count from the start of sampling.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NativeReport {
+    /// Whether call sites are recorded.
+    pub detail: bool,
+    /// The interval now in force, which the memory cap may have raised.
+    pub interval_bytes: u32,
+    pub started_millis: u64,
+    /// Tracking began after the program had started.
+    pub late_start: bool,
+    /// Why tracking stopped, in words. Empty while it runs.
+    pub stop_reason: String,
+    /// Whole sentences on whatever qualifies the numbers.
+    pub notes: Vec<String>,
+    pub now: Totals,
+    pub baseline: Option<Totals>,
+    /// The largest sites, and those that have changed most since the baseline.
+    pub sites: Vec<SiteUsage>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    pub millis: u64,
+    /// Largest first.
+    pub categories: Vec<Category>,
+    pub malloc_peak_bytes: u64,
+    pub ledger: Option<Ledger>,
+}
+
+/// The library that made the calls, or the Java heap.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Category {
+    pub name: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub malloc_peak_bytes: u64,
+    pub malloc_peak_blocks: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub malloc_bytes: u64,
+    pub malloc_blocks: u64,
+    /// Of `malloc_bytes`. Zero means exact.
+    pub malloc_variance: f64,
+    /// Of the change in `malloc_bytes` since the baseline, to which blocks that were live all along add nothing.
+    pub malloc_change_variance: f64,
+    /// It includes what is committed.
+    pub reserved_bytes: u64,
+    pub committed_bytes: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SiteUsage {
+    pub category: String,
+    /// `malloc`, `new`, `mmap` or `mmap file`.
+    #[serde(rename = "class")]
+    pub call: String,
+    /// Innermost first. A long stack ends in a count of the rest, such as `[7 more]`.
+    pub frames: Vec<String>,
+    #[serde(flatten, serialize_with = "super::json::site_usage")]
+    pub usage: Usage,
+    pub baseline: Option<Usage>,
+}
+
+impl NativeReport {
+    /// Whole sentences on all that qualifies the numbers, here and in the native views.
+    pub fn caveats(&self) -> Vec<String> {
+        let stopped = format!("Native tracking has stopped: {}. These are its last figures.", self.stop_reason);
+        let stopped_early = !["", crate::stats::JVM_EXITED].contains(&&*self.stop_reason);
+        let late = self.late_start.then(|| LATE_START.to_owned());
+        stopped_early.then_some(stopped).into_iter().chain(late).chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// A sentence on how the figures were found.
+    pub fn method(&self) -> String {
+        match self.interval_bytes {
+            0 if self.now.usage().malloc_variance == 0.0 => "Every malloc and every mapping is counted.".to_owned(),
+            0 => "Every malloc and mapping is counted now; ± is the 95% interval of earlier samples.".to_owned(),
+            bytes => format!(
+                "Malloc is sampled every {}; ± is its 95% interval. Mappings are exact.",
+                human_bytes(bytes.into())
+            ),
+        }
+    }
+}
+
+impl Totals {
+    pub fn category(&self, name: &str) -> Option<&Category> {
+        self.categories.iter().find(|category| category.name == name)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.categories.iter().map(|category| category.usage).sum()
+    }
+}
+
+impl Usage {
+    pub(super) fn malloc_estimate(&self) -> Estimate {
+        Estimate { bytes: self.malloc_bytes as f64, variance: self.malloc_variance, ..Estimate::default() }
+    }
+
+    /// Half the width of the 95% interval of `malloc_bytes`.
+    pub fn malloc_margin_bytes(&self) -> f64 {
+        self.malloc_estimate().bytes_margin()
+    }
+
+    /// Half the width of the 95% interval of the change since the baseline.
+    pub fn malloc_change_margin_bytes(&self) -> f64 {
+        1.96 * self.malloc_change_variance.max(0.0).sqrt()
+    }
+
+    /// How far this is from `other`, for ranking: memory in use first, then address space.
+    pub fn distance(&self, other: &Self) -> (u64, u64) {
+        let in_use = self.malloc_bytes.abs_diff(other.malloc_bytes);
+        let committed = self.committed_bytes.abs_diff(other.committed_bytes);
+        (in_use.saturating_add(committed), self.reserved_bytes.abs_diff(other.reserved_bytes))
+    }
+
+    pub fn size(&self) -> (u64, u64) {
+        self.distance(&Self::default())
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.malloc_bytes = self.malloc_bytes.saturating_add(other.malloc_bytes);
+        self.malloc_blocks = self.malloc_blocks.saturating_add(other.malloc_blocks);
+        self.malloc_variance += other.malloc_variance;
+        self.malloc_change_variance += other.malloc_change_variance;
+        self.reserved_bytes = self.reserved_bytes.saturating_add(other.reserved_bytes);
+        self.committed_bytes = self.committed_bytes.saturating_add(other.committed_bytes);
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
+    }
+}

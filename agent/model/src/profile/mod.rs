@@ -1,0 +1,50 @@
+//! A profile: plain, resolved values. Stores and saved files produce one; analyses and formats read one.
+
+mod frame;
+mod lifetimes;
+mod meta;
+mod site;
+mod user_frame;
+mod view;
+
+pub use crate::estimate::Estimate;
+pub use crate::stats::{JVM_EXITED, StackStats, State, Stats};
+pub use frame::{Frame, FrameId, FrameKind};
+pub use lifetimes::Lifetimes;
+pub use meta::{Meta, TimelinePoint};
+pub use site::{HistoryPoint, Row, Site, Survivor};
+pub use user_frame::first_user_frame;
+pub use view::View;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Profile {
+    pub meta: Meta,
+    /// Indexed by [`FrameId`].
+    pub frames: Vec<Frame>,
+    pub sites: Vec<Site>,
+}
+
+impl Profile {
+    pub fn frame(&self, id: FrameId) -> &Frame {
+        &self.frames[id.index()]
+    }
+
+    /// A site's frames, innermost first.
+    pub fn stack<'a>(&'a self, site: &'a Site) -> impl DoubleEndedIterator<Item = &'a Frame> + Clone {
+        site.stack.iter().map(|&id| self.frame(id))
+    }
+
+    /// What "in use" means: the survivors of the last collection, or all live objects before the first.
+    pub fn in_use_view(&self) -> View {
+        if self.meta.last_collection_millis.is_some() { View::Cached } else { View::Live }
+    }
+
+    /// The view that was asked for, with `None` meaning "in use".
+    pub fn view_or_in_use(&self, view: Option<View>) -> View {
+        view.unwrap_or_else(|| self.in_use_view())
+    }
+
+    pub fn total(&self, view: View) -> Estimate {
+        self.sites.iter().map(|site| site.total(view)).sum()
+    }
+}

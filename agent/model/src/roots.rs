@@ -1,0 +1,54 @@
+//! What keeps objects alive: the question and the answer.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// The longest limit that a search can be given.
+pub const MAX_PAUSE: Duration = Duration::from_secs(600);
+
+/// The objects of one class that were allocated through one line.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Suspect {
+    pub class: String,
+    /// The innermost frames, as a profile displays them.
+    pub frames: Vec<String>,
+}
+
+impl Suspect {
+    /// These two keep a request within the channel's limit.
+    pub const MAX_FRAMES: usize = 48;
+    pub const MAX_AT_ONCE: usize = 8;
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RootsReport {
+    /// One for each suspect, in their order.
+    pub holders: Vec<Holders>,
+    pub paused_millis: u64,
+    /// The time limit ended the search.
+    pub timed_out: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Holders {
+    /// The sampled objects that were looked for.
+    pub samples: u32,
+    /// Those that had been reached when the search ended.
+    pub traced: u32,
+    /// The commonest, in order.
+    pub paths: Vec<Path>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Path {
+    /// From the root to the object's class: `pkg.Class.field`, a class, a remark in square brackets, or [`GAP`].
+    pub steps: Vec<String>,
+    pub samples: u32,
+}
+
+/// Stands for steps that are left out.
+pub const GAP: &str = "…";

@@ -1,0 +1,139 @@
+//! The names, frames and stacks of the page. They are made as they are written, since this may run in the host JVM.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use heapmon_model::profile::{Frame, FrameId, FrameKind, Lifetimes, Site, View, first_user_frame};
+use serde::{Serialize, Serializer};
+
+use crate::report::Change;
+
+pub struct PageSite<'a> {
+    pub stack: &'a [FrameId],
+    pub class: &'a str,
+    pub figures: Figures<'a>,
+}
+
+pub enum Figures<'a> {
+    Totals(&'a Site),
+    Changes(Vec<(View, &'a ThreadChanges)>),
+}
+
+type ThreadChanges = [(Arc<str>, Change)];
+
+impl<'a> PageSite<'a> {
+    pub fn outermost_first(&self) -> impl Iterator<Item = &FrameId> {
+        self.stack.iter().rev()
+    }
+
+    /// By view and thread. Outside a diff, a total is a change from nothing.
+    pub fn rows(&self) -> impl Iterator<Item = (View, &'a str, Change)> {
+        let (totals, changes): (&[_], &[_]) = match &self.figures {
+            Figures::Totals(site) => (&site.rows, &[]),
+            Figures::Changes(changes) => (&[], changes),
+        };
+        let totals = totals.iter().filter(|row| !row.estimate.is_empty());
+        let totals = totals.map(|row| (row.view, &*row.thread, Change { after: row.estimate, ..Change::default() }));
+        let changes = changes
+            .iter()
+            .flat_map(|&(view, threads)| threads.iter().map(move |(thread, change)| (view, &**thread, *change)));
+        totals.chain(changes)
+    }
+}
+
+/// Each method, class and thread name once. It is written as a list, and the rest of the page refers to positions.
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub struct Names<'a> {
+    list: Vec<&'a str>,
+    #[serde(skip)]
+    positions: HashMap<&'a str, usize>,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(frames: &'a [Frame], sites: &[PageSite<'a>]) -> Self {
+        let methods = frames.iter().map(|frame| &*frame.function);
+        let classes = sites.iter().map(|site| site.class);
+        let threads = sites.iter().flat_map(PageSite::rows).map(|(_, thread, _)| thread);
+        let mut names = Self::default();
+        for name in methods.chain(classes).chain(threads) {
+            names.positions.entry(name).or_insert_with(|| {
+                names.list.push(if name.is_empty() { "[unknown]" } else { name });
+                names.list.len() - 1
+            });
+        }
+        names
+    }
+
+    pub fn position(&self, name: &str) -> usize {
+        self.positions[name]
+    }
+}
+
+/// What follows the method in a stack trace, such as `(ArrayList.java:237)`.
+pub fn place(frame: &Frame) -> String {
+    frame.to_string().split_off(frame.function.len())
+}
+
+/// For each frame: its method, its place and its kind.
+pub struct Frames<'a> {
+    pub frames: &'a [Frame],
+    pub names: &'a Names<'a>,
+}
+
+impl Serialize for Frames<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.frames.iter().map(|frame| {
+            let kind = match frame.kind {
+                FrameKind::Native => "native",
+                FrameKind::Marker => "marker",
+                _ if frame.is_jdk() => "jdk",
+                _ => "own",
+            };
+            (self.names.position(&frame.function), place(frame), kind)
+        }))
+    }
+}
+
+/// One flat list. For each site: its class, how many inner frames are charged to their caller, how many outer frames
+/// it shares with the site before it, how many more it has, and those, outermost first.
+pub struct PackedSites<'a> {
+    pub frames: &'a [Frame],
+    pub sites: &'a [PageSite<'a>],
+    pub names: &'a Names<'a>,
+}
+
+impl Serialize for PackedSites<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.sites.iter().enumerate().flat_map(|(index, site)| {
+            let previous = self.sites[..index].last().into_iter().flat_map(PageSite::outermost_first);
+            let shared = site.outermost_first().zip(previous).take_while(|(mine, theirs)| mine == theirs).count();
+            let PageSite { class, stack, .. } = site;
+            let head = [self.names.position(class), first_user_frame(self.frames, stack), shared, stack.len() - shared];
+            head.into_iter().chain(site.outermost_first().skip(shared).map(|id| id.index()))
+        }))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LifetimeData<'a> {
+    collection_labels: &'static [&'static str],
+    time_labels: &'static [&'static str],
+    #[serde(serialize_with = "histograms")]
+    sites: &'a [PageSite<'a>],
+}
+
+impl<'a> LifetimeData<'a> {
+    pub fn of(sites: &'a [PageSite<'a>]) -> Self {
+        Self { collection_labels: &Lifetimes::COLLECTION_LABELS, time_labels: &Lifetimes::TIME_LABELS, sites }
+    }
+}
+
+fn histograms<S: Serializer>(sites: &[PageSite], serializer: S) -> Result<S::Ok, S::Error> {
+    let whole = |bytes: f64| bytes.round() as i64;
+    serializer.collect_seq(sites.iter().enumerate().filter_map(|(index, site)| {
+        let Figures::Totals(Site { lifetimes: Some(lifetimes), .. }) = site.figures else { return None };
+        Some((index, lifetimes.bytes_by_collections.map(whole), lifetimes.bytes_by_time.map(whole)))
+    }))
+}

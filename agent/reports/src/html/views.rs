@@ -1,0 +1,83 @@
+//! The views that the page can switch between, and their rows.
+
+use heapmon_model::profile::{Estimate, Profile, View};
+use serde::{Serialize, Serializer};
+
+use super::sites::{Names, PageSite};
+use crate::report::{Change, describe_view};
+
+const LABELS: [(View, &str); 9] = [
+    (View::Cached, "Last survivors"),
+    (View::Alloc, "Allocated"),
+    (View::Peak, "Peak"),
+    (View::Live, "Live"),
+    (View::MediumLived, "Medium-lived"),
+    (View::Frequent, "All garbage"),
+    (View::Garbage, "Recent garbage"),
+    (View::Native, "Native"),
+    (View::NativeAlloc, "Native allocated"),
+];
+
+const DIFF_WIDTHS: &str = "Each site is as wide as its larger side, so what has vanished still shows";
+
+#[derive(Serialize)]
+pub struct ViewData<'a> {
+    name: View,
+    label: &'static str,
+    about: String,
+    rows: Rows<'a>,
+}
+
+/// "In use" first, and then the views that hold something. `first` is there even if it is empty.
+pub fn offered<'a>(
+    profile: &Profile,
+    diff: bool,
+    first: View,
+    sites: &'a [PageSite<'a>],
+    names: &'a Names<'a>,
+) -> Vec<ViewData<'a>> {
+    let in_use = profile.in_use_view();
+    let others = LABELS.into_iter().filter(|&(view, _)| view != in_use);
+    let all = [(in_use, "In use")].into_iter().chain(others).map(|(view, label)| {
+        let about = if diff { DIFF_WIDTHS.to_owned() } else { describe_view(profile, view) };
+        ViewData { name: view, label, about, rows: Rows { view, diff, sites, names } }
+    });
+    all.filter(|view| view.name == in_use || view.name == first || view.rows.iter().next().is_some()).collect()
+}
+
+/// For each site and thread: both, then bytes, objects and variance. A diff adds those three from before, and the
+/// variance that the two sides share.
+struct Rows<'a> {
+    view: View,
+    diff: bool,
+    sites: &'a [PageSite<'a>],
+    names: &'a Names<'a>,
+}
+
+impl Rows<'_> {
+    fn iter(&self) -> impl Iterator<Item = (usize, usize, Change)> {
+        self.sites.iter().enumerate().flat_map(move |(index, site)| {
+            let rows = site.rows().filter(|&(view, ..)| view == self.view);
+            rows.map(move |(_, thread, change)| (index, self.names.position(thread), change))
+        })
+    }
+}
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let rows = self.iter().map(|(site, thread, change)| {
+            let [now, old] = [change.after, change.before].map(shortened);
+            (site, thread, now.0, now.1, now.2, old.0, old.1, old.2, change.shared_variance as f32)
+        });
+        if self.diff {
+            serializer.collect_seq(rows)
+        } else {
+            serializer.collect_seq(rows.map(|row| (row.0, row.1, row.2, row.3, row.4)))
+        }
+    }
+}
+
+/// With no more digits than the page can show.
+fn shortened(estimate: Estimate) -> (i64, f64, f32) {
+    (estimate.bytes.round() as i64, (estimate.objects * 100.0).round() / 100.0, estimate.variance as f32)
+}

@@ -1,0 +1,72 @@
+//! The verdicts as JSON.
+
+use std::io::{self, Write};
+
+use heapmon_model::roots::Holders;
+use serde::Serialize;
+
+use super::{FALSE_ALARM_RATE, Finding, Leaks, Verdict};
+use crate::report::json::{self, Figures, Report, whole};
+
+#[derive(Serialize)]
+struct LeakReport<'a> {
+    false_alarm_rate: f64,
+    #[serde(flatten)]
+    report: Report<'a, Vec<Site<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Site<'a> {
+    frames: Vec<String>,
+    class: &'a str,
+    #[serde(flatten)]
+    in_use: Figures,
+    verdict: &'static str,
+    detail: String,
+    bytes_per_second: Option<f64>,
+    bytes_per_second_margin: Option<f64>,
+    level_since_millis: Option<u64>,
+    watch_more_millis: Option<u64>,
+    /// Pairs of milliseconds and bytes.
+    trend: Vec<[u64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    roots: Option<&'a Holders>,
+}
+
+impl Leaks<'_> {
+    /// The limit keeps the most urgent sites. Like all lists of sites, they are written largest first.
+    pub fn write_json(&self, limit: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        let mut findings: Vec<&Finding> = self.findings.iter().take(limit.unwrap_or(usize::MAX)).collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(whole(finding.in_use.bytes)));
+        let report = Report {
+            view: self.view.name(),
+            by: "line",
+            notes: self.notes(),
+            run: (&self.profile.meta).into(),
+            total: self.profile.total(self.view).into(),
+            sites: findings.into_iter().map(|finding| self.site(finding)).collect(),
+        };
+        json::write(&LeakReport { false_alarm_rate: FALSE_ALARM_RATE, report }, out)
+    }
+
+    fn site<'a>(&self, finding: &'a Finding) -> Site<'a> {
+        let (rate, level_since_millis) = match finding.verdict {
+            Verdict::Growing(rate) => (Some(rate), None),
+            Verdict::Level { since_millis } => (None, Some(since_millis)),
+            _ => (None, None),
+        };
+        Site {
+            frames: finding.stack.iter().map(|&id| self.profile.frame(id).to_string()).collect(),
+            class: finding.class,
+            in_use: finding.in_use.into(),
+            verdict: finding.verdict.name(),
+            detail: finding.verdict.detail(),
+            bytes_per_second: rate.map(|rate| rate.bytes_per_second),
+            bytes_per_second_margin: rate.map(|rate| rate.margin),
+            level_since_millis,
+            watch_more_millis: finding.verdict.more_millis(),
+            trend: finding.trend.iter().map(|point| [point.millis, point.bytes]).collect(),
+            roots: finding.holders.as_ref(),
+        }
+    }
+}

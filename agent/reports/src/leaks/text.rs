@@ -1,0 +1,86 @@
+//! The verdicts as a table.
+
+use heapmon_model::names::simple_name;
+use heapmon_model::units::human_bytes;
+
+use super::evidence::bytes_at;
+use super::{Finding, Leaks, Verdict};
+use crate::report::{Align, Cell, Colour, Table, Tone, bars, heading_with_notes};
+
+const TREND_WIDTH: u64 = 16;
+
+impl Leaks<'_> {
+    /// Every suspect is shown, whatever the limit.
+    pub fn text(&self, limit: Option<usize>, colour: Colour) -> String {
+        let mut text = heading_with_notes(&self.summary(), self.profile, self.view, &self.notes(), colour);
+        if self.findings.is_empty() {
+            return text;
+        }
+        let suspects = self.findings.iter().filter(|finding| finding.verdict.is_suspect()).count();
+        let (shown, rest) = self.findings.split_at(limit.unwrap_or(usize::MAX).max(suspects).min(self.findings.len()));
+        let mut table = self.table(shown);
+        if !rest.is_empty() {
+            let bytes = human_bytes(rest.iter().map(|finding| finding.in_use.bytes).sum());
+            table.row([format!("({} more)", rest.len()), String::new(), bytes].map(|text| Tone::Faint.cell(text)));
+        }
+        text += &format!("\n{}", table.render(colour));
+        for (finding, holders) in self.findings.iter().filter_map(|finding| Some((finding, finding.holders.as_ref()?)))
+        {
+            let title = format!("What holds {} from {}:", finding.class, self.line_name(finding));
+            text +=
+                &format!("\n{}\n{}", Tone::Strong.paint(&title, colour), crate::roots::holders_text(holders, colour));
+        }
+        text
+    }
+
+    /// The summary and the growing sites, if there are any.
+    pub fn alarm(&self, colour: Colour) -> Option<String> {
+        let growing = &self.findings[..self.findings.partition_point(|finding| finding.verdict.is_growing())];
+        let text =
+            || format!("{}\n\n{}", Tone::Strong.paint(&self.summary(), colour), self.table(growing).render(colour));
+        (!growing.is_empty()).then(text)
+    }
+
+    fn table(&self, findings: &[Finding]) -> Table {
+        let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", "LINE"];
+        let mut table =
+            Table::new(&titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left })));
+        for finding in findings {
+            table.row(self.row(finding));
+            if let Some(caller) = finding.caller {
+                table.continuation(Tone::Faint.cell(format!("from {}", self.profile.frame(caller))));
+            }
+        }
+        table
+    }
+
+    fn row(&self, finding: &Finding) -> [Cell; 6] {
+        let tone = match finding.verdict {
+            Verdict::Growing(_) => Tone::Bad,
+            verdict if verdict.is_suspect() => Tone::Warning,
+            Verdict::Unclear(_) => Tone::Faint,
+            _ => Tone::Plain,
+        };
+        [
+            tone.cell(finding.verdict.name()),
+            tone.cell(finding.verdict.detail()),
+            Tone::Strong.cell(human_bytes(finding.in_use.bytes)),
+            tone.cell(self.trend_line(finding)),
+            simple_name(finding.class).into(),
+            self.line_name(finding).into(),
+        ]
+    }
+
+    fn line_name(&self, finding: &Finding) -> String {
+        self.line(finding).map_or_else(|| "[unknown]".to_owned(), ToString::to_string)
+    }
+
+    /// It is blank where nothing is known: before the first collection.
+    fn trend_line(&self, finding: &Finding) -> String {
+        let (start, end) = (self.watch.start_millis, self.watch.in_use_millis);
+        let times = (1..=TREND_WIDTH).map(|step| end - (end - start) / TREND_WIDTH * (TREND_WIDTH - step));
+        let known = times.filter(|&millis| finding.trend.first().is_some_and(|first| first.millis <= millis));
+        let line = bars(&known.map(|millis| bytes_at(&finding.trend, millis) as f64).collect::<Vec<_>>());
+        format!("{line:>width$}", width = TREND_WIDTH as usize)
+    }
+}

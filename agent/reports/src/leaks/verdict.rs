@@ -1,0 +1,115 @@
+//! What can be concluded about a site.
+
+use heapmon_model::units::{human_bytes, human_millis};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Growing(Rate),
+    /// It filled and stopped, at that time from the start of sampling.
+    Level {
+        since_millis: u64,
+    },
+    TurningOver,
+    Unclear(Doubt),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rate {
+    pub bytes_per_second: f64,
+    /// Half the width of the 95% interval.
+    pub margin: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Doubt {
+    /// It passes the test for growth, but may be garbage that an old generation has not collected.
+    Unconfirmed(Rate),
+    NoCollection,
+    /// It has the shape of growth, with too few samples to be sure.
+    FaintGrowth {
+        more_millis: u64,
+    },
+    FewSamples {
+        more_millis: u64,
+    },
+    /// It grows in bursts, or ever more slowly, or has only just begun.
+    UnevenGrowth {
+        more_millis: u64,
+    },
+    NoTrend {
+        more_millis: u64,
+    },
+}
+
+impl Verdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Growing(_) => "growing",
+            Self::Level { .. } => "level",
+            Self::TurningOver => "turning-over",
+            Self::Unclear(_) => "unclear",
+        }
+    }
+
+    pub fn is_growing(&self) -> bool {
+        matches!(self, Self::Growing(_))
+    }
+
+    /// Whether it is growing or looks so.
+    pub fn is_suspect(&self) -> bool {
+        self.urgency().0 > 0
+    }
+
+    pub(super) fn is_harmless(&self) -> bool {
+        matches!(self, Self::Level { .. } | Self::TurningOver)
+    }
+
+    pub(super) fn urgency(&self) -> (u8, f64) {
+        match self {
+            Self::Growing(rate) => (3, rate.bytes_per_second),
+            Self::Unclear(Doubt::Unconfirmed(rate)) => (2, rate.bytes_per_second),
+            Self::Unclear(Doubt::FaintGrowth { .. } | Doubt::UnevenGrowth { .. }) => (1, 0.0),
+            _ => (0, 0.0),
+        }
+    }
+
+    /// How much longer to watch, where that would help.
+    pub fn more_millis(&self) -> Option<u64> {
+        match *self {
+            Self::Unclear(
+                Doubt::FaintGrowth { more_millis }
+                | Doubt::FewSamples { more_millis }
+                | Doubt::UnevenGrowth { more_millis }
+                | Doubt::NoTrend { more_millis },
+            ) => Some(more_millis),
+            _ => None,
+        }
+    }
+
+    /// A few words to follow the name.
+    pub fn detail(&self) -> String {
+        let watch = |why: &str, more_millis: &u64| format!("{why}: watch {} more", human_millis(*more_millis));
+        match self {
+            Self::Growing(rate) => rate.describe(),
+            Self::Level { since_millis } => format!("filled after {}", human_millis(*since_millis)),
+            Self::TurningOver => "objects come and go".to_owned(),
+            Self::Unclear(Doubt::Unconfirmed(rate)) => {
+                format!("perhaps +{}/s: needs --gc", human_bytes(rate.bytes_per_second))
+            }
+            Self::Unclear(Doubt::NoCollection) => "no collection yet: needs --gc".to_owned(),
+            Self::Unclear(Doubt::FaintGrowth { more_millis }) => watch("may be growing", more_millis),
+            Self::Unclear(Doubt::FewSamples { more_millis }) => watch("few samples", more_millis),
+            Self::Unclear(Doubt::UnevenGrowth { more_millis }) => watch("grows unevenly", more_millis),
+            Self::Unclear(Doubt::NoTrend { more_millis }) => watch("no steady trend", more_millis),
+        }
+    }
+}
+
+impl Rate {
+    /// In the unit of time that makes a slow leak readable.
+    fn describe(&self) -> String {
+        let (seconds, unit) = if self.bytes_per_second >= 10_240.0 { (1.0, "s") } else { (3600.0, "h") };
+        let share = (self.margin / self.bytes_per_second * 100.0).ceil();
+        format!("+{}/{unit} ± {share}%", human_bytes(self.bytes_per_second * seconds))
+    }
+}

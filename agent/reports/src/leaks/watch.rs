@@ -1,0 +1,66 @@
+//! The stretch of time that a profile can vouch for.
+
+use heapmon_model::profile::Meta;
+
+/// Native histories have no collections to go by, so they are read at this many even steps.
+const NATIVE_CHECKPOINTS: u64 = 64;
+
+pub struct Watch {
+    pub start_millis: u64,
+    /// Births after this are left out of the tests for growth.
+    pub end_millis: u64,
+    /// What was born up to this time is "in use". It is not before `end_millis`.
+    pub in_use_millis: u64,
+    /// Whether every survivor born by `end_millis` was reachable then, and that is recent.
+    pub is_confirmed: bool,
+    /// Whether any death could have been seen.
+    pub has_deaths: bool,
+    /// The times at which histories are exact, oldest first.
+    pub checkpoints: Vec<Checkpoint>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Checkpoint {
+    pub millis: u64,
+    /// If not, bytes in use include dead old objects.
+    pub is_clean: bool,
+}
+
+impl Watch {
+    pub fn of_heap(meta: &Meta) -> Self {
+        let confirmed_millis = meta.whole_heap_millis.filter(|&millis| millis >= meta.duration_millis / 2);
+        let in_use_millis = meta.last_collection_millis.unwrap_or(meta.duration_millis);
+        Self {
+            start_millis: 0,
+            end_millis: confirmed_millis.unwrap_or(in_use_millis).min(in_use_millis),
+            in_use_millis,
+            is_confirmed: confirmed_millis.is_some(),
+            has_deaths: meta.last_collection_millis.is_some(),
+            checkpoints: (meta.timeline.iter())
+                .map(|point| Checkpoint { millis: point.millis, is_clean: point.whole_heap })
+                .collect(),
+        }
+    }
+
+    /// A free is seen at once. Native tracking can begin later than sampling, and stop earlier.
+    pub fn of_native(meta: &Meta) -> Self {
+        let end_millis = meta.native.as_ref().map_or(meta.duration_millis, |native| native.now.millis);
+        let start_millis = meta.native.as_ref().map_or(0, |native| native.started_millis).min(end_millis);
+        let checkpoint = |step: u64| Checkpoint {
+            millis: end_millis - (end_millis - start_millis) / NATIVE_CHECKPOINTS * (NATIVE_CHECKPOINTS - step),
+            is_clean: true,
+        };
+        Self {
+            start_millis,
+            end_millis,
+            in_use_millis: end_millis,
+            is_confirmed: true,
+            has_deaths: true,
+            checkpoints: (1..=NATIVE_CHECKPOINTS).map(checkpoint).collect(),
+        }
+    }
+
+    pub fn length_millis(&self) -> u64 {
+        self.end_millis - self.start_millis
+    }
+}

@@ -1,0 +1,207 @@
+//! A native report as tables.
+
+use heapmon_model::native::{Area, Change, Difference, Ledger, NativeReport, Unit, Usage};
+use heapmon_model::units::{human_count, human_millis};
+
+use crate::report::{Align, Cell, Colour, Table, Tone};
+
+const SHOWN_SITES: usize = 20;
+const NO_SITES: &str = "Call sites are recorded only with native=detail.\n";
+
+/// How to lay a native report out.
+#[derive(Debug, Clone, Copy)]
+pub struct NativeText {
+    /// Whether to list call sites.
+    pub detail: bool,
+    pub unit: Unit,
+    pub colour: Colour,
+}
+
+impl NativeText {
+    pub fn report(&self, report: &NativeReport) -> String {
+        let span = human_millis(report.now.millis.saturating_sub(report.started_millis));
+        let mut parts = vec![self.heading(&format!("Native memory, tracked for {span}"), report)];
+
+        let titles = ["Malloc", "±", "Blocks", "Peak", "Peak blocks", "Reserved", "Committed"];
+        let mut table = table(&titles, "Category");
+        let mut add_row = |usage: Usage, peak_bytes: u64, peak_blocks: u64, name: Cell| {
+            let malloc = [self.bytes(usage.malloc_bytes), self.margin(usage.malloc_margin_bytes())];
+            let counts = [count(usage.malloc_blocks), self.bytes(peak_bytes), count(peak_blocks)];
+            let mapped = [self.bytes(usage.reserved_bytes), self.bytes(usage.committed_bytes), name];
+            table.row(malloc.into_iter().chain(counts).chain(mapped));
+        };
+        for category in &report.now.categories {
+            add_row(category.usage, category.malloc_peak_bytes, category.malloc_peak_blocks, (&category.name).into());
+        }
+        add_row(report.now.usage(), report.now.malloc_peak_bytes, 0, Tone::Strong.cell("Total"));
+        parts.push(table.render(self.colour));
+
+        parts.extend(report.now.ledger.as_ref().map(|ledger| self.ledger(ledger, report.now.millis)));
+        let sites = report.sites.iter().filter(|site| site.usage.size() > (0, 0)).map(|site| {
+            let Usage { malloc_bytes, reserved_bytes, committed_bytes, .. } = site.usage;
+            let malloc = [self.bytes(malloc_bytes), self.margin(site.usage.malloc_margin_bytes())];
+            let cells = [&malloc[..], &[self.bytes(reserved_bytes), self.bytes(committed_bytes)]].concat();
+            (cells, &site.call, &site.category, &site.frames)
+        });
+        parts.extend(self.sites(report, sites));
+        parts.join("\n")
+    }
+
+    pub fn difference(&self, report: &NativeReport, difference: &Difference) -> String {
+        let title =
+            format!("Change in native memory in the {} since the baseline", human_millis(difference.elapsed_millis));
+        let mut parts = vec![self.heading(&title, report)];
+
+        let mut categories = table(&["Malloc", "±", "Blocks", "Reserved", "Committed"], "Category");
+        let rows = difference.categories.iter().map(|category| (category.change, (&category.name).into()));
+        for (change, name) in rows.chain([(difference.total, Tone::Strong.cell("Total"))]) {
+            let mut cells = self.change(&change);
+            cells.insert(2, signed(change.malloc_blocks, human_count));
+            categories.row(cells.into_iter().chain([name]));
+        }
+        parts.push(categories.render(self.colour));
+
+        if let Some(ledger) = &difference.ledger {
+            let mut lines = table(&["Resident"], "Where");
+            for line in &ledger.lines {
+                lines.row([self.signed_bytes(line.bytes), line.area.label(&line.name).into()]);
+            }
+            lines.row([self.signed_bytes(ledger.unexplained_bytes), "Unexplained".into()]);
+            lines.row([self.signed_bytes(ledger.resident_bytes), Tone::Strong.cell("Total")]);
+            parts.push(lines.render(self.colour));
+        }
+        let sites =
+            difference.sites.iter().map(|site| (self.change(&site.change), &site.call, &site.category, &site.frames));
+        parts.extend(self.sites(report, sites));
+        parts.join("\n")
+    }
+
+    fn heading(&self, title: &str, report: &NativeReport) -> String {
+        let mut lines = vec![Tone::Strong.paint(title, self.colour), Tone::Faint.paint(&report.method(), self.colour)];
+        lines.extend(report.caveats().iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), self.colour)));
+        lines.join("\n") + "\n"
+    }
+
+    fn ledger(&self, ledger: &Ledger, now_millis: u64) -> String {
+        let place = match now_millis.saturating_sub(ledger.millis) {
+            0 => "Where".to_owned(),
+            age_millis => format!("Where, {} earlier", human_millis(age_millis)),
+        };
+        let mut table = table(&["Resident", "Share"], &place);
+        let line_of = |area: Area, name: &str| Cell::from(area.label(name));
+        let rest =
+            [(ledger.unexplained_bytes, "Unexplained".into()), (ledger.resident_bytes, Tone::Strong.cell("Total"))];
+        for (bytes, name) in ledger.lines.iter().map(|line| (line.bytes, line_of(line.area, &line.name))).chain(rest) {
+            let share = format!("{:.1}%", 100.0 * bytes as f64 / ledger.resident_bytes.max(1) as f64);
+            table.row([self.unit.format(bytes as f64).into(), share.into(), name]);
+        }
+        table.render(self.colour)
+    }
+
+    fn sites<'a>(
+        &self,
+        report: &NativeReport,
+        sites: impl Iterator<Item = (Vec<Cell>, &'a String, &'a String, &'a Vec<String>)>,
+    ) -> Option<String> {
+        if !self.detail || !report.detail {
+            return self.detail.then(|| NO_SITES.to_owned());
+        }
+        let mut table = table(&["Malloc", "±", "Reserved", "Committed"], "Largest sites");
+        for (cells, call, category, frames) in sites.take(SHOWN_SITES) {
+            table.row(cells.into_iter().chain([Tone::Strong.cell(format!("{call} in {category}"))]));
+            frames.iter().for_each(|frame| table.continuation(format!("  {frame}").into()));
+        }
+        Some(table.render(self.colour))
+    }
+
+    fn change(&self, change: &Change) -> Vec<Cell> {
+        let malloc = [self.signed_bytes(change.malloc_bytes), self.margin(change.malloc_margin_bytes as f64)];
+        [malloc, [self.signed_bytes(change.reserved_bytes), self.signed_bytes(change.committed_bytes)]].concat()
+    }
+
+    fn bytes(&self, bytes: u64) -> Cell {
+        if bytes == 0 { nothing() } else { self.unit.format(bytes as f64).into() }
+    }
+
+    fn margin(&self, bytes: f64) -> Cell {
+        if bytes < 1.0 { Cell::default() } else { Tone::Faint.cell(self.unit.format(bytes)) }
+    }
+
+    fn signed_bytes(&self, bytes: i64) -> Cell {
+        signed(bytes, |size| self.unit.format(size))
+    }
+}
+
+fn table(figures: &[&str], name: &str) -> Table {
+    Table::new(&figures.iter().map(|&title| (title, Align::Right)).chain([(name, Align::Left)]).collect::<Vec<_>>())
+}
+
+fn count(blocks: u64) -> Cell {
+    if blocks == 0 { nothing() } else { human_count(blocks as f64).into() }
+}
+
+fn signed(change: i64, format: impl Fn(f64) -> String) -> Cell {
+    let size = format(change.unsigned_abs() as f64);
+    match change {
+        0 => nothing(),
+        1.. => Tone::Bad.cell(format!("+{size}")),
+        _ => Tone::Good.cell(format!("-{size}")),
+    }
+}
+
+fn nothing() -> Cell {
+    Tone::Faint.cell("-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use heapmon_model::native::{Category, LedgerLine, SiteUsage, Totals};
+
+    fn totals(millis: u64, libraries: &[(&str, u64)]) -> Totals {
+        let usage = |malloc_bytes| Usage { malloc_bytes, malloc_blocks: malloc_bytes >> 10, ..Usage::default() };
+        let category =
+            |&(name, bytes): &(&str, u64)| Category { name: name.into(), usage: usage(bytes), ..Category::default() };
+        let line = |&(name, bytes): &(&str, u64)| LedgerLine { area: Area::Malloc, name: name.into(), bytes };
+        let lines: Vec<_> = libraries.iter().map(line).collect();
+        let resident_bytes = lines.iter().map(|line| line.bytes).sum::<u64>() + 4096;
+        let ledger = Some(Ledger { millis, resident_bytes, lines, unexplained_bytes: 4096 });
+        Totals { millis, categories: libraries.iter().map(category).collect(), ledger, ..Totals::default() }
+    }
+
+    fn words(text: &str) -> Vec<String> {
+        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    }
+
+    const PLAIN: NativeText = NativeText { detail: true, unit: Unit::KiB, colour: Colour::Off };
+
+    #[test]
+    fn the_difference_is_signed_and_keeps_what_has_gone() {
+        let report = NativeReport {
+            now: totals(3000, &[("libz.so", 30 << 10), ("libsame.so", 1 << 10)]),
+            baseline: Some(totals(1000, &[("libz.so", 10 << 10), ("libgone.so", 5 << 10), ("libsame.so", 1 << 10)])),
+            ..NativeReport::default()
+        };
+        let lines = words(&PLAIN.difference(&report, &report.difference().unwrap()));
+        assert_eq!(lines[0], "Change in native memory in the 2.0 s since the baseline");
+        assert_eq!(lines[4..7], ["+20 KiB +20 - - libz.so", "-5 KiB -5 - - libgone.so", "+15 KiB +15 - - Total"]);
+        assert_eq!(
+            lines[9..13],
+            ["+20 KiB malloc: libz.so", "-5 KiB malloc: libgone.so", "- Unexplained", "+15 KiB Total"]
+        );
+        assert_eq!(lines[14], NO_SITES.trim());
+    }
+
+    #[test]
+    fn a_report_survives_saving_and_its_names_stay_text() {
+        let now = totals(1000, &[("lib\x1b[2J.so", 12 << 10)]);
+        let site = SiteUsage { frames: vec!["a\nb".into()], usage: now.usage(), ..SiteUsage::default() };
+        let stop_reason = "it was asked to".into();
+        let report = NativeReport { detail: true, now, sites: vec![site], stop_reason, ..NativeReport::default() };
+        assert_eq!(serde_json::from_str::<NativeReport>(&serde_json::to_string(&report).unwrap()).unwrap(), report);
+
+        let text = PLAIN.report(&report);
+        assert!(!text.contains('\x1b') && text.contains("a\\nb") && text.contains("stopped: it was asked to"));
+        assert!(words(&text).contains(&"4 KiB 25.0% Unexplained".into()), "{text}");
+    }
+}

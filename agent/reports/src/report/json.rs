@@ -1,0 +1,101 @@
+//! The pieces that JSON reports share.
+
+use std::io::{self, Write};
+
+use heapmon_model::profile::{Estimate, Frame, Meta, Stats};
+use serde::{Serialize, Serializer};
+
+use super::{Group, Grouping};
+
+pub fn write(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, report)?;
+    writeln!(out)
+}
+
+/// A list that is made as it is written.
+pub struct Streamed<I>(pub I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+pub fn whole(figure: f64) -> i64 {
+    figure.round() as i64
+}
+
+#[derive(Serialize)]
+pub struct Run<'a> {
+    pid: u32,
+    program: &'a str,
+    jvm: &'a str,
+    collector: &'a str,
+    started_unix_millis: u64,
+    duration_millis: u64,
+    last_collection_millis: Option<u64>,
+    late_start: bool,
+    stats: &'a Stats,
+}
+
+impl<'a> From<&'a Meta> for Run<'a> {
+    fn from(meta: &'a Meta) -> Self {
+        Self {
+            pid: meta.pid,
+            program: &meta.program,
+            jvm: &meta.jvm,
+            collector: &meta.collector,
+            started_unix_millis: meta.started_unix_millis,
+            duration_millis: meta.duration_millis,
+            last_collection_millis: meta.last_collection_millis,
+            late_start: meta.late_start,
+            stats: &meta.stats,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Figures {
+    bytes: i64,
+    objects: i64,
+    bytes_low: i64,
+    bytes_high: i64,
+    samples: u64,
+}
+
+impl From<Estimate> for Figures {
+    fn from(estimate: Estimate) -> Self {
+        let (low, high) = estimate.bytes_interval();
+        let [bytes, objects, bytes_low, bytes_high] = [estimate.bytes, estimate.objects, low, high].map(whole);
+        Self { bytes, objects, bytes_low, bytes_high, samples: estimate.samples }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Site<'a, F> {
+    frames: Vec<String>,
+    class: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread: Option<&'a str>,
+    #[serde(flatten)]
+    figures: F,
+}
+
+impl<'a, F> Site<'a, F> {
+    pub fn new<T>(group: &Group<'a, T>, frames: &[Frame], by: Grouping, figures: F) -> Self {
+        let thread = (by == Grouping::Thread).then_some(group.thread);
+        Self { frames: group.frame_names(frames, by).collect(), class: group.class, thread, figures }
+    }
+}
+
+/// A report on one view of one profile.
+#[derive(Serialize)]
+pub struct Report<'a, S> {
+    pub view: &'static str,
+    pub by: &'static str,
+    pub notes: Vec<String>,
+    #[serde(flatten)]
+    pub run: Run<'a>,
+    pub total: Figures,
+    pub sites: S,
+}

@@ -1,0 +1,145 @@
+//! Adding up the profiles of many JVMs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heapmon_model::native::NativeReport;
+use heapmon_model::profile::{Meta, Profile, Row, Site, StackStats, State, Stats, View};
+
+use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
+
+/// Takes profiles one at a time, so that only one need be in memory beside the sum.
+///
+/// The sum has no survivors, histories or timeline: each JVM has its own clock, so together they would show trends
+/// that none of them has.
+#[derive(Default)]
+pub struct Merger {
+    index: SiteIndex,
+    /// By place; their stacks and classes are still in the index.
+    sites: Vec<Site>,
+    metas: Vec<Meta>,
+}
+
+impl Merger {
+    pub fn add(&mut self, profile: Profile) {
+        let places = self.index.place(&profile.frames, &profile.sites);
+        let in_use = profile.in_use_view();
+        for (site, place) in profile.sites.into_iter().zip(places) {
+            if place == self.sites.len() {
+                self.sites.push(Site::default());
+            }
+            let sum = &mut self.sites[place];
+            add_lifetimes(&mut sum.lifetimes, &site);
+            // The sum's `cached` is what each profile has in use, whether it has seen a collection or not.
+            let in_use_rows = site.rows.iter().filter(|row| row.view == in_use);
+            sum.rows.extend(in_use_rows.map(|row| Row { view: View::Cached, ..row.clone() }));
+            sum.rows.extend(site.rows.into_iter().filter(|row| row.view != View::Cached));
+            add_up(&mut sum.rows);
+        }
+        self.metas.push(Meta { timeline: Vec::new(), ..profile.meta });
+    }
+
+    pub fn finish(self) -> Profile {
+        let meta = meta(&self.metas, self.sites.len());
+        let (frames, mut sites) = self.index.into_empty_sites();
+        for (site, sum) in sites.iter_mut().zip(self.sites) {
+            (site.rows, site.lifetimes) = (sum.rows, sum.lifetimes);
+            site.rows.retain(|row| row.view != View::Cached || meta.last_collection_millis.is_some());
+        }
+        Profile { meta, frames, sites }
+    }
+}
+
+fn meta(metas: &[Meta], sites: usize) -> Meta {
+    let common = |field: fn(&Meta) -> &String| match metas {
+        [first, others @ ..] if others.iter().all(|other| field(other) == field(first)) => field(first).clone(),
+        _ => String::new(),
+    };
+    let duration_millis = metas.iter().map(|meta| meta.duration_millis).max().unwrap_or(0);
+    let collection_ages =
+        metas.iter().filter_map(|meta| Some(meta.duration_millis.saturating_sub(meta.last_collection_millis?)));
+    Meta {
+        program: common(|meta| &meta.program),
+        jvm: common(|meta| &meta.jvm),
+        collector: common(|meta| &meta.collector),
+        started_unix_millis: metas.iter().map(|meta| meta.started_unix_millis).min().unwrap_or(0),
+        duration_millis,
+        last_collection_millis: collection_ages.max().map(|oldest| duration_millis - oldest),
+        late_start: metas.iter().any(|meta| meta.late_start),
+        foreign: metas.iter().any(|meta| meta.foreign),
+        notes: notes(metas),
+        stats: stats(metas, sites),
+        ..Meta::default()
+    }
+}
+
+fn notes(metas: &[Meta]) -> Vec<String> {
+    let mut notes = vec![format!(
+        "This is the sum of {} profiles. It has no history, its peak adds up their peaks, and the collection is the \
+         oldest of theirs.",
+        metas.len()
+    )];
+    let uncollected = metas.iter().filter(|meta| meta.last_collection_millis.is_none() && !meta.foreign).count();
+    if (1..metas.len()).contains(&uncollected) {
+        notes.push(format!("{uncollected} of them had seen no collection, so their garbage counts as in use."));
+    }
+    if metas.iter().enumerate().any(|(index, meta)| metas[..index].iter().any(|other| is_same_run(meta, other))) {
+        notes.push(
+            "Some of them come from the same run, whose objects are therefore counted more than once.".to_owned(),
+        );
+    }
+    if metas.windows(2).any(|pair| pair[0].stats.interval_bytes != pair[1].stats.interval_bytes) {
+        notes.push("They were sampled at different intervals, of which the largest is shown.".to_owned());
+    }
+    let native_caveats = metas.iter().filter_map(|meta| meta.native.as_ref()).flat_map(NativeReport::caveats);
+    for note in metas.iter().flat_map(|meta| meta.notes.clone()).chain(native_caveats) {
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    notes
+}
+
+/// Counts are added up, and means are weighted by the samples behind them.
+fn stats(metas: &[Meta], sites: usize) -> Stats {
+    let all = || metas.iter().map(|meta| &meta.stats);
+    let sum = |field: fn(&Stats) -> u64| all().map(field).fold(0, u64::saturating_add);
+    let samples = sum(|stats| stats.samples);
+    let mean = |field: fn(&Stats) -> f64| {
+        all().map(|stats| field(stats) * (stats.samples as f64 / samples.max(1) as f64)).sum::<f64>()
+    };
+    let paths: BTreeSet<&str> = all().map(|stats| &*stats.stacks.path).filter(|path| !path.is_empty()).collect();
+    let mut fallbacks = BTreeMap::<String, u64>::new();
+    for (cause, count) in all().flat_map(|stats| &stats.stacks.fallbacks) {
+        let total = fallbacks.entry(cause.clone()).or_default();
+        *total = total.saturating_add(*count);
+    }
+    Stats {
+        state: State::Stopped,
+        interval_bytes: all().map(|stats| stats.interval_bytes).max().unwrap_or(0),
+        jvm_interval_bytes: all().map(|stats| stats.jvm_interval_bytes).max().unwrap_or(0),
+        samples,
+        live_samples: sum(|stats| stats.live_samples),
+        collected_samples: sum(|stats| stats.collected_samples),
+        dropped_samples: sum(|stats| stats.dropped_samples),
+        coarsened_samples: sum(|stats| stats.coarsened_samples),
+        undelivered_samples: sum(|stats| stats.undelivered_samples),
+        mean_interval_bytes: mean(|stats| stats.mean_interval_bytes),
+        mean_stack_depth: mean(|stats| stats.mean_stack_depth),
+        sites: sites as u64,
+        collections: sum(|stats| stats.collections),
+        sweeps: sum(|stats| stats.sweeps),
+        memory_bytes: sum(|stats| stats.memory_bytes),
+        memory_cap_bytes: sum(|stats| stats.memory_cap_bytes),
+        sampling_nanos: sum(|stats| stats.sampling_nanos),
+        sweeping_nanos: sum(|stats| stats.sweeping_nanos),
+        stacks: StackStats {
+            path: Vec::from_iter(paths).join(" and "),
+            walked: sum(|stats| stats.stacks.walked),
+            fallbacks,
+            verified: sum(|stats| stats.stacks.verified),
+            mismatches: sum(|stats| stats.stacks.mismatches),
+            ..StackStats::default()
+        },
+        ..Stats::default()
+    }
+}

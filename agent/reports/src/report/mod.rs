@@ -1,0 +1,27 @@
+//! Reports: a profile grouped, compared or added up, and laid out for people and for scripts.
+
+mod ages;
+mod align;
+mod changes;
+mod delta;
+mod diff;
+mod group;
+mod heading;
+pub(crate) mod json;
+mod merge;
+mod pattern;
+mod table;
+mod top;
+
+pub use ages::{Ages, Fate};
+use align::add_lifetimes;
+pub use align::{SiteIndex, add_up};
+pub use changes::Changes;
+pub use delta::{OtherRun, delta};
+pub use diff::{Change, Diff, SiteChange, is_same_run};
+pub use group::{Group, Grouping, Query};
+pub use heading::{describe_run, describe_view, heading, heading_with_notes, notes};
+pub use merge::Merger;
+pub use pattern::Pattern;
+pub use table::{Align, Cell, Colour, Table, Tone, bars, visible};
+pub use top::Top;

@@ -1,0 +1,118 @@
+//! The largest sites of one view.
+
+use std::io::{self, Write};
+
+use heapmon_model::profile::{Estimate, Profile, View};
+use heapmon_model::units::{human_bytes, human_count};
+
+use super::group::{Amount, GroupTable, Part, gather};
+use super::json::{self, Figures, Streamed};
+use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading, notes};
+
+impl Amount for Estimate {
+    fn rank(&self) -> f64 {
+        self.bytes
+    }
+}
+
+pub struct Top<'a> {
+    profile: &'a Profile,
+    pub view: View,
+    by: Grouping,
+    /// Of the whole view, whatever the filters.
+    pub total: Estimate,
+    /// Largest first, up to the query's limit.
+    pub groups: Vec<Group<'a, Estimate>>,
+    /// The groups past the limit.
+    pub rest: Vec<Group<'a, Estimate>>,
+    is_filtered: bool,
+}
+
+impl<'a> Top<'a> {
+    pub fn of(profile: &'a Profile, view: Option<View>, query: &Query) -> Self {
+        let view = profile.view_or_in_use(view);
+        let parts = profile.sites.iter().flat_map(|site| {
+            let rows = site.rows.iter().filter(move |row| row.view == view && !row.estimate.is_empty());
+            rows.map(|row| Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount: row.estimate })
+        });
+        let (groups, rest) = gather(&profile.frames, parts, query);
+        let is_filtered = !query.filters.is_empty() || !query.excludes.is_empty();
+        Self { profile, view, by: query.by, total: profile.total(view), groups, rest, is_filtered }
+    }
+
+    pub fn text(&self, colour: Colour) -> String {
+        heading(&self.title(), self.profile, self.view, colour) + "\n" + &self.table(colour)
+    }
+
+    /// [`Self::text`] without its heading.
+    pub fn table(&self, colour: Colour) -> String {
+        if self.groups.is_empty() && self.rest.is_empty() {
+            return format!("{}\n", self.why_empty());
+        }
+        let columns = ["BYTES", "±95%", "SHARE", "OBJECTS"].map(|title| (title, Align::Right));
+        let mut rows = GroupTable::new(&columns, &self.profile.frames, self.by);
+        rows.fill(&self.groups, &self.rest, |groups| self.figures(groups.iter().map(|group| group.amount).sum()));
+        rows.table.render(colour)
+    }
+
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let site = |group| json::Site::new(group, &self.profile.frames, self.by, Figures::from(group.amount));
+        let report = json::Report {
+            view: self.view.name(),
+            by: self.by.name(),
+            notes: notes(self.profile, self.view),
+            run: (&self.profile.meta).into(),
+            total: self.total.into(),
+            sites: Streamed(self.groups.iter().map(site)),
+        };
+        json::write(&report, out)
+    }
+
+    pub fn title(&self) -> String {
+        let mut title = format!("{}: {}", describe_view(self.profile, self.view), self.bytes_and_margin(self.total));
+        if self.total.objects != 0.0 {
+            title += &format!(" in {} objects", human_count(self.total.objects));
+        }
+        if self.is_filtered {
+            let matching = self.groups.iter().chain(&self.rest).map(|group| group.amount).sum();
+            title += &format!(", of which {} pass the filter", self.bytes_and_margin(matching));
+        }
+        title
+    }
+
+    fn bytes_and_margin(&self, estimate: Estimate) -> String {
+        let bytes = human_bytes(estimate.bytes);
+        // "± 0 B" after no sample at all would claim a certainty that there is not.
+        if self.profile.meta.foreign || estimate.is_empty() {
+            bytes
+        } else {
+            format!("{bytes} ± {}", human_bytes(estimate.bytes_margin()))
+        }
+    }
+
+    fn figures(&self, estimate: Estimate) -> [Cell; 4] {
+        let margin = if self.profile.meta.foreign { "?".to_owned() } else { human_bytes(estimate.bytes_margin()) };
+        let share = if self.total.bytes > 0.0 { percent(estimate.bytes / self.total.bytes) } else { String::new() };
+        [
+            Tone::Strong.cell(human_bytes(estimate.bytes)),
+            Tone::Faint.cell(margin),
+            share.into(),
+            human_count(estimate.objects).into(),
+        ]
+    }
+
+    fn why_empty(&self) -> &'static str {
+        let meta = &self.profile.meta;
+        match self.view {
+            _ if !self.total.is_empty() => "Nothing passes the filter.",
+            View::Native | View::NativeAlloc => "No native memory was sampled. The option native=detail turns that on.",
+            _ if meta.foreign => "The profile has nothing in this view. Try the view alloc.",
+            _ if meta.stats.samples == 0 => "Nothing has been sampled yet. Wait, or choose a smaller interval.",
+            _ => "No sampled object is in this view. Try the view alloc, or a smaller interval.",
+        }
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}

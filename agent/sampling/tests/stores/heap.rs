@@ -1,0 +1,92 @@
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use heapmon_model::profile::{Estimate, Frame, Profile, View};
+use heapmon_sampling::stores::{Birth, Budget, Lane, Limits, Progress, Sample, Store, Stores, Swept};
+use heapmon_sampling::symbols::Symbols;
+
+pub const SIZE: u64 = 1000;
+
+/// An object is its number, which is also its handle and its trace's thread id. Each collection takes a second.
+pub struct Heap {
+    pub stores: Stores<u64>,
+    pub symbols: Arc<Symbols>,
+    pub handles: HashSet<u64>,
+    reachable: HashSet<u64>,
+    objects: u64,
+    lane: Lane,
+    progress: Progress,
+}
+
+pub fn limits(memory_bytes: usize, garbage_capacity: usize) -> Limits {
+    Limits { budget: Budget::of(memory_bytes), garbage_capacity, pinned_heap_bytes: None }
+}
+
+impl Heap {
+    pub fn new(limits: Limits, seed: u64) -> Self {
+        let symbols = Arc::new(Symbols::new(limits.budget.symbols));
+        let (handles, reachable, objects, progress) = Default::default();
+        let stores = Stores::new(symbols.clone(), limits, seed);
+        Self { stores, symbols, handles, reachable, objects, lane: Lane::new(seed), progress }
+    }
+
+    pub fn roomy() -> Self {
+        Self::new(limits(64 << 20, 100), 1)
+    }
+
+    pub fn allocate(&mut self, class: &str, count: u64) -> Range<u64> {
+        let first = self.objects;
+        (0..count).for_each(|_| self.allocate_one(class, &[1], SIZE, "main"));
+        first..self.objects
+    }
+
+    pub fn allocate_one(&mut self, class: &str, lines: &[u32], size_bytes: u64, thread_name: &str) {
+        let object = self.objects;
+        self.objects += 1;
+        self.reachable.insert(object);
+        let frame = |&line: &u32| self.symbols.intern_frame(Frame::java("app.Main.run", "Main.java", line));
+        let Progress { millis, cycles, horizon_pauses, .. } = self.progress;
+        let sample = Sample {
+            stack: &mut lines.iter().map(frame).collect(),
+            class: self.symbols.intern_class(class),
+            size_bytes,
+            weight: 1.0,
+            thread_id: object as i64,
+            thread_name,
+            birth: Birth { millis: millis + 500, pauses: horizon_pauses, cycles },
+        };
+        let refused = self.stores.record(sample, &mut self.lane, || self.handles.insert(object).then_some(object));
+        assert!(refused.is_none_or(|handle| self.handles.remove(&handle)));
+    }
+
+    pub fn drop(&mut self, objects: Range<u64>) {
+        self.reachable.retain(|object| !objects.contains(object));
+    }
+
+    pub fn collect_unswept(&mut self) {
+        let cycles = self.progress.cycles + 1;
+        self.progress = Progress { cycles, horizon_pauses: cycles, millis: cycles * 1000, whole_heap_millis: None };
+    }
+
+    /// It fails if a handle is released twice.
+    pub fn sweep(&mut self) -> Swept {
+        let release = |handle| assert!(self.handles.remove(&handle));
+        self.stores.sweep(self.progress, |handle| self.reachable.contains(&handle), release)
+    }
+
+    pub fn collect(&mut self) -> Swept {
+        self.collect_unswept();
+        self.sweep()
+    }
+
+    pub fn objects_in(&self, store: Store) -> Vec<u64> {
+        let mut objects: Vec<_> = self.stores.traces(store).iter().map(|trace| trace.thread_id as u64).collect();
+        objects.sort_unstable();
+        objects
+    }
+}
+
+pub fn total(profile: &Profile, view: View, class: &str) -> Estimate {
+    profile.sites.iter().filter(|site| &*site.class == class).map(|site| site.total(view)).sum()
+}
