@@ -12,10 +12,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Instant;
 
-use heapmon_sampling::stores::{Birth, Progress};
+use heapmon_sampling::stores::{Birth, GcEpoch};
 
 use crate::clock::Clock;
-use crate::jvm::{Jvm, Weak};
+use crate::jvm::{JWeak, Jvm};
 pub use collector::Collector;
 use counters::{Counters, Pause};
 use sentinels::Sentinels;
@@ -82,7 +82,7 @@ impl Collections {
         Birth { millis, pauses, cycles }
     }
 
-    pub fn poll(&self, jvm: Jvm<'_>) -> Progress {
+    pub fn poll(&self, jvm: Jvm<'_>) -> GcEpoch {
         if self.needs_sentinels() {
             self.sentinels.poll(jvm, |sentinel| {
                 let ended_by = self.pause_millis[sentinel.pauses as usize % PAUSES_REMEMBERED].load(Relaxed);
@@ -97,7 +97,7 @@ impl Collections {
 
     /// For a sweep. Where references are cleared only in pauses there is no need to ask the JVM.
     #[inline]
-    pub fn is_alive(&self, jvm: Jvm<'_>, weak: Weak) -> bool {
+    pub fn is_alive(&self, jvm: Jvm<'_>, weak: &JWeak) -> bool {
         if self.collector.collects_in_pauses() { weak.peek_is_alive() } else { jvm.is_alive(weak) }
     }
 
@@ -126,7 +126,7 @@ impl Collections {
     }
 
     /// The JVM has collected all that it can, and has found no room. This makes no call into it.
-    pub fn on_heap_exhausted(&self) -> Progress {
+    pub fn on_heap_exhausted(&self) -> GcEpoch {
         self.sentinels.rest(self.clock.millis());
         let pauses = self.pauses.load(Acquire);
         if self.needs_sentinels() && pauses > self.horizon_pauses.load(Relaxed) {
@@ -135,8 +135,8 @@ impl Collections {
         self.progress()
     }
 
-    pub fn progress(&self) -> Progress {
-        Progress {
+    pub fn progress(&self) -> GcEpoch {
+        GcEpoch {
             horizon_pauses: self.horizon_pauses.load(Acquire),
             cycles: self.cycles.load(Relaxed),
             millis: self.horizon_millis.load(Relaxed),

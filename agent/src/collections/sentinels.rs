@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::jvm::{Jvm, Weak};
+use crate::jvm::{JWeak, Jvm};
 
 /// Generational ZGC can run thousands of young collections before it clears any.
 const MAX_SENTINELS: usize = 64;
@@ -16,9 +16,8 @@ const REST_MILLIS: u64 = 5000;
 const CLEARING_TIME: Duration = Duration::from_millis(5);
 const CLOSED: u64 = u64::MAX;
 
-#[derive(Clone, Copy)]
 pub struct Sentinel {
-    weak: Weak,
+    weak: JWeak,
     /// Pauses that had ended when it was planted.
     pub pauses: u64,
     pub millis: u64,
@@ -78,13 +77,13 @@ impl Sentinels {
     }
 
     /// Hands the newest one that has cleared to `on_cleared`, and lets go of it and all before it.
-    pub fn poll(&self, jvm: Jvm<'_>, on_cleared: impl FnOnce(Sentinel)) {
+    pub fn poll(&self, jvm: Jvm<'_>, on_cleared: impl FnOnce(&Sentinel)) {
         let mut planted = self.planted.lock();
-        if let Some(newest) = planted.iter().rposition(|sentinel| !jvm.is_alive(sentinel.weak)) {
+        if let Some(newest) = planted.iter().rposition(|sentinel| !jvm.is_alive(&sentinel.weak)) {
             if jvm.is_checked() {
                 std::thread::sleep(CLEARING_TIME);
             }
-            on_cleared(planted[newest]);
+            on_cleared(&planted[newest]);
             planted.drain(..=newest).for_each(|sentinel| jvm.release(sentinel.weak));
         }
     }

@@ -8,7 +8,7 @@ use jni::sys::{jint, jlong};
 
 use super::jni::jni_call;
 use super::jvmti::check;
-use super::{Capability, Jvm, Jvmti, JvmtiError, Local, Weak, sys};
+use super::{Capability, JWeak, Jvm, Jvmti, JvmtiError, Local, sys};
 use crate::barrier::guard;
 
 type Visitor<'a> = &'a mut (dyn FnMut(Reference, &mut Mark) -> Next + Send);
@@ -63,7 +63,7 @@ impl HeapWalk<'_> {
     }
 
     /// Fails if the object has been collected.
-    pub fn mark_sample(&self, object: Weak, sample: u16) -> Result<(), JvmtiError> {
+    pub fn mark_sample(&self, object: &JWeak, sample: u16) -> Result<(), JvmtiError> {
         let mut tag = 0;
         // SAFETY: the reference is valid, JVMTI checks whether it has been cleared, and `tag` is a valid place.
         unsafe {

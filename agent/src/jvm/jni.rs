@@ -49,23 +49,24 @@ impl Local<'_> {
     }
 }
 
-/// A weak global reference. It is `Copy` so that stores can lend it out; whoever releases it must hold the last copy.
-#[derive(Debug, Clone, Copy)]
-pub struct Weak(NonNull<_jobject>);
+/// A weak global reference. It has one owner, who gives it to [`Jvm::release`]: dropping it only leaks the JVM's slot.
+#[derive(Debug)]
+#[must_use]
+pub struct JWeak(NonNull<_jobject>);
 
 // SAFETY: a global reference is valid on every thread.
-unsafe impl Send for Weak {}
+unsafe impl Send for JWeak {}
 // SAFETY: as above; it is only ever read.
-unsafe impl Sync for Weak {}
+unsafe impl Sync for JWeak {}
 
-impl Weak {
-    pub(super) fn raw(self) -> jobject {
+impl JWeak {
+    pub(super) fn raw(&self) -> jobject {
         self.0.as_ptr()
     }
 
     /// Asks without entering the JVM. HotSpot only. Until a concurrent collector has cleared the reference, a dead object
     /// reads as alive.
-    pub fn peek_is_alive(self) -> bool {
+    pub fn peek_is_alive(&self) -> bool {
         const TAG_BITS: usize = 3;
         /// Generational ZGC keeps metadata in the low bits, even of null. No object lies at so low an address.
         const COLOUR_BITS: u32 = 16;
@@ -129,18 +130,18 @@ impl<'call> Jvm<'call> {
     }
 
     #[inline]
-    pub fn new_weak(self, object: Local<'_>) -> Option<Weak> {
+    pub fn new_weak(self, object: Local<'_>) -> Option<JWeak> {
         // SAFETY: the reference is valid.
         let weak = NonNull::new(unsafe { jni_call!(self, v1_2.NewWeakGlobalRef(object.0)) });
         if weak.is_none() && !object.0.is_null() {
             self.clear_exception();
         }
-        weak.map(Weak)
+        weak.map(JWeak)
     }
 
     /// Unlike making a local reference, asking does not keep the object alive.
     #[inline]
-    pub fn is_alive(self, weak: Weak) -> bool {
+    pub fn is_alive(self, weak: &JWeak) -> bool {
         if self.is_checked() { weak.peek_is_alive() } else { !self.refers_to(weak, Local(null_mut(), PhantomData)) }
     }
 
@@ -151,13 +152,13 @@ impl<'call> Jvm<'call> {
     }
 
     #[inline]
-    pub fn refers_to(self, weak: Weak, object: Local<'_>) -> bool {
+    pub fn refers_to(self, weak: &JWeak, object: Local<'_>) -> bool {
         // SAFETY: both references are valid or null.
         unsafe { jni_call!(self, v1_1.IsSameObject(weak.raw(), object.0)) }
     }
 
-    pub fn release(self, weak: Weak) {
-        // SAFETY: the reference is valid, and by `Weak`'s rule no copy of it is used again.
+    pub fn release(self, weak: JWeak) {
+        // SAFETY: the reference is valid, and this call consumes its only owner.
         unsafe { jni_call!(self, v1_2.DeleteWeakGlobalRef(weak.raw())) }
     }
 

@@ -11,6 +11,6 @@ mod threads;
 
 pub use events::{Allocation, Event};
 pub use heap_walk::HeapWalk;
-pub use jni::{Jvm, Local, ThreadFields, Weak};
+pub use jni::{JWeak, Jvm, Local, ThreadFields};
 pub use jvmti::{Capability, Jvmti, JvmtiError};
 pub use threads::{ShutdownHook, run_agent_thread};

@@ -8,7 +8,7 @@ use jni::sys::JNIEnv;
 use jni::{Env, JValue, jni_sig, jni_str};
 
 use super::jvmti::check;
-use super::{Jvm, Jvmti, Local, Weak, sys};
+use super::{JWeak, Jvm, Jvmti, Local, sys};
 use crate::worker;
 
 /// Runs the worker on a daemon thread that the program's own thread listings do not show.
@@ -28,7 +28,7 @@ unsafe extern "C" fn body(jvmti: *mut sys::Env, jni: *mut JNIEnv, _argument: *mu
 }
 
 /// A shutdown hook that does nothing. Its start is the last moment at which every collector can still collect.
-pub struct ShutdownHook(Weak);
+pub struct ShutdownHook(JWeak);
 
 impl ShutdownHook {
     pub fn add(jvm: Jvm<'_>) -> Result<Self, String> {
@@ -46,7 +46,7 @@ impl ShutdownHook {
     }
 
     pub fn is(&self, jvm: Jvm<'_>, thread: Local<'_>) -> bool {
-        jvm.refers_to(self.0, thread)
+        jvm.refers_to(&self.0, thread)
     }
 }
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use crate::agent::Agent;
 use crate::aside;
 use crate::barrier::warn;
-use crate::jvm::{Event, Jvm, Jvmti, Weak};
+use crate::jvm::{Event, JWeak, Jvm, Jvmti};
 use crate::output::{self, WRITE_LIMIT};
 use crate::session::Session;
 
@@ -46,7 +46,7 @@ pub fn unwatch(jvmti: Jvmti) {
 /// it, and other threads that do may be held at a safepoint.
 fn on_error_announced(description: &str) {
     report_first(description, |_, session| {
-        session.stores.sweep_at_once(session.collections.progress(), Weak::peek_is_alive);
+        session.stores.sweep_at_once(session.collections.progress(), JWeak::peek_is_alive);
     });
 }
 

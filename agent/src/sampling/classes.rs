@@ -3,14 +3,13 @@
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::symbols::{ClassId, OVERFLOW_CLASS, Symbols};
 
-use crate::jvm::{Jvm, Local, Weak};
+use crate::jvm::{JWeak, Jvm, Local};
 
 const GUESSES: usize = 256;
 const WAYS: usize = 2;
 
-#[derive(Clone, Copy)]
 struct Entry {
-    class: Weak,
+    class: JWeak,
     identity_hash: u32,
     id: ClassId,
 }
@@ -27,15 +26,18 @@ pub struct ClassCache {
 
 impl ClassCache {
     pub fn new(cap_bytes: usize) -> Self {
-        Self { sets: vec![[None; WAYS]; (cap_bytes / size_of::<Set>()).max(1)].into(), guesses: [0; GUESSES] }
+        Self {
+            sets: (0..(cap_bytes / size_of::<Set>()).max(1)).map(|_| Set::default()).collect(),
+            guesses: [0; GUESSES],
+        }
     }
 
     #[inline(always)]
     pub fn id(&mut self, jvm: Jvm<'_>, class: Local<'_>, stack: &[FrameId], symbols: &Symbols) -> ClassId {
         let frame = |depth: usize| stack.get(depth).map_or(0, |frame| frame.index());
         let top = (frame(0) * 31 + frame(1)) % GUESSES;
-        if let Some(entry) = self.sets.as_flattened()[usize::from(self.guesses[top])]
-            && jvm.refers_to(entry.class, class)
+        if let Some(entry) = &self.sets.as_flattened()[usize::from(self.guesses[top])]
+            && jvm.refers_to(&entry.class, class)
         {
             return entry.id;
         }
@@ -53,7 +55,7 @@ impl ClassCache {
         for (way, entry) in set.iter().enumerate() {
             if let Some(entry) = entry
                 && entry.identity_hash == identity_hash
-                && jvm.refers_to(entry.class, class)
+                && jvm.refers_to(&entry.class, class)
             {
                 return Some((index * WAYS + way, entry.id));
             }
@@ -69,7 +71,7 @@ impl ClassCache {
     }
 
     pub fn release(self, jvm: Jvm<'_>) {
-        self.sets.iter().flatten().flatten().for_each(|entry| jvm.release(entry.class));
+        self.sets.into_iter().flatten().flatten().for_each(|entry| jvm.release(entry.class));
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use heapmon_model::options::Options;
 use heapmon_model::profile::FrameId;
-use heapmon_sampling::stores::Lane;
+use heapmon_sampling::stores::RecorderState;
 use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
@@ -30,7 +30,7 @@ pub struct Scratch {
     pub stack: Vec<FrameId>,
     pub thread_name: String,
     pub name_units: [u16; MAX_THREAD_NAME_UNITS],
-    pub lane: Lane,
+    pub recorder: RecorderState,
     stacks: StackScratch,
     classes: ClassCache,
     unreported_nanos: u64,
@@ -142,7 +142,7 @@ impl Describer {
             stack: Vec::new(),
             thread_name: String::new(),
             name_units: [0; MAX_THREAD_NAME_UNITS],
-            lane: Lane::new(fresh_seed()),
+            recorder: RecorderState::new(fresh_seed()),
             stacks: StackScratch::default(),
             classes: ClassCache::new(class_cache_bytes),
             unreported_nanos: 0,

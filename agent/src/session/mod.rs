@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use heapmon_hotspot::flags::size_flag;
 use heapmon_model::options::Options;
 use heapmon_model::profile::JVM_EXITED;
-use heapmon_sampling::stores::{Budget, Limits, Progress, Sample, Stores, Swept};
+use heapmon_sampling::stores::{Budget, GcEpoch, Limits, Sample, Stores, Swept};
 use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
 use crate::agent::Agent;
 use crate::clock::Clock;
 use crate::collections::{Collections, Collector};
-use crate::jvm::{Allocation, Jvm, Jvmti, ThreadFields, Weak};
+use crate::jvm::{Allocation, JWeak, Jvm, Jvmti, ThreadFields};
 use crate::native::NativeTracking;
 use crate::output::Files;
 use crate::sampling::{Describer, fresh_seed};
@@ -26,7 +26,7 @@ use report::Identity;
 pub use upkeep::Upkeep;
 
 /// Under generational ZGC, samples may hold about this part of the heap until an old collection.
-const PINNED_HEAP_DIVISOR: u64 = 32;
+const RETAINED_HEAP_DIVISOR: u64 = 32;
 const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
 /// How long an OutOfMemoryError waits for a sweep on another thread.
 const SWEEP_WAIT: Duration = Duration::from_secs(2);
@@ -34,7 +34,7 @@ const SWEEP_WAIT: Duration = Duration::from_secs(2);
 pub struct Session {
     pub clock: Clock,
     pub symbols: Arc<Symbols>,
-    pub stores: Stores<Weak>,
+    pub stores: Stores<JWeak>,
     pub collections: Collections,
     pub native: NativeTracking,
     pub files: Files,
@@ -47,7 +47,7 @@ pub struct Session {
     identity: Identity,
     describer: Describer,
     /// What the last sweep had seen. The lock is held for a whole sweep and the posting of its deaths.
-    swept: Mutex<Progress>,
+    swept: Mutex<GcEpoch>,
     sweeping_nanos: AtomicU64,
     undelivered_samples: AtomicU64,
     collected_for_exit: AtomicBool,
@@ -65,8 +65,8 @@ impl Session {
         let (clock, budget) = (Clock::start(), Budget::of(options.memory_bytes));
         let collector = Collector::detect(jvmti.feature_version());
         let max_heap_bytes = size_flag("MaxHeapSize").filter(|_| collector == Collector::GenerationalZ);
-        let pinned_heap_bytes = max_heap_bytes.map(|bytes| bytes / PINNED_HEAP_DIVISOR);
-        let limits = Limits { budget, garbage_capacity: options.garbage_capacity, pinned_heap_bytes };
+        let retention_budget_bytes = max_heap_bytes.map(|bytes| bytes / RETAINED_HEAP_DIVISOR);
+        let limits = Limits { budget, garbage_capacity: options.garbage_capacity, retention_budget_bytes };
         let symbols = Arc::new(Symbols::new(budget.symbols));
         let describer = Describer::new(symbols.clone(), &options, budget.caches);
         Self {
@@ -136,7 +136,8 @@ impl Session {
                 thread_name: &scratch.thread_name,
                 birth: self.collections.birth(jvm, began),
             };
-            if let Some(refused) = self.stores.record(sample, &mut scratch.lane, || jvm.new_weak(allocation.object)) {
+            if let Some(refused) = self.stores.record(sample, &mut scratch.recorder, || jvm.new_weak(allocation.object))
+            {
                 jvm.release(refused);
             }
             scratch.add_time(began.elapsed());
@@ -147,7 +148,7 @@ impl Session {
     pub fn catch_up(&self, agent: &Agent, jvm: Jvm<'_>) {
         let mut swept = self.swept.lock();
         if self.collections.may_have_missed_one() {
-            *swept = Progress::default();
+            *swept = GcEpoch::default();
         }
         self.sweep_if_due(&mut swept, agent, jvm);
     }
@@ -212,7 +213,7 @@ impl Session {
     }
 
     /// Returns the part of the sweep's CPU time that went on survivors, which the next sweep will spend again.
-    fn sweep_if_due(&self, swept: &mut Progress, agent: &Agent, jvm: Jvm<'_>) -> Option<Duration> {
+    fn sweep_if_due(&self, swept: &mut GcEpoch, agent: &Agent, jvm: Jvm<'_>) -> Option<Duration> {
         let progress = self.is_running().then(|| self.collections.poll(jvm)).filter(|progress| progress != swept)?;
         let began = os::thread_cpu_time();
         let Swept { dead, survivors } =

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::Trace;
+use super::trace::Trace;
 use crate::symbols::Symbols;
 
 /// Keeps what a listener has to hold on the Java heap small.

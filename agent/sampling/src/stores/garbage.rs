@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rand::RngExt;
 use rand::rngs::SmallRng;
 
-use super::Trace;
+use super::trace::Trace;
 
 pub struct Garbage {
     capacity: usize,

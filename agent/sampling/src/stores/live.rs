@@ -7,7 +7,8 @@ use parking_lot::{Mutex, MutexGuard};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
-use super::Trace;
+use super::handles::Handles;
+use super::trace::Trace;
 
 const MIN_SHARDS: usize = 4;
 const MAX_SHARDS: usize = 32;
@@ -15,11 +16,11 @@ const MIN_TRACES_PER_SHARD: usize = 256;
 /// So many traces in a row go to one shard, which meanwhile stays in the processor's cache.
 const TRACES_PER_TURN: usize = 8;
 
-/// A trace, and the weak handle of its object.
-pub struct Tracked<H> {
+/// A trace whose object is being followed.
+pub struct Tracked {
     pub trace: Trace,
-    /// `None` once the store is closed.
-    pub handle: Option<H>,
+    /// Where the shard keeps the object's handle, until the store is closed.
+    pub slot: u32,
     /// The low halves of the counts at birth. They wrap, so compare them by difference.
     pub born_pauses: u32,
     pub born_cycles: u32,
@@ -38,25 +39,24 @@ pub struct Counts {
 }
 
 pub struct Shard<H> {
-    pub tracked: Vec<Tracked<H>>,
-    /// Handles that left `tracked`. Only a sweep releases them, since another may be about to ask about them.
-    pub retired: Vec<H>,
-    /// Raised whenever entries of `tracked` move.
-    pub version: u64,
+    /// In the order of their slots.
+    pub tracked: Vec<Tracked>,
+    /// It also has those of traces that have left since the last sweep. Only a sweep can release them.
+    pub handles: Handles<H>,
     pub counts: Counts,
     pub closed: bool,
 }
 
 /// What one sampling thread at a time needs in order to record without sharing anything.
 #[derive(Debug)]
-pub struct Lane {
+pub struct RecorderState {
     shard: usize,
     traces: usize,
     pub(super) last_thread_name: Option<Arc<str>>,
     pub(super) random: SmallRng,
 }
 
-impl Lane {
+impl RecorderState {
     pub fn new(seed: u64) -> Self {
         let mut random = SmallRng::seed_from_u64(seed);
         Self { shard: random.random_range(0..MAX_SHARDS), traces: 0, last_thread_name: None, random }
@@ -72,14 +72,14 @@ pub struct Live<H> {
 }
 
 impl<H> Live<H> {
-    /// Beside each entry: the JVM's own slot for the handle, and the sweep's copy of it.
-    const TRACE_BYTES: usize = size_of::<Tracked<H>>() + 16;
+    /// Beside each entry: the JVM's own slot for the handle, and the handle, which has two places in [`Handles`].
+    const TRACE_BYTES: usize = size_of::<Tracked>() + 8 + 2 * size_of::<H>();
 
     pub fn new(cap_bytes: usize) -> Self {
         let capacity = cap_bytes / Self::TRACE_BYTES;
         let count = (capacity / MIN_TRACES_PER_SHARD).clamp(MIN_SHARDS, MAX_SHARDS);
         let shard =
-            || Shard { tracked: Vec::new(), retired: Vec::new(), version: 0, counts: Counts::default(), closed: false };
+            || Shard { tracked: Vec::new(), handles: Handles::default(), counts: Counts::default(), closed: false };
         let shards = (0..count).map(|_| Mutex::new(shard())).collect();
         Self { shards, shard_capacity: capacity / count, floor_bytes: AtomicU64::new(0) }
     }
@@ -91,20 +91,20 @@ impl<H> Live<H> {
 
     /// Takes turns among the shards so that they fill evenly, and steps round one that is busy.
     #[inline]
-    pub fn lock_any(&self, lane: &mut Lane) -> MutexGuard<'_, Shard<H>> {
-        lane.traces += 1;
-        lane.shard += usize::from(lane.traces.is_multiple_of(TRACES_PER_TURN));
+    pub fn lock_any(&self, recorder: &mut RecorderState) -> MutexGuard<'_, Shard<H>> {
+        recorder.traces += 1;
+        recorder.shard += usize::from(recorder.traces.is_multiple_of(TRACES_PER_TURN));
         for _ in 0..self.shards.len() {
-            if let Some(shard) = self.shards[lane.shard % self.shards.len()].try_lock() {
+            if let Some(shard) = self.shards[recorder.shard % self.shards.len()].try_lock() {
                 return shard;
             }
-            lane.shard += 1;
+            recorder.shard += 1;
         }
-        self.shards[lane.shard % self.shards.len()].lock()
+        self.shards[recorder.shard % self.shards.len()].lock()
     }
 
     #[inline]
-    pub fn push(&self, shard: &mut Shard<H>, tracked: Tracked<H>, random: &mut SmallRng) {
+    pub fn push(&self, shard: &mut Shard<H>, tracked: Tracked, random: &mut SmallRng) {
         if shard.tracked.len() >= self.shard_capacity {
             self.thin(shard, random);
         }
@@ -142,8 +142,7 @@ impl<H> Live<H> {
     /// A trace at or above the floor is left alone, so long-lived ones are not thinned again each time garbage fills up.
     #[cold]
     fn thin(&self, shard: &mut Shard<H>, random: &mut SmallRng) {
-        let Shard { tracked, retired, counts, version, .. } = shard;
-        *version += 1;
+        let Shard { tracked, counts, .. } = shard;
         loop {
             tracked.retain_mut(|entry| {
                 let probability = self.keep_probability(entry.trace.bytes());
@@ -152,7 +151,6 @@ impl<H> Live<H> {
                     entry.trace.weight /= probability;
                 } else {
                     counts.dropped += 1;
-                    retired.extend(entry.handle.take());
                 }
                 kept
             });

@@ -7,16 +7,18 @@ use heapmon_model::profile::{
     Estimate, Frame, FrameId, HistoryPoint, Meta, Profile, Site, Stats, Survivor, TimelinePoint, View,
 };
 
-use super::sweep::Ledger;
+use super::sites::SiteRecord;
+use super::store_set::Stores;
+use super::sweep_state::SweepState;
 use super::thread_names::OTHER_THREADS;
-use super::{SiteRecord, Stores, Trace};
+use super::trace::Trace;
 use crate::symbols::Symbols;
 
-impl<H: Copy> Stores<H> {
+impl<H> Stores<H> {
     /// Every view, as of the last sweep. Sampling goes on meanwhile.
     pub fn snapshot(&self) -> Profile {
-        let ledger = self.ledger.lock();
-        let mut builder = Builder::new(&self.symbols, ledger.peak_sweep);
+        let state = self.state.lock();
+        let mut builder = Builder::new(&self.symbols, state.peak_sweep);
         self.for_each_tracked(|entry| {
             let Trace { site, thread_name, born_millis, .. } = &entry.trace;
             let (site, estimate) = (builder.site(site), entry.trace.estimate());
@@ -24,15 +26,15 @@ impl<H: Copy> Stores<H> {
             let views = [
                 (View::Live, true),
                 (View::Cached, entry.cached_since_sweep != 0),
-                (View::Peak, ledger.was_at_peak(entry)),
+                (View::Peak, state.was_at_peak(entry)),
             ];
             views.into_iter().filter(|&(_, holds)| holds).for_each(|(view, _)| add(site, view, thread_name, estimate));
         });
-        for trace in &ledger.garbage.ring {
+        for trace in &state.garbage.ring {
             add(builder.site(&trace.site), View::Garbage, &trace.thread_name, trace.estimate());
         }
-        for trace in &ledger.garbage.reservoir {
-            let estimate = Estimate::of_sample(trace.size_bytes, trace.weight * ledger.garbage.reservoir_scale());
+        for trace in &state.garbage.reservoir {
+            let estimate = Estimate::of_sample(trace.size_bytes, trace.weight * state.garbage.reservoir_scale());
             add(builder.site(&trace.site), View::Frequent, &trace.thread_name, estimate);
         }
         for record in self.sites.all() {
@@ -42,20 +44,20 @@ impl<H: Copy> Stores<H> {
         let mut profile = builder.profile;
         profile.sites.retain(|site| !site.rows.is_empty());
         profile.sites.iter_mut().for_each(|site| site.survivors.sort_by_key(|survivor| survivor.born_millis));
-        profile.meta = self.meta(&ledger);
-        if ledger.progress.cycles > 0 {
-            self.end_histories(&mut profile, &ledger);
+        profile.meta = self.meta(&state);
+        if state.epoch.cycles > 0 {
+            self.end_histories(&mut profile, &state);
         }
         profile
     }
 
-    fn meta(&self, ledger: &Ledger) -> Meta {
-        let stats = self.stats_by(ledger);
+    fn meta(&self, state: &SweepState) -> Meta {
+        let stats = self.stats_by(state);
         Meta {
-            last_collection_millis: (ledger.progress.cycles > 0).then_some(ledger.progress.millis),
-            whole_heap_millis: ledger.progress.whole_heap_millis,
-            peak_millis: (ledger.peak_sweep != 0).then_some(ledger.peak_millis),
-            timeline: ledger.timeline.points().to_vec(),
+            last_collection_millis: (state.epoch.cycles > 0).then_some(state.epoch.millis),
+            whole_heap_millis: state.epoch.whole_heap_millis,
+            peak_millis: (state.peak_sweep != 0).then_some(state.peak_millis),
+            timeline: state.timeline.points().to_vec(),
             notes: self.notes(&stats),
             stats,
             ..Meta::default()
@@ -63,8 +65,8 @@ impl<H: Copy> Stores<H> {
     }
 
     /// The timeline passes over collections that follow each other closely, but a profile should end at the last.
-    fn end_histories(&self, profile: &mut Profile, ledger: &Ledger) {
-        let end = self.timeline_point(&ledger.progress, profile.total(View::Cached).bytes);
+    fn end_histories(&self, profile: &mut Profile, state: &SweepState) {
+        let end = self.timeline_point(&state.epoch, profile.total(View::Cached).bytes);
         let same_collection = profile.meta.timeline.pop_if(|last| last.millis == end.millis);
         let allocated_bytes = same_collection.unwrap_or(end).allocated_bytes;
         profile.meta.timeline.push(TimelinePoint { allocated_bytes, ..end });
@@ -79,7 +81,7 @@ impl<H: Copy> Stores<H> {
 
     fn notes(&self, stats: &Stats) -> Vec<String> {
         let mut notes = Vec::new();
-        if stats.dropped_samples > 0 && self.pins.is_none() {
+        if stats.dropped_samples > 0 && self.retention.is_none() {
             notes.push(format!(
                 "{} of {} samples were thinned out at the memory cap. Totals stay unbiased, and error bars are wider.",
                 stats.dropped_samples, stats.samples
@@ -114,7 +116,7 @@ struct Builder<'a> {
     symbols: &'a Symbols,
     peak_sweep: u32,
     profile: Profile,
-    /// Records are folded away only under the ledger's lock, so their addresses are stable here.
+    /// Records are folded away only under the sweep state's lock, so their addresses are stable here.
     site_indexes: HashMap<*const SiteRecord, usize>,
     frame_ids: HashMap<FrameId, FrameId>,
 }

@@ -19,7 +19,7 @@ pub struct Birth {
 
 /// How far the collector has got.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Progress {
+pub struct GcEpoch {
     pub cycles: u64,
     /// An object has been through a collection if fewer pauses than this had ended at its birth.
     pub horizon_pauses: u64,
@@ -29,7 +29,7 @@ pub struct Progress {
     pub whole_heap_millis: Option<u64>,
 }
 
-impl Progress {
+impl GcEpoch {
     /// Whether the last collection covered the whole heap.
     pub fn is_whole_heap(&self) -> bool {
         self.whole_heap_millis == Some(self.millis)

@@ -73,7 +73,7 @@ fn where_handles_pin_objects_they_pin_little_and_stay_unbiased() {
     const BUDGET: u64 = 64 << 20;
     let mut sum = Estimate::default();
     for seed in 0..20 {
-        let mut heap = Heap::new(Limits { pinned_heap_bytes: Some(BUDGET), ..limits(CAP, 0) }, seed);
+        let mut heap = Heap::new(Limits { retention_budget_bytes: Some(BUDGET), ..limits(CAP, 0) }, seed);
         (0..2000).for_each(|_| heap.allocate_one("Large", &[1], 1 << 20, "main"));
         assert!((heap.objects_in(Store::Live).len() as u64) << 20 < 2 * BUDGET);
         sum += total(&heap.stores.snapshot(), View::Live, "Large");

@@ -3,32 +3,32 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use heapmon_model::profile::{Estimate, Frame, Profile, View};
-use heapmon_sampling::stores::{Birth, Budget, Lane, Limits, Progress, Sample, Store, Stores, Swept};
+use heapmon_sampling::stores::{Birth, Budget, GcEpoch, Limits, RecorderState, Sample, Store, Stores, Swept};
 use heapmon_sampling::symbols::Symbols;
 
 pub const SIZE: u64 = 1000;
 
 /// An object is its number, which is also its handle and its trace's thread id. Each collection takes a second.
 pub struct Heap {
-    pub stores: Stores<u64>,
+    pub stores: Arc<Stores<u64>>,
     pub symbols: Arc<Symbols>,
     pub handles: HashSet<u64>,
     reachable: HashSet<u64>,
     objects: u64,
-    lane: Lane,
-    progress: Progress,
+    recorder: RecorderState,
+    epoch: GcEpoch,
 }
 
 pub fn limits(memory_bytes: usize, garbage_capacity: usize) -> Limits {
-    Limits { budget: Budget::of(memory_bytes), garbage_capacity, pinned_heap_bytes: None }
+    Limits { budget: Budget::of(memory_bytes), garbage_capacity, retention_budget_bytes: None }
 }
 
 impl Heap {
     pub fn new(limits: Limits, seed: u64) -> Self {
         let symbols = Arc::new(Symbols::new(limits.budget.symbols));
-        let (handles, reachable, objects, progress) = Default::default();
-        let stores = Stores::new(symbols.clone(), limits, seed);
-        Self { stores, symbols, handles, reachable, objects, lane: Lane::new(seed), progress }
+        let (handles, reachable, objects, epoch) = Default::default();
+        let stores = Arc::new(Stores::new(symbols.clone(), limits, seed));
+        Self { stores, symbols, handles, reachable, objects, recorder: RecorderState::new(seed), epoch }
     }
 
     pub fn roomy() -> Self {
@@ -46,7 +46,7 @@ impl Heap {
         self.objects += 1;
         self.reachable.insert(object);
         let frame = |&line: &u32| self.symbols.intern_frame(Frame::java("app.Main.run", "Main.java", line));
-        let Progress { millis, cycles, horizon_pauses, .. } = self.progress;
+        let GcEpoch { millis, cycles, horizon_pauses, .. } = self.epoch;
         let sample = Sample {
             stack: &mut lines.iter().map(frame).collect(),
             class: self.symbols.intern_class(class),
@@ -56,7 +56,7 @@ impl Heap {
             thread_name,
             birth: Birth { millis: millis + 500, pauses: horizon_pauses, cycles },
         };
-        let refused = self.stores.record(sample, &mut self.lane, || self.handles.insert(object).then_some(object));
+        let refused = self.stores.record(sample, &mut self.recorder, || self.handles.insert(object).then_some(object));
         assert!(refused.is_none_or(|handle| self.handles.remove(&handle)));
     }
 
@@ -65,14 +65,14 @@ impl Heap {
     }
 
     pub fn collect_unswept(&mut self) {
-        let cycles = self.progress.cycles + 1;
-        self.progress = Progress { cycles, horizon_pauses: cycles, millis: cycles * 1000, whole_heap_millis: None };
+        let cycles = self.epoch.cycles + 1;
+        self.epoch = GcEpoch { cycles, horizon_pauses: cycles, millis: cycles * 1000, whole_heap_millis: None };
     }
 
     /// It fails if a handle is released twice.
     pub fn sweep(&mut self) -> Swept {
         let release = |handle| assert!(self.handles.remove(&handle));
-        self.stores.sweep(self.progress, |handle| self.reachable.contains(&handle), release)
+        self.stores.sweep(self.epoch, |handle| self.reachable.contains(handle), release)
     }
 
     pub fn collect(&mut self) -> Swept {

@@ -1,5 +1,5 @@
 use heapmon_model::profile::View;
-use heapmon_sampling::stores::{Progress, Store};
+use heapmon_sampling::stores::{GcEpoch, Store};
 
 use crate::heap::{Heap, SIZE, limits, total};
 
@@ -98,8 +98,8 @@ fn ages_count_collections_even_where_sweeps_coalesce() {
 fn a_sweep_at_once_releases_nothing_until_the_next_sweep() {
     let mut heap = Heap::roomy();
     heap.allocate("A", 4);
-    let progress = Progress { cycles: 1, horizon_pauses: 1, millis: 1000, whole_heap_millis: None };
-    assert_eq!(heap.stores.sweep_at_once(progress, |handle| handle < 3).dead.len(), 1);
+    let epoch = GcEpoch { cycles: 1, horizon_pauses: 1, millis: 1000, whole_heap_millis: None };
+    assert_eq!(heap.stores.sweep_at_once(epoch, |&handle| handle < 3).dead.len(), 1);
     assert_eq!((heap.objects_in(Store::Cached).len(), heap.handles.len()), (3, 4));
     // This one has an older reading, which must not turn the clock back.
     heap.sweep();
@@ -114,4 +114,31 @@ fn closing_gives_back_every_handle_and_keeps_the_traces() {
     heap.allocate("A", 1);
     assert!(heap.handles.is_empty());
     assert_eq!(heap.objects_in(Store::Live), [0, 1, 2, 3, 4]);
+}
+
+#[test]
+fn a_sweep_that_is_held_up_blocks_neither_recording_nor_reading() {
+    let mut heap = Heap::roomy();
+    heap.allocate("A", 40);
+    heap.collect_unswept();
+    let (stores, mut is_first) = (heap.stores.clone(), true);
+    let is_alive = |&handle: &u64| {
+        if std::mem::take(&mut is_first) {
+            heap.allocate("B", 300);
+            assert_eq!(heap.stores.sweep_at_once(GcEpoch::default(), |&handle| handle >= 10).dead.len(), 10);
+            assert_eq!(total(&heap.stores.snapshot(), View::Live, "A").objects, 30.0);
+        }
+        handle >= 20
+    };
+    let mut released = Vec::new();
+    stores.sweep(GcEpoch::default(), is_alive, |handle| released.push(handle));
+
+    released.sort_unstable();
+    assert!(released.into_iter().eq(0..20));
+    let is_own = |(handle, object): &(&u64, i64)| **handle == *object as u64;
+    assert_eq!(stores.with_handles(|trace| Some(trace.thread_id), |lent| lent.into_iter().filter(is_own).count()), 320);
+    stores.visit_handles_mut(|handle| *handle = 2);
+    let mut sum = 0;
+    stores.visit_handles(|handle| sum += handle);
+    assert_eq!(sum, 640);
 }

@@ -1,0 +1,227 @@
+//! The stores as one value: recording into them, and reading their traces, handles and figures.
+
+use std::sync::Arc;
+
+use heapmon_model::profile::{Estimate, Stats, View};
+use parking_lot::Mutex;
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+
+use super::budget::Budget;
+use super::garbage::Garbage;
+use super::live::{Live, RecorderState, Tracked};
+use super::retention::RetentionLimit;
+use super::sites::Sites;
+use super::sweep_state::SweepState;
+use super::thread_names::ThreadNames;
+use super::trace::{Sample, Trace};
+use crate::symbols::Symbols;
+
+/// The stores that hold single traces.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Store {
+    Live,
+    Cached,
+    Garbage,
+    Frequent,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub budget: Budget,
+    pub garbage_capacity: usize,
+    /// Set under a collector whose young collections keep weakly held objects.
+    pub retention_budget_bytes: Option<u64>,
+}
+
+impl Limits {
+    /// The capacity of each garbage store, once the budget has had its say.
+    pub fn affordable_garbage(&self) -> usize {
+        self.garbage_capacity.min(self.budget.garbage / 2 / size_of::<Trace>())
+    }
+}
+
+/// `H` is a weak handle. The stores never look into one: they ask the caller's predicate, and hand it back at the end.
+pub struct Stores<H> {
+    pub(super) symbols: Arc<Symbols>,
+    pub(super) limits: Limits,
+    pub(super) thread_names: ThreadNames,
+    pub(super) sites: Sites,
+    pub(super) live: Live<H>,
+    pub(super) retention: Option<RetentionLimit>,
+    pub(super) state: Mutex<SweepState>,
+    /// Only its holder borrows handles with their shard unlocked, or releases any.
+    pub(super) sweeping: Mutex<()>,
+}
+
+impl<H> Stores<H> {
+    pub fn new(symbols: Arc<Symbols>, limits: Limits, seed: u64) -> Self {
+        Self {
+            thread_names: ThreadNames::new(limits.budget.thread_names),
+            sites: Sites::new(symbols.clone(), limits.budget.sites),
+            live: Live::new(limits.budget.live),
+            retention: limits.retention_budget_bytes.map(RetentionLimit::new),
+            state: Mutex::new(SweepState::new(Garbage::new(
+                limits.affordable_garbage(),
+                SmallRng::seed_from_u64(seed),
+            ))),
+            sweeping: Mutex::new(()),
+            symbols,
+            limits,
+        }
+    }
+
+    /// Takes in a sample. Returns its handle if the stores were closed meanwhile, for the caller to release.
+    #[must_use]
+    #[inline(always)]
+    pub fn record(
+        &self,
+        sample: Sample<'_>,
+        recorder: &mut RecorderState,
+        make_handle: impl FnOnce() -> Option<H>,
+    ) -> Option<H> {
+        let Sample { stack, class, size_bytes, weight, thread_id, thread_name, birth } = sample;
+        let estimate = Estimate::of_sample(size_bytes, weight);
+        let thread_name = self.thread_names.intern_after(&mut recorder.last_thread_name, thread_name);
+        let site = self.sites.intern(stack, class);
+        self.sites.update(&site, |totals, may_grow| totals.add(View::Alloc, &thread_name, estimate, may_grow));
+
+        let retention_probability =
+            self.retention.as_ref().map_or(1.0, |retention| retention.keep_probability(size_bytes, weight));
+        let probability = self.live.keep_probability(estimate.bytes).min(retention_probability);
+        let handle = if recorder.random.random_bool(probability) { make_handle() } else { None };
+
+        let mut shard = self.live.lock_any(recorder);
+        shard.counts.samples += 1;
+        shard.counts.frames += stack.len() as u64;
+        shard.counts.allocated_bytes += estimate.bytes;
+        let slot = match handle {
+            Some(handle) if !shard.closed => shard.handles.push(handle),
+            refused => {
+                shard.counts.dropped += 1;
+                return refused;
+            }
+        };
+        if let Some(retention) = &self.retention {
+            retention.add(size_bytes);
+        }
+        let trace = Trace {
+            site,
+            size_bytes,
+            weight: weight / probability,
+            thread_id,
+            thread_name,
+            born_millis: birth.millis,
+            died_millis: 0,
+            collections_survived: 0,
+        };
+        let (born_pauses, born_cycles) = (birth.pauses as u32, birth.cycles as u32);
+        let tracked = Tracked { trace, slot, born_pauses, born_cycles, cached_since_sweep: 0, dead: false };
+        self.live.push(&mut shard, tracked, &mut recorder.random);
+        None
+    }
+
+    pub fn traces(&self, store: Store) -> Vec<Trace> {
+        let state = self.state.lock();
+        match store {
+            Store::Garbage => state.garbage.ring.iter().cloned().collect(),
+            Store::Frequent => state.garbage.reservoir.clone(),
+            Store::Live | Store::Cached => {
+                let mut traces = Vec::new();
+                self.for_each_tracked(|entry| {
+                    if store == Store::Live || entry.cached_since_sweep != 0 {
+                        traces.push(entry.trace.clone());
+                    }
+                });
+                traces.sort_by_key(|trace| trace.born_millis);
+                traces
+            }
+        }
+    }
+
+    /// Lends out the handles of the traces that `pick` gives a value for. None is released until `borrower` returns.
+    pub fn with_handles<P, R>(
+        &self,
+        mut pick: impl FnMut(&Trace) -> Option<P>,
+        borrower: impl FnOnce(Vec<(&H, P)>) -> R,
+    ) -> R {
+        let _sweeping = self.sweeping.lock();
+        let lent: Vec<_> = self.live.shards.iter().map(|shard| shard.lock().handles.lend()).collect();
+        let mut picked = Vec::new();
+        for (shard, handles) in self.live.shards.iter().zip(&lent) {
+            let with_value = |entry: &Tracked| Some((handles.get(entry.slot as usize)?, pick(&entry.trace)?));
+            picked.extend(shard.lock().tracked.iter().filter_map(with_value));
+        }
+        borrower(picked)
+    }
+
+    /// Shows every handle that is held, without waiting for a sweep. `visit` holds up recording, so it must never block.
+    pub fn visit_handles(&self, mut visit: impl FnMut(&H)) {
+        for shard in &self.live.shards {
+            shard.lock().handles.iter().for_each(&mut visit);
+        }
+    }
+
+    /// As [`Self::visit_handles`], but it waits for any sweep to end.
+    pub fn visit_handles_mut(&self, mut visit: impl FnMut(&mut H)) {
+        let _sweeping = self.sweeping.lock();
+        for shard in &self.live.shards {
+            shard.lock().handles.all_mut().iter_mut().for_each(&mut visit);
+        }
+    }
+
+    /// Frees what can be spared, if room is short. It is too slow for a sampling thread.
+    pub fn make_room(&self) {
+        if self.sites.is_crowded() {
+            self.sites.fold_idle_sites(self.state.lock().peak_sweep);
+        }
+        self.thread_names.make_room();
+    }
+
+    /// Releases every handle and takes no more. The traces stay readable.
+    pub fn close(&self, mut release: impl FnMut(H)) {
+        let _sweeping = self.sweeping.lock();
+        for shard in &self.live.shards {
+            let mut shard = shard.lock();
+            shard.closed = true;
+            let handles = std::mem::take(shard.handles.all_mut());
+            drop(shard);
+            handles.into_iter().for_each(&mut release);
+        }
+    }
+
+    /// The figures that the stores know. The rest are left at their defaults.
+    pub fn stats(&self) -> Stats {
+        self.stats_by(&self.state.lock())
+    }
+
+    pub(super) fn stats_by(&self, state: &SweepState) -> Stats {
+        let (counts, live_samples) = self.live.counts();
+        let per_sample = |total: f64| total / counts.samples.max(1) as f64;
+        let memory_bytes = self.symbols.memory_bytes()
+            + self.thread_names.memory_bytes()
+            + self.sites.memory_bytes()
+            + self.live.memory_bytes()
+            + state.garbage.memory_bytes();
+        Stats {
+            samples: counts.samples,
+            live_samples: live_samples as u64,
+            collected_samples: state.garbage.deaths,
+            dropped_samples: counts.dropped,
+            coarsened_samples: self.sites.coarsened_samples(),
+            mean_interval_bytes: per_sample(counts.allocated_bytes),
+            mean_stack_depth: per_sample(counts.frames as f64),
+            sites: self.sites.count() as u64,
+            collections: state.epoch.cycles,
+            sweeps: u64::from(state.sweeps),
+            memory_bytes: memory_bytes as u64,
+            ..Stats::default()
+        }
+    }
+
+    pub(super) fn for_each_tracked(&self, mut visit: impl FnMut(&Tracked)) {
+        for shard in &self.live.shards {
+            shard.lock().tracked.iter().for_each(&mut visit);
+        }
+    }
+}
