@@ -3,13 +3,14 @@
 use std::ffi::CStr;
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{NativeLosses, Profile};
 
-use crate::{Host, PatchError, Settings};
+use crate::error::PatchError;
+use crate::host::{Host, Settings};
 
 /// # Safety
 /// It asks nothing here.
-pub unsafe fn replace_import(_library: &str, _symbol: &CStr, _replacement: *const ()) -> Result<(), PatchError> {
+pub unsafe fn replace_got_entry(_library: &str, _symbol: &CStr, _replacement: *const ()) -> Result<(), PatchError> {
     Err(PatchError::Unsupported)
 }
 
@@ -39,6 +40,10 @@ impl Tracker {
 
     pub fn live_bytes(&self) -> i64 {
         0
+    }
+
+    pub fn losses(&self) -> NativeLosses {
+        NativeLosses::default()
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -80,6 +80,13 @@ fn text(stats: &Stats, colour: Colour) -> String {
     let mut table = Table::new(&[("", Align::Left); 2]);
     for (name, value) in lines {
         table.row([Tone::Strong.cell(name), value.into()]);
+        if let Some(native) = stats.native_losses.filter(|_| name == "Losses") {
+            let losses = format!(
+                "{} thinned out, {} with a shortened stack, {} idle sites retired, {} mappings joined",
+                native.thinned_samples, native.shortened_stacks, native.retired_sites, native.merged_mappings
+            );
+            table.row([Tone::Strong.cell("Native losses"), losses.into()]);
+        }
     }
     for (cause, count) in &stats.stacks.fallbacks {
         table.continuation(format!("{count} left to JVMTI: {cause}").into());
