@@ -7,8 +7,10 @@ use heapmon_model::options::Options;
 use heapmon_sampling::stores::Deliveries;
 use parking_lot::Mutex;
 
-use crate::control::{Control, ControlError};
+use crate::control::ControlError;
 use crate::jvm::{Capability, Event, Jvm, Jvmti, ShutdownHook, ThreadFields, run_agent_thread};
+use crate::lifecycle::Events;
+use crate::sampler::Sampler;
 use crate::session::Session;
 use crate::worker::Worker;
 use crate::{barrier, channel};
@@ -26,7 +28,9 @@ pub struct Agent {
     /// The same, for a collector's pause. A thread's first use of `ArcSwap` or `parking_lot` waits for the dynamic loader's
     /// lock, and a thread that is loading a library may hold that until the pause ends.
     session_for_pauses: sync::Mutex<Option<Arc<Session>>>,
-    pub control: Mutex<Control>,
+    /// Puts starts, changes and stops in order.
+    pub control: Mutex<()>,
+    pub sampler: Sampler,
     pub worker: Worker,
     pub deliveries: Deliveries,
     /// Set once the JVM is running.
@@ -55,7 +59,7 @@ impl Agent {
         [Capability::SourceFiles, Capability::LineNumbers, Capability::CollectionEvents]
             .into_iter()
             .try_for_each(|capability| jvmti.add(capability))
-            .and_then(|()| jvmti.install_callbacks())
+            .and_then(|()| jvmti.install_callbacks::<Events>())
             .map_err(|error| format!("this JVM lacks a JVMTI feature that heapmon needs ({error})"))?;
         let agent = AGENT.get_or_init(|| Self {
             jvmti,
@@ -63,6 +67,7 @@ impl Agent {
             session: ArcSwapOption::empty(),
             session_for_pauses: sync::Mutex::default(),
             control: Mutex::default(),
+            sampler: Sampler::new(jvmti),
             worker: Worker::default(),
             deliveries: Deliveries::default(),
             thread_fields: OnceLock::new(),

@@ -6,7 +6,6 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 
 use crate::agent::Agent;
-use crate::sampling;
 
 /// The first panic's message and place in the source.
 static PANIC: OnceLock<String> = OnceLock::new();
@@ -47,13 +46,13 @@ pub fn guard<T>(place: &'static str, work: impl FnOnce() -> T) -> Option<T> {
 
 #[cold]
 fn fail(place: &str) {
-    sampling::halt();
     let reason = format!("an internal error in {place} ({})", PANIC.get().map_or("no message", String::as_str));
     if FAILURE.set(reason).is_ok() {
         warn(format_args!("sampling stopped after {}. The program runs on", failure().unwrap_or_default()));
     }
     // The worker does the rest: this may be a callback that can call nothing and take no lock.
     if let Some(agent) = Agent::get() {
+        agent.sampler.halt();
         agent.worker.wake();
     }
 }

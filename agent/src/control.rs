@@ -1,21 +1,17 @@
-//! Starting, retuning and stopping, and the JVM's sampler that sessions and measurements share.
+//! Starting, retuning and stopping.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use heapmon_model::options::{OptionError, Options, StackMode};
+use heapmon_model::options::{OptionError, Options};
 use heapmon_model::profile::Stats;
 
 use crate::agent::Agent;
 use crate::barrier::{self, warn};
-use crate::jvm::{Capability, Event, Jvm, Jvmti, JvmtiError, ShutdownHook};
-use crate::sampling::{self, JVM_DEFAULT_INTERVAL_BYTES, Tuning};
+use crate::jvm::{Event, Jvm, JvmtiError, ShutdownHook};
+use crate::sampler;
 use crate::session::Session;
 use crate::{aside, oom, output};
-
-/// JDK 11 keeps no switch for each thread, and later JDKs set it when they make the thread's state.
-const MISSES_NEW_THREADS: RangeInclusive<u32> = 12..=21;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
@@ -43,83 +39,24 @@ impl From<JvmtiError> for ControlError {
     }
 }
 
-/// Who needs the JVM's sampler. Its lock also puts starts, changes and stops in order.
-#[derive(Default)]
-pub struct Control {
-    session_interval_bytes: Option<u32>,
-    measurements: usize,
-    holds_sampler: bool,
-}
-
-impl Control {
-    /// Brings the JVM's sampler in line with its users. It is given back when there are none, for other profilers.
-    fn apply(&mut self, jvmti: Jvmti) -> Result<(), JvmtiError> {
-        let events = [Event::ThreadStart, Event::Allocation];
-        if self.session_interval_bytes.is_none() && self.measurements == 0 {
-            if std::mem::take(&mut self.holds_sampler) {
-                sampling::set_reporting(false);
-                events.into_iter().try_for_each(|event| jvmti.set_event(event, false))?;
-                jvmti.set_sampling_interval(JVM_DEFAULT_INTERVAL_BYTES)?;
-                sampling::forget_unseen_threads();
-                jvmti.relinquish(Capability::Sampling)?;
-            }
-            return Ok(());
-        }
-        let was_held = self.holds_sampler;
-        if !was_held {
-            jvmti.add(Capability::Sampling)?;
-            self.holds_sampler = true;
-        }
-        let tuning = Tuning::new(self.session_interval_bytes, self.measurements > 0, jvmti.feature_version());
-        jvmti.set_sampling_interval(tuning.jvm_interval_bytes)?;
-        tuning.publish();
-        sampling::set_reporting(true);
-        events.into_iter().filter(|_| !was_held).try_for_each(|event| jvmti.set_event(event, true))
-    }
-
-    /// Applies a change, or leaves all as it was. `running` is needed if that may turn the sampler on in a running JVM.
-    fn change(
-        &mut self,
-        jvmti: Jvmti,
-        running: Option<Jvm<'_>>,
-        change: impl FnOnce(&mut Self),
-    ) -> Result<(), ControlError> {
-        let before = (self.session_interval_bytes, self.measurements);
-        let may_miss = running.filter(|_| !self.holds_sampler && MISSES_NEW_THREADS.contains(&jvmti.feature_version()));
-        change(self);
-        let extend = |()| may_miss.map_or(Ok(()), |jvm| jvm.extend_to_new_threads(Event::Allocation));
-        self.apply(jvmti).and_then(extend).map_err(|error| {
-            (self.session_interval_bytes, self.measurements) = before;
-            let _ = self.apply(jvmti);
-            error.into()
-        })
-    }
-}
-
 impl Agent {
     /// Begins a session in a JVM that is running.
     pub fn start(&'static self, jvm: Jvm<'_>, options: Options) -> Result<(), ControlError> {
-        let mut control = self.control.lock();
+        let _in_order = self.control.lock();
         if self.running_session().is_some() {
             return Err(ControlError::State("sampling is on already; stop it first, or change its interval".into()));
         }
-        let session = self.open_session(&mut control, options, Some(jvm))?;
+        let session = self.open_session(options, true)?;
         self.activate(jvm, &session);
         Ok(())
     }
 
     /// The half of a start that needs no running JVM.
-    pub fn open_session(
-        &self,
-        control: &mut Control,
-        options: Options,
-        running: Option<Jvm<'_>>,
-    ) -> Result<Arc<Session>, ControlError> {
+    pub fn open_session(&self, options: Options, late_start: bool) -> Result<Arc<Session>, ControlError> {
         refuse_after_failure()?;
         let options = output::anchor_paths(options).map_err(ControlError::Argument)?;
-        sampling::gaps::allow(options.stacks != StackMode::Jvmti);
-        control.change(self.jvmti, running, |control| control.session_interval_bytes = Some(options.interval_bytes))?;
-        let session = Arc::new(Session::new(self.jvmti, options, running.is_some()));
+        let session = Arc::new(Session::new(self.jvmti, options, late_start));
+        self.sampler.serve(None, session.demand())?;
         self.set_session(&session);
         Ok(session)
     }
@@ -131,15 +68,15 @@ impl Agent {
             return;
         }
         let options = session.options();
-        session.collections.connect();
-        if let Err(error) = self.jvmti.set_event(Event::PauseEnd, true) {
+        session.gc.connect();
+        if let Err(error) = self.jvmti.set_event(Event::GarbageCollectionFinish, true) {
             session.add_note(format!("The JVM does not report collections ({error}), so nothing is seen to die."));
         }
         if options.oom_file.is_some() {
             oom::watch(self.jvmti);
         }
         if options.collect_at_exit && self.shutdown_hook.get().is_none() {
-            match sampling::muted(|| ShutdownHook::add(jvm)) {
+            match sampler::muted(|| ShutdownHook::add(jvm)) {
                 Ok(hook) => drop(self.shutdown_hook.set(hook)),
                 Err(error) => warn(format_args!("cannot collect at exit: the JVM took no shutdown hook ({error})")),
             }
@@ -147,12 +84,16 @@ impl Agent {
         if let Some(period) = options.period {
             output::write_periodically(self, session.clone(), period);
         }
+        match self.sampler.serve(Some(jvm), session.demand()) {
+            Ok(()) => session.note_sampler(&self.sampler),
+            Err(error) => session.add_note(format!("Nothing is sampled: {}.", ControlError::from(error))),
+        }
         self.worker.wake();
     }
 
     /// Changes what can be changed while sampling. Each item is one `key=value`.
     pub fn retune<'a>(&self, items: impl IntoIterator<Item = &'a str>) -> Result<(), ControlError> {
-        let mut control = self.control.lock();
+        let _in_order = self.control.lock();
         let session =
             self.running_session().ok_or_else(|| ControlError::State("sampling is off; start it first".into()))?;
         let old = session.options();
@@ -162,36 +103,24 @@ impl Agent {
             let advice = "only interval, native and native-interval can change while sampling; stop, and start again";
             return Err(ControlError::Argument(advice.into()));
         }
-        control.change(self.jvmti, None, |control| control.session_interval_bytes = Some(interval_bytes))?;
+        self.sampler.set_interval(interval_bytes)?;
         session.retune(new);
+        session.note_sampler(&self.sampler);
         Ok(())
     }
 
     /// Ends the running session, if there is one, and writes its files. Its stores stay readable.
     pub fn stop(&self, jvm: Jvm<'_>, reason: &str) {
-        let mut control = self.control.lock();
+        let _in_order = self.control.lock();
         if let Some(session) = self.running_session() {
-            control.session_interval_bytes = None;
-            let _ = control.apply(self.jvmti);
+            self.sampler.end_session();
             session.close(self, jvm, reason);
-            let _ = self.jvmti.set_event(Event::PauseEnd, false);
+            let _ = self.jvmti.set_event(Event::GarbageCollectionFinish, false);
             oom::unwatch(self.jvmti);
             if let Err(error) = aside::run("files", output::WRITE_LIMIT, move || session.files.write_last(&session)) {
                 warn(format_args!("sampling has stopped, and its last profile is not written: {error}"));
             }
         }
-    }
-
-    /// Has the JVM report every allocation, until [`Self::end_measurement`].
-    pub fn begin_measurement(&self, jvm: Jvm<'_>) -> Result<(), ControlError> {
-        refuse_after_failure()?;
-        self.control.lock().change(self.jvmti, Some(jvm), |control| control.measurements += 1)
-    }
-
-    pub fn end_measurement(&self) {
-        let mut control = self.control.lock();
-        control.measurements -= 1;
-        let _ = control.apply(self.jvmti);
     }
 
     pub fn stats(&self) -> Stats {
@@ -201,6 +130,6 @@ impl Agent {
     }
 }
 
-fn refuse_after_failure() -> Result<(), ControlError> {
+pub fn refuse_after_failure() -> Result<(), ControlError> {
     barrier::failure().map_or(Ok(()), |_| Err(ControlError::State(barrier::gave_up())))
 }

@@ -4,8 +4,8 @@ use heapmon_model::options::Options;
 
 use crate::agent::Agent;
 use crate::barrier::warn;
-use crate::jvm::{Event, Jvm, Jvmti, Local};
-use crate::{aside, channel, output, sampling};
+use crate::jvm::{Allocation, Event, EventHandler, InPause, Jvm, Jvmti, Local};
+use crate::{aside, channel, oom, output, sampler, sampling};
 
 /// Only a mistake in the options is an error, and stops the JVM. For all else the program runs on, unsampled.
 pub fn on_load(text: &str, create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<(), String> {
@@ -24,9 +24,8 @@ fn load(options: Options, create_environment: impl FnOnce() -> Option<Jvmti>) ->
         .map_err(|_| "the agent is given twice; the first one's options are used")?;
     agent.jvmti.set_event(Event::VmInit, true).map_err(|error| error.to_string())?;
     if !options.paused {
-        let opened = agent.open_session(&mut agent.control.lock(), options, None);
+        let opened = agent.open_session(options, false);
         opened.map_err(|error| format!("not sampling: {error}"))?;
-        sampling::adopt_unseen_threads();
     }
     Ok(())
 }
@@ -42,50 +41,77 @@ pub fn on_attach<'call>(
     if options.paused { Ok(()) } else { agent.start(jvm, options).map_err(|error| error.to_string()) }
 }
 
-pub fn on_vm_init(jvm: Jvm<'_>) {
-    let Some(agent) = Agent::get() else { return };
-    if let Err(error) = sampling::muted(|| agent.go_live(jvm)) {
-        warn(format_args!("not sampling: {error}"));
-        agent.stop(jvm, &error);
-    } else if let Some(session) = agent.running_session() {
-        agent.activate(jvm, &session);
-        sampling::catch_up(jvm);
-    }
-}
+pub struct Events;
 
-pub fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>) {
-    sampling::adopt_new_thread(jvm);
-    if let Some(agent) = Agent::get()
-        && agent.shutdown_hook.get().is_some_and(|hook| hook.is(jvm, thread))
-        && let Some(session) = agent.running_session().filter(|session| session.options().collect_at_exit)
-    {
-        session.collect_for_exit(agent, jvm);
+impl EventHandler for Events {
+    fn on_vm_init(jvm: Jvm<'_>) {
+        let Some(agent) = Agent::get() else { return };
+        if let Err(error) = sampler::muted(|| agent.go_live(jvm)) {
+            warn(format_args!("not sampling: {error}"));
+            agent.stop(jvm, &error);
+        } else if let Some(session) = agent.running_session() {
+            agent.activate(jvm, &session);
+            agent.sampler.apply_to_this_thread(jvm);
+        }
     }
-}
 
-/// Runs inside the collector's pause: no call into the JVM, and no wait for a thread that may be in it.
-pub fn on_pause_end() {
-    if let Some(agent) = Agent::get() {
-        agent.session_in_pause(|session| session.collections.on_pause_end());
-        agent.worker.wake();
+    fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>) {
+        let Some(agent) = Agent::get() else { return };
+        agent.sampler.on_thread_start(jvm, thread);
+        if agent.shutdown_hook.get().is_some_and(|hook| hook.is(jvm, thread))
+            && let Some(session) = agent.running_session().filter(|session| session.options().collect_at_exit)
+        {
+            session.collect_for_exit(agent, jvm);
+        }
     }
-}
 
-/// This thread only waits, and never for long: other threads may be stuck for good in a collector that has stopped.
-pub fn on_vm_death() {
-    let Some(agent) = Agent::get() else { return };
-    sampling::halt();
-    channel::close();
-    let session = agent.session.load_full();
-    match &session {
-        Some(session) => session.sweep_for_exit(agent),
-        None if !agent.base_options().files.is_empty() => warn("no file is written, since sampling never started"),
-        None => {}
+    fn on_pause_end(pause: InPause<'_>) {
+        if let Some(agent) = Agent::get() {
+            agent.session_in_pause(|session| session.gc.on_pause_end(pause));
+            agent.worker.wake();
+        }
     }
-    // The JVM would wait 300 ms for any of its threads that are parked in native code.
-    agent.worker.end();
-    agent.deliveries.end();
-    finish_files(move || session.iter().for_each(|session| session.end_with_jvm()));
+
+    /// This thread only waits, and never for long: other threads may be stuck for good in a collector that has stopped.
+    fn on_vm_death() {
+        let Some(agent) = Agent::get() else { return };
+        agent.sampler.halt();
+        channel::close();
+        let session = agent.session.load_full();
+        match &session {
+            Some(session) => session.sweep_for_exit(agent),
+            None if !agent.base_options().files.is_empty() => warn("no file is written, since sampling never started"),
+            None => {}
+        }
+        // The JVM would wait 300 ms for any of its threads that are parked in native code.
+        agent.worker.end();
+        agent.deliveries.end();
+        finish_files(move || session.iter().for_each(|session| session.end_with_jvm()));
+    }
+
+    fn on_thread_end(jvm: Jvm<'_>, thread: Local<'_>) {
+        Agent::get().inspect(|agent| agent.sampler.on_thread_end(jvm, thread));
+    }
+
+    fn on_out_of_memory(jvm: Jvm<'_>, description: &str) {
+        oom::on_error_thrown(jvm, description);
+    }
+
+    #[inline(always)]
+    fn on_allocation(allocation: &Allocation<'_>) {
+        let Some(agent) = Agent::get() else { return };
+        agent.sampler.on_allocation(allocation, |pick| {
+            if pick.measured {
+                sampling::measure::count(allocation);
+            }
+            if let Some(weight) = pick.weight
+                && let Some(&thread_fields) = agent.thread_fields.get()
+                && let Some(session) = agent.session.load().as_ref().filter(|session| session.is_running())
+            {
+                session.record(allocation, weight, thread_fields);
+            }
+        });
+    }
 }
 
 /// The JVM is about to end at an OutOfMemoryError, and will send no event. This thread is inside it.

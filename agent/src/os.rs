@@ -1,9 +1,14 @@
 //! The few system calls that the standard library lacks.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
+
+pub fn random_seed() -> u64 {
+    RandomState::new().hash_one(())
+}
 
 pub fn thread_cpu_time() -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

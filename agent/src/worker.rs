@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use crate::agent::Agent;
 use crate::barrier::{self, guard};
 use crate::jvm::Jvm;
-use crate::sampling;
+use crate::sampler;
 use crate::session::Upkeep;
 
 type Job = Box<dyn FnOnce(Jvm<'_>) + Send>;
@@ -85,8 +85,7 @@ pub fn run(jvm: Jvm<'_>) {
 
 fn serve(agent: &Agent, jvm: Jvm<'_>) {
     agent.worker.thread.get_or_init(thread::current);
-    sampling::gaps::recognise();
-    sampling::set_muted(true);
+    sampler::set_muted(true);
     let mut upkeep = Upkeep::default();
     while !agent.worker.ended.load(SeqCst) {
         if let Some(reason) = barrier::failure() {

@@ -123,7 +123,7 @@ fn layouts() -> Vec<Claim> {
         fields!(StackLocalInfo = "jvmtiHeapReferenceInfoJniLocal": thread_tag = "thread_tag", method = "method"),
         callbacks!(HeapCallbacks = "jvmtiHeapCallbacks": heap_reference_callback = "heap_reference_callback"),
         callbacks!(EventCallbacks = "jvmtiEventCallbacks":
-            vm_init = "VMInit", vm_death = "VMDeath", thread_start = "ThreadStart",
+            vm_init = "VMInit", vm_death = "VMDeath", thread_start = "ThreadStart", thread_end = "ThreadEnd",
             resource_exhausted = "ResourceExhausted", garbage_collection_finish = "GarbageCollectionFinish",
             sampled_object_alloc = "SampledObjectAlloc"),
     ]

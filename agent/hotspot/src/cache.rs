@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, fence};
 
-use crate::memory::{CACHE_LINE_BYTES, prefetch};
+use crate::arch::{CACHE_LINE_BYTES, prefetch};
 
 const WAYS: usize = 4;
 const TABLES: usize = 4;

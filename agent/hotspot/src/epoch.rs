@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::PerfCounter;
+use crate::perf::PerfCounter;
 
 /// A number that changes in every safepoint, once all threads have stopped and before its work begins.
 ///

@@ -1,7 +1,7 @@
 //! The current values of the JVM's `-XX` flags. An unknown name or a flag of another type gives `None`.
 
-use crate::VmStructs;
 use crate::memory::{c_string, follow, read};
+use crate::vm_structs::VmStructs;
 
 /// From JDK 16 a flag's type is an index into this list. Before, it is the name itself.
 const TYPE_NAMES: [&str; 10] =

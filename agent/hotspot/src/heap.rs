@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::VmStructs;
 use crate::memory::{follow, read};
+use crate::vm_structs::VmStructs;
 
 /// The addresses reserved for the heap. Under ZGC, whose heap is not one range, that is `None`, or on JDK 11
 /// the 16 TiB that hold all its views.

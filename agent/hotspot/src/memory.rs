@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr;
 
-pub const CACHE_LINE_BYTES: usize = 64;
+pub const WORD: usize = size_of::<usize>();
 
 /// Reads an integer that the JVM may be writing at the same time.
 ///
@@ -66,16 +66,4 @@ impl IntField {
 pub unsafe fn slice<'a, T>(range: Range<usize>) -> &'a [T] {
     // SAFETY: the caller's promise.
     unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(range.start), range.len() / size_of::<T>()) }
-}
-
-/// Starts to load the cache line at `address`, which need not be valid.
-#[inline(always)]
-pub fn prefetch(address: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch cannot fault, and every x86-64 processor has the instruction.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch(ptr::without_provenance(address), std::arch::x86_64::_MM_HINT_T0);
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }

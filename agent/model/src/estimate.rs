@@ -36,6 +36,11 @@ impl Estimate {
         ((self.bytes + skew - reach).max(0.0), self.bytes + skew + reach)
     }
 
+    /// The figure after a ± sign, where up to `unseen_bytes` more may have escaped the sampler.
+    pub fn bytes_margin_with(&self, unseen_bytes: f64) -> f64 {
+        self.bytes_margin() + unseen_bytes
+    }
+
     /// Half the width of the 95% interval: the figure after a ± sign.
     pub fn bytes_margin(&self) -> f64 {
         let (low, high) = self.bytes_interval();

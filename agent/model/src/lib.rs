@@ -8,7 +8,6 @@ pub mod format;
 pub mod names;
 pub mod native;
 pub mod options;
-pub mod perf_data;
 pub mod profile;
 pub mod roots;
 mod stats;

@@ -19,7 +19,7 @@ pub const MIN_PERIOD: Duration = Duration::from_secs(1);
 pub const MAX_PERIOD: Duration = Duration::from_secs(365 * 86_400);
 pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "interval",
     "garbage",
     "depth",
@@ -29,6 +29,7 @@ const KEYS: [&str; 14] = [
     "gc",
     "paused",
     "stacks",
+    "sampler",
     "native",
     "native-interval",
     "oom",
@@ -63,6 +64,8 @@ pub struct Options {
     pub collect_at_exit: bool,
     pub paused: bool,
     pub stacks: StackMode,
+    /// The JVM chooses the sample points, and the agent writes none of its data.
+    pub plain_sampler: bool,
     pub native: NativeLevel,
     pub native_interval_bytes: u32,
     pub oom_file: Option<PathBuf>,
@@ -87,6 +90,7 @@ impl Default for Options {
             collect_at_exit: false,
             paused: false,
             stacks: StackMode::Auto,
+            plain_sampler: false,
             native: NativeLevel::Off,
             native_interval_bytes: 512 << 10,
             oom_file: Some(PathBuf::from("heapmon-%p-oom.pb.gz")),
@@ -156,6 +160,7 @@ impl Options {
                     &[("auto", StackMode::Auto), ("jvmti", StackMode::Jvmti), ("verify", StackMode::Verify)],
                 )?;
             }
+            ("sampler", Some(value)) => self.plain_sampler = choice(value, &[("auto", false), ("jvmti", true)])?,
             ("native", Some(value)) => {
                 self.native = choice(
                     value,

@@ -24,8 +24,9 @@ pub struct Stats {
     /// Why sampling stopped, in words. Empty while it runs.
     pub stop_reason: String,
     pub interval_bytes: u32,
-    /// The finer interval at which the JVM reports to the agent.
+    /// The interval of the JVM's own sampler.
     pub jvm_interval_bytes: u32,
+    pub coverage: Coverage,
     pub samples: u64,
     pub live_samples: u64,
     /// Samples whose object has been collected.
@@ -50,23 +51,32 @@ pub struct Stats {
     /// Spent on the agent's thread in sweeps.
     pub sweeping_nanos: u64,
     pub stacks: StackStats,
-    /// Present if native memory has been tracked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub native_losses: Option<NativeLosses>,
 }
 
-/// What native tracking has given up to stay under the memory cap.
+/// How much of the program's allocation the sampler has had before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct NativeLosses {
-    /// Those that stay carry their weight.
-    pub thinned_samples: u64,
-    /// Of samples and of mappings.
-    pub shortened_stacks: u64,
-    /// Sites that held nothing, and gave up their stacks.
-    pub retired_sites: u64,
-    /// Mappings that were joined to a neighbour from the same site.
-    pub merged_mappings: u64,
+pub struct Coverage {
+    /// The JVM's exact count since sampling began, where it can be read.
+    pub allocated_bytes: Option<u64>,
+    /// The part of that for which the JVM sent no event, so that no sample stands for it. It may belong to any site.
+    pub unseen_bytes: u64,
+    /// The same on the carriers of virtual threads. That is parked threads' stacks, which belong to no site.
+    pub virtual_stack_bytes: u64,
+    /// Allocation events, whether or not they became samples.
+    pub events: u64,
+}
+
+impl Coverage {
+    /// Applies `operation` to each pair of counts.
+    pub fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            allocated_bytes: self.allocated_bytes.zip(other.allocated_bytes).map(|(a, b)| operation(a, b)),
+            unseen_bytes: operation(self.unseen_bytes, other.unseen_bytes),
+            virtual_stack_bytes: operation(self.virtual_stack_bytes, other.virtual_stack_bytes),
+            events: operation(self.events, other.events),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

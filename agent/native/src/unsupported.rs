@@ -3,14 +3,13 @@
 use std::ffi::CStr;
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{NativeLosses, Profile};
+use heapmon_model::profile::Profile;
 
-use crate::error::PatchError;
-use crate::host::{Host, Settings};
+use crate::{Host, PatchError, Settings};
 
 /// # Safety
 /// It asks nothing here.
-pub unsafe fn replace_got_entry(_library: &str, _symbol: &CStr, _replacement: *const ()) -> Result<(), PatchError> {
+pub unsafe fn replace_import(_library: &str, _symbol: &CStr, _replacement: *const ()) -> Result<(), PatchError> {
     Err(PatchError::Unsupported)
 }
 
@@ -40,10 +39,6 @@ impl Tracker {
 
     pub fn live_bytes(&self) -> i64 {
         0
-    }
-
-    pub fn losses(&self) -> NativeLosses {
-        NativeLosses::default()
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -16,13 +16,15 @@ use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 use crate::agent::Agent;
 use crate::barrier::{self, guard};
 use crate::control::ControlError;
-use crate::{aside, entry, output, sampling};
+use crate::{aside, entry, output, sampler, sampling};
 use call::{ApiError, call};
 use encoder::{encode_measurement, encode_stats, encode_traces};
 
 /// The layout of results. A later agent must go on serving every earlier one.
 const INTERFACE_VERSION: jint = 1;
 const STORES: [Store; 4] = [Store::Live, Store::Cached, Store::Garbage, Store::Frequent];
+const INEXACT: &str = "the JVM did not send every allocation, so there is no exact count; \
+                       that happens when the heap is full, and with sampler=jvmti on JDK 11";
 const LISTENER_WAIT: Duration = Duration::from_secs(1);
 
 fn text(env: &Env<'_>, utf8: &JByteArray<'_>) -> Result<String, ApiError> {
@@ -65,7 +67,7 @@ extern "system" fn Java_dev_heapmon_Agent_start<'a>(env: EnvUnowned<'a>, _: JCla
         let options = agent.base_options().with_text(&text(env, &options)?).map_err(ControlError::from)?;
         if !options.paused {
             agent.start(jvm, options)?;
-            sampling::catch_up(jvm);
+            agent.sampler.apply_to_this_thread(jvm);
         }
         Ok(())
     });
@@ -83,7 +85,7 @@ extern "system" fn Java_dev_heapmon_Agent_stop<'a>(env: EnvUnowned<'a>, _: JClas
 extern "system" fn Java_dev_heapmon_Agent_setInterval<'a>(env: EnvUnowned<'a>, _: JClass<'a>, bytes: jint) {
     call(env, |_, agent, jvm| {
         agent.retune([format!("interval={bytes}").as_str()])?;
-        sampling::catch_up(jvm);
+        agent.sampler.apply_to_this_thread(jvm);
         Ok(())
     });
 }
@@ -130,7 +132,7 @@ extern "system" fn Java_dev_heapmon_Agent_sync<'a>(env: EnvUnowned<'a>, _: JClas
     call(env, |_, agent, jvm| {
         if let Some(session) = agent.running_session() {
             session.catch_up(agent, jvm);
-            sampling::muted(|| session.collections.expect_one(jvm));
+            sampler::muted(|| session.gc.expect_one(jvm));
             session.native.tick();
         }
         agent.deliveries.flush(LISTENER_WAIT);
@@ -159,12 +161,15 @@ extern "system" fn Java_dev_heapmon_Agent_measure<'a>(
     code: JObject<'a>,
 ) -> JByteArray<'a> {
     call(env, |env, agent, jvm| {
+        crate::control::refuse_after_failure()?;
         let mut outcome = Ok(());
-        let measurement = sampling::measure(agent, jvm, || {
+        let measurement = sampling::measure(&agent.sampler, jvm, agent.base_options().stacks, || {
             outcome = env.call_method(&code, jni_str!("run"), jni_sig!("()V"), &[]).map(drop);
         });
         outcome?;
-        Ok(env.byte_array_from_slice(&encode_measurement(&measurement?))?)
+        let measurement =
+            measurement.map_err(ControlError::from)?.ok_or_else(|| ControlError::State(INEXACT.into()))?;
+        Ok(env.byte_array_from_slice(&encode_measurement(&measurement))?)
     })
 }
 
@@ -195,5 +200,5 @@ extern "system" fn Java_dev_heapmon_Agent_unsubscribe<'a>(env: EnvUnowned<'a>, _
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_setMuted(_: EnvUnowned<'_>, _: JClass<'_>, muted: jboolean) {
-    guard("api", || sampling::set_muted(muted));
+    guard("api", || sampler::set_muted(muted));
 }

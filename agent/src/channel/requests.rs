@@ -58,17 +58,15 @@ impl Agent {
     /// A profile that is up to date, for a thread that is not attached to the JVM. If the JVM is stuck, a note says so.
     pub fn fresh_profile(&'static self, session: &Arc<Session>, collect: bool) -> Profile {
         let swept = session.clone();
+        let stale = |why: &str| format!("This is as of the last sweep before it was asked for: {why}.");
         let outcome = match (session.is_running(), collect) {
-            (false, false) => Ok(()),
+            (false, false) => Ok(Ok(())),
             (false, true) => Err("sampling has stopped".to_owned()),
-            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.catch_up(self, jvm)),
+            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.catch_up(self, jvm)).map(Ok),
             (true, true) => self.worker.run(COLLECTION_LIMIT, move |jvm| swept.collect(self, jvm)),
         };
         let mut profile = session.profile();
-        profile
-            .meta
-            .notes
-            .extend(outcome.err().map(|why| format!("This is as of the last sweep before it was asked for: {why}.")));
+        profile.meta.notes.extend(outcome.unwrap_or_else(|why| Err(stale(&why))).err());
         profile
     }
 }

@@ -1,14 +1,16 @@
-//! The JVM's callbacks. Each wraps its arguments and crosses the panic barrier.
+//! The JVM's callbacks. Each wraps its arguments and crosses the panic guard.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
 use std::ptr::{dangling, null_mut};
 
+use foldhash::HashMap;
+use heapmon_hotspot::g1::{Occupant, Regions};
 use jni::sys::{JNIEnv, jclass, jint, jlong, jobject};
 
 use super::jvmti::check;
 use super::{Jvm, Jvmti, JvmtiError, Local, ThreadFields, sys};
 use crate::barrier::guard;
-use crate::{lifecycle, oom, sampling};
 
 #[derive(Debug, Clone, Copy)]
 #[repr(i32)]
@@ -16,12 +18,25 @@ pub enum Event {
     VmInit = sys::EVENT_VM_INIT,
     VmDeath = sys::EVENT_VM_DEATH,
     ThreadStart = sys::EVENT_THREAD_START,
+    ThreadEnd = sys::EVENT_THREAD_END,
     ResourceExhausted = sys::EVENT_RESOURCE_EXHAUSTED,
-    PauseEnd = sys::EVENT_GARBAGE_COLLECTION_FINISH,
+    GarbageCollectionFinish = sys::EVENT_GARBAGE_COLLECTION_FINISH,
     Allocation = sys::EVENT_SAMPLED_OBJECT_ALLOC,
 }
 
-/// An allocation that the JVM reports, on the thread that made it.
+pub trait EventHandler {
+    fn on_vm_init(jvm: Jvm<'_>);
+    fn on_vm_death();
+    fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>);
+    fn on_thread_end(jvm: Jvm<'_>, thread: Local<'_>);
+    /// The JVM is about to throw the error.
+    fn on_out_of_memory(jvm: Jvm<'_>, description: &str);
+    /// No call into the JVM is allowed here, nor a wait for a thread that may be in it.
+    fn on_pause_end(pause: InPause<'_>);
+    fn on_allocation(allocation: &Allocation<'_>);
+}
+
+/// An allocation event, on the thread that allocated.
 pub struct Allocation<'call> {
     pub jvm: Jvm<'call>,
     pub object: Local<'call>,
@@ -30,7 +45,11 @@ pub struct Allocation<'call> {
     thread: Local<'call>,
 }
 
-impl Allocation<'_> {
+impl<'call> Allocation<'call> {
+    pub fn thread(&self) -> Local<'call> {
+        self.thread
+    }
+
     /// Returns the thread's id, and puts as much of its name in `name` as fits in `units`.
     #[inline]
     pub fn identify_thread(&self, fields: ThreadFields, units: &mut [u16], name: &mut String) -> i64 {
@@ -39,18 +58,31 @@ impl Allocation<'_> {
     }
 }
 
+/// Proof that the collector has finished its work, and that the program is still paused.
+#[derive(Clone, Copy)]
+pub struct InPause<'call>(PhantomData<*const &'call ()>);
+
+impl InPause<'_> {
+    /// By address. `None` on a JDK where they never move.
+    pub fn humongous_objects(self, regions: &Regions) -> Option<HashMap<usize, Occupant>> {
+        // SAFETY: `self` exists only at the end of a pause.
+        unsafe { regions.humongous_objects() }.map(Iterator::collect)
+    }
+}
+
 impl Jvmti {
-    pub fn install_callbacks(self) -> Result<(), JvmtiError> {
+    pub fn install_callbacks<H: EventHandler>(self) -> Result<(), JvmtiError> {
         let callbacks = sys::EventCallbacks {
-            vm_init,
-            vm_death,
-            thread_start,
-            events_53_to_79: [0; 27],
-            resource_exhausted,
+            vm_init: vm_init::<H>,
+            vm_death: vm_death::<H>,
+            thread_start: thread_start::<H>,
+            thread_end: thread_end::<H>,
+            events_54_to_79: [0; 26],
+            resource_exhausted: resource_exhausted::<H>,
             event_81: 0,
-            garbage_collection_finish,
+            garbage_collection_finish: garbage_collection_finish::<H>,
             events_83_to_85: [0; 3],
-            sampled_object_alloc,
+            sampled_object_alloc: sampled_object_alloc::<H>,
         };
         // SAFETY: the JVM copies the table, and the library is never unloaded.
         check(unsafe { sys::SetEventCallbacks(self.0, &callbacks, size_of_val(&callbacks) as jint) })
@@ -80,23 +112,29 @@ impl Jvm<'_> {
     }
 }
 
-unsafe extern "C" fn vm_init(jvmti: *mut sys::Env, jni: *mut JNIEnv, _thread: jobject) {
+unsafe extern "C" fn vm_init<H: EventHandler>(jvmti: *mut sys::Env, jni: *mut JNIEnv, _thread: jobject) {
     // SAFETY: the JVM passes this thread's environment.
     let jvm = unsafe { Jvm::new(Jvmti(jvmti), jni) };
-    guard("vm-init", || lifecycle::on_vm_init(jvm));
+    guard("vm-init", || H::on_vm_init(jvm));
 }
 
-unsafe extern "C" fn vm_death(_jvmti: *mut sys::Env, _jni: *mut JNIEnv) {
-    guard("vm-death", lifecycle::on_vm_death);
+unsafe extern "C" fn vm_death<H: EventHandler>(_jvmti: *mut sys::Env, _jni: *mut JNIEnv) {
+    guard("vm-death", H::on_vm_death);
 }
 
-unsafe extern "C" fn thread_start(jvmti: *mut sys::Env, jni: *mut JNIEnv, thread: jobject) {
+unsafe extern "C" fn thread_start<H: EventHandler>(jvmti: *mut sys::Env, jni: *mut JNIEnv, thread: jobject) {
     // SAFETY: the JVM passes this thread's environment, and a reference that lasts for the call.
     let (jvm, thread) = unsafe { (Jvm::new(Jvmti(jvmti), jni), Local::new(thread)) };
-    guard("thread-start", || lifecycle::on_thread_start(jvm, thread));
+    guard("thread-start", || H::on_thread_start(jvm, thread));
 }
 
-unsafe extern "C" fn resource_exhausted(
+unsafe extern "C" fn thread_end<H: EventHandler>(jvmti: *mut sys::Env, jni: *mut JNIEnv, thread: jobject) {
+    // SAFETY: the JVM passes this thread's environment, and a reference that lasts for the call.
+    let (jvm, thread) = unsafe { (Jvm::new(Jvmti(jvmti), jni), Local::new(thread)) };
+    guard("thread-end", || H::on_thread_end(jvm, thread));
+}
+
+unsafe extern "C" fn resource_exhausted<H: EventHandler>(
     jvmti: *mut sys::Env,
     jni: *mut JNIEnv,
     flags: jint,
@@ -106,15 +144,15 @@ unsafe extern "C" fn resource_exhausted(
     if flags & sys::RESOURCE_EXHAUSTED_OOM_ERROR != 0 && !description.is_null() {
         // SAFETY: the JVM passes this thread's environment, and a C string that lasts for the call.
         let (jvm, description) = unsafe { (Jvm::new(Jvmti(jvmti), jni), CStr::from_ptr(description)) };
-        guard("resource-exhausted", || oom::on_error_thrown(jvm, &description.to_string_lossy()));
+        guard("resource-exhausted", || H::on_out_of_memory(jvm, &description.to_string_lossy()));
     }
 }
 
-unsafe extern "C" fn garbage_collection_finish(_jvmti: *mut sys::Env) {
-    guard("pause-end", lifecycle::on_pause_end);
+unsafe extern "C" fn garbage_collection_finish<H: EventHandler>(_jvmti: *mut sys::Env) {
+    guard("pause-end", || H::on_pause_end(InPause(PhantomData)));
 }
 
-unsafe extern "C" fn sampled_object_alloc(
+unsafe extern "C" fn sampled_object_alloc<H: EventHandler>(
     jvmti: *mut sys::Env,
     jni: *mut JNIEnv,
     thread: jobject,
@@ -122,13 +160,8 @@ unsafe extern "C" fn sampled_object_alloc(
     class: jclass,
     size: jlong,
 ) {
-    let size_bytes = size as u64;
-    guard("allocation", || {
-        // SAFETY: the JVM passes this thread's environment, and references that last for the call.
-        let (jvm, [thread, object, class]) =
-            unsafe { (Jvm::new(Jvmti(jvmti), jni), [thread, object, class].map(|raw| Local::new(raw))) };
-        if let Some(pick) = sampling::consider(jvm, size_bytes) {
-            sampling::take(&Allocation { jvm, object, class, size_bytes, thread }, pick);
-        }
-    });
+    // SAFETY: the JVM passes this thread's environment, and references that last for the call.
+    let (jvm, [thread, object, class]) =
+        unsafe { (Jvm::new(Jvmti(jvmti), jni), [thread, object, class].map(|raw| Local::new(raw))) };
+    guard("allocation", || H::on_allocation(&Allocation { jvm, object, class, size_bytes: size as u64, thread }));
 }

@@ -5,11 +5,14 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 
 use heapmon_hotspot::flags::bool_flag;
-use heapmon_hotspot::walker::OwnEnv;
-use jni::sys::{_jobject, JNIEnv, jfieldID, jint, jobject};
+use heapmon_hotspot::handles::HandleLayout;
+use heapmon_hotspot::thread::OwnEnv;
+use jni::sys::{_jobject, JNI_ABORT, JNIEnv, jfieldID, jint, jobject};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
 use super::Jvmti;
+
+static HANDLES: LazyLock<Option<HandleLayout>> = LazyLock::new(HandleLayout::get);
 
 /// Calls a JNI function. Use it only inside `unsafe`.
 macro_rules! jni_call {
@@ -42,10 +45,10 @@ impl Local<'_> {
         self.0
     }
 
-    /// Where the object is just now, or 0. HotSpot only, and a collection may move it at any moment.
-    pub fn peek_address(self) -> usize {
-        // SAFETY: HotSpot's local reference is the address of a word that lasts as long as the reference.
-        NonNull::new(self.0.cast::<usize>()).map_or(0, |slot| unsafe { slot.read_volatile() })
+    /// Where the object is just now: a collection may move it at any moment. `None` on a JVM that is not known.
+    pub fn address(self) -> Option<usize> {
+        // SAFETY: the reference is valid for the lifetime, and not null.
+        HANDLES.filter(|_| !self.0.is_null()).map(|layout| unsafe { layout.address_of(self.0.expose_provenance()) })
     }
 }
 
@@ -64,15 +67,12 @@ impl JWeak {
         self.0.as_ptr()
     }
 
-    /// Asks without entering the JVM. HotSpot only. Until a concurrent collector has cleared the reference, a dead object
-    /// reads as alive.
-    pub fn peek_is_alive(&self) -> bool {
-        const TAG_BITS: usize = 3;
-        /// Generational ZGC keeps metadata in the low bits, even of null. No object lies at so low an address.
-        const COLOUR_BITS: u32 = 16;
-        let slot = self.raw().map_addr(|address| address & !TAG_BITS).cast::<usize>();
-        // SAFETY: HotSpot's weak reference is the tagged address of an aligned word, which lasts until it is released.
-        unsafe { slot.read_volatile() >> COLOUR_BITS != 0 }
+    /// Asks without entering the JVM. Until a concurrent collector has cleared the reference, a dead object reads as
+    /// alive. `None` on a JVM that is not known.
+    #[inline]
+    pub fn peek_is_alive(&self) -> Option<bool> {
+        // SAFETY: releasing the reference would have consumed `self`.
+        HANDLES.map(|layout| !unsafe { layout.is_cleared(self.raw().expose_provenance()) })
     }
 }
 
@@ -142,7 +142,35 @@ impl<'call> Jvm<'call> {
     /// Unlike making a local reference, asking does not keep the object alive.
     #[inline]
     pub fn is_alive(self, weak: &JWeak) -> bool {
-        if self.is_checked() { weak.peek_is_alive() } else { !self.refers_to(weak, Local(null_mut(), PhantomData)) }
+        let peeked = self.is_checked().then(|| weak.peek_is_alive());
+        peeked.flatten().unwrap_or_else(|| !self.refers_to(weak, Local(null_mut(), PhantomData)))
+    }
+
+    /// Returns when no pause that had begun is still under way: a thread cannot enter the JVM during one.
+    pub fn await_end_of_pause(self) {
+        // SAFETY: this may be called at any time, and changes nothing.
+        unsafe { jni_call!(self, v1_2.ExceptionCheck()) };
+    }
+
+    /// Returns when the collection that JNI critical sections have held off is over: no thread can enter one before.
+    pub fn await_critical_sections(self) {
+        // SAFETY: the array is valid, and nothing is called before it is released.
+        self.with_garbage(1, |array| unsafe {
+            let elements = jni_call!(self, v1_2.GetPrimitiveArrayCritical(array.0, null_mut()));
+            if !elements.is_null() {
+                jni_call!(self, v1_2.ReleasePrimitiveArrayCritical(array.0, elements, JNI_ABORT));
+            }
+        });
+    }
+
+    pub fn class_name_of(self, object: Local<'_>) -> Option<String> {
+        // SAFETY: the reference is valid and not null, and the new one is deleted after its last use.
+        (!object.0.is_null()).then(|| unsafe {
+            let class = jni_call!(self, v1_1.GetObjectClass(object.0));
+            let name = self.jvmti.class_name(Local::new(class));
+            self.delete_local(class);
+            name.ok()
+        })?
     }
 
     /// `-Xcheck:jni` looks at each object that it is handed, and that keeps it alive through concurrent marking.

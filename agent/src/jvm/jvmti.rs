@@ -60,7 +60,7 @@ impl Jvmti {
     /// `vm` is the JVM that this library runs in.
     pub unsafe fn create(vm: *mut JavaVM) -> Option<Self> {
         // SAFETY: the caller vouches for `vm`.
-        unsafe { heapmon_hotspot::walker::connect(vm.cast()) };
+        unsafe { heapmon_hotspot::thread::connect(vm.cast()) };
         let mut env = null_mut();
         // SAFETY: the caller vouches for `vm`, and `env` is a valid place for the result.
         let status = unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, sys::VERSION_11) };
@@ -86,14 +86,6 @@ impl Jvmti {
     pub fn force_collection(self) -> Result<(), JvmtiError> {
         // SAFETY: the call takes no pointer but the environment.
         check(unsafe { sys::ForceGarbageCollection(self.0) })
-    }
-
-    /// Such as 17.
-    pub fn feature_version(self) -> u32 {
-        let mut version = 0;
-        // SAFETY: `version` is a valid place for the result.
-        unsafe { sys::GetVersionNumber(self.0, &mut version) };
-        (version as u32 >> 16) & 0xFFF
     }
 
     pub fn property(self, name: &CStr) -> Option<String> {

@@ -9,7 +9,7 @@ pub mod stacks;
 mod sys;
 mod threads;
 
-pub use events::{Allocation, Event};
+pub use events::{Allocation, Event, EventHandler, InPause};
 pub use heap_walk::HeapWalk;
 pub use jni::{JWeak, Jvm, Local, ThreadFields};
 pub use jvmti::{Capability, Jvmti, JvmtiError};

@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use crate::agent::Agent;
 use crate::aside;
 use crate::barrier::warn;
-use crate::jvm::{Event, JWeak, Jvm, Jvmti};
+use crate::gc::Handle;
+use crate::jvm::{Event, Jvm, Jvmti};
 use crate::output::{self, WRITE_LIMIT};
 use crate::session::Session;
 
@@ -46,7 +47,7 @@ pub fn unwatch(jvmti: Jvmti) {
 /// it, and other threads that do may be held at a safepoint.
 fn on_error_announced(description: &str) {
     report_first(description, |_, session| {
-        session.stores.sweep_at_once(session.collections.progress(), JWeak::peek_is_alive);
+        session.stores.sweep_at_once(session.gc.epoch(), Handle::peek_is_alive);
     });
 }
 
@@ -57,7 +58,7 @@ fn report_first(description: &str, sweep: impl FnOnce(&Agent, &Session)) {
     }
     if !session.ran_out_of_memory.load(SeqCst) {
         if ["heap space", "GC overhead"].iter().any(|cause| description.contains(cause)) {
-            session.collections.on_heap_exhausted();
+            session.gc.on_heap_exhausted();
         }
         sweep(agent, &session);
     }

@@ -33,7 +33,7 @@ fn anchor(pattern: &Path) -> io::Result<PathBuf> {
     if file.is_dir() {
         return Err(io::ErrorKind::IsADirectory.into());
     }
-    let probe = file.with_file_name(format!(".heapmon-{:x}.tmp", crate::sampling::fresh_seed()));
+    let probe = file.with_file_name(format!(".heapmon-{:x}.tmp", crate::os::random_seed()));
     match super::unless_closed(|| File::create_new(&probe).and_then(|_| fs::remove_file(&probe))) {
         // A full disk is no mistake in the options, and must not keep a service from starting.
         Err(error) if !matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Err(error),

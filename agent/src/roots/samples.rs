@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use heapmon_model::roots::Suspect;
 use heapmon_sampling::stores::{SiteRecord, Trace};
 
+use crate::gc::Handle;
 use crate::jvm::HeapWalk;
 use crate::session::Session;
 
@@ -33,7 +34,9 @@ pub fn mark(walk: &HeapWalk<'_>, session: &Session, suspects: &[Suspect]) -> Mar
         for of_one in samples.chunk_by(|(_, a), (_, b)| a.0 == b.0) {
             let older = &of_one[..of_one.len().div_ceil(2)];
             for &(object, (suspect, _)) in older.iter().step_by(older.len().div_ceil(MAX_SAMPLES_PER_SUSPECT)) {
-                if walk.mark_sample(object, marked.suspects.len() as u16 + 1).is_ok() {
+                if let Handle::Weak(object) = object
+                    && walk.mark_sample(object, marked.suspects.len() as u16 + 1).is_ok()
+                {
                     marked.suspects.push(suspect);
                 }
             }

@@ -15,7 +15,6 @@ use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
 use super::classes::ClassCache;
-use super::fresh_seed;
 use crate::jvm::stacks::{StackCapture, StackScratch};
 use crate::jvm::{Allocation, Jvm};
 use crate::os;
@@ -142,7 +141,7 @@ impl Describer {
             stack: Vec::new(),
             thread_name: String::new(),
             name_units: [0; MAX_THREAD_NAME_UNITS],
-            recorder: RecorderState::new(fresh_seed()),
+            recorder: RecorderState::new(os::random_seed()),
             stacks: StackScratch::default(),
             classes: ClassCache::new(class_cache_bytes),
             unreported_nanos: 0,

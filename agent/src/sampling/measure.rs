@@ -4,17 +4,16 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_hotspot::allocator;
-use heapmon_model::options::Options;
+use heapmon_model::options::{Options, StackMode};
 use heapmon_model::profile::{Frame, FrameId, FrameKind};
 use heapmon_sampling::stores::Budget;
 use heapmon_sampling::symbols::{ClassId, OVERFLOW_FRAME, Symbols};
 use parking_lot::Mutex;
 
-use super::{Describer, catch_up, thread};
-use crate::agent::Agent;
-use crate::control::ControlError;
-use crate::jvm::{Allocation, Jvm};
+use super::describer::Describer;
+use crate::barrier;
+use crate::jvm::{Allocation, Jvm, JvmtiError};
+use crate::sampler::Sampler;
 
 /// Beyond this, new stacks are cut to their innermost frame.
 const MAX_STACK_BYTES: usize = 16 << 20;
@@ -31,7 +30,6 @@ thread_local! {
 struct Tools {
     symbols: Arc<Symbols>,
     describer: Describer,
-    needs_full_buffers: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -88,24 +86,22 @@ impl Tally {
 }
 
 /// Counts what `code` allocates on this thread. It may leave a Java exception pending.
-pub fn measure(agent: &Agent, jvm: Jvm<'_>, code: impl FnOnce()) -> Result<Measurement, ControlError> {
+///
+/// `None` means that the JVM would not send every allocation.
+pub fn measure(
+    sampler: &Sampler,
+    jvm: Jvm<'_>,
+    stacks: StackMode,
+    code: impl FnOnce(),
+) -> Result<Option<Measurement>, JvmtiError> {
     let tools = UNDER_WAY.with_borrow(|outer| outer.first().map(|outermost| outermost.tools.clone()));
-    let tools = tools.unwrap_or_else(|| shared_tools(agent, jvm));
-    agent.begin_measurement(jvm)?;
+    let tools = tools.unwrap_or_else(|| shared_tools(stacks, jvm));
     UNDER_WAY.with_borrow_mut(|all| {
         all.push(Measurement { tools, tallies: HashMap::default(), stack_bytes: 0, outer_measurements: all.len() });
     });
-    let is_exact = catch_up(jvm);
-    if is_exact {
-        let was_measuring = thread::set_measuring(true);
-        code();
-        thread::set_measuring(was_measuring);
-    }
+    let is_exact = sampler.measure(jvm, code);
     let measurement = UNDER_WAY.with_borrow_mut(Vec::pop);
-    agent.end_measurement();
-    let is_whole = is_exact && !super::tuning::is_halted();
-    let problem = "the JVM did not report every allocation, so there is no exact count; is the heap full?";
-    measurement.filter(|_| is_whole).ok_or_else(|| ControlError::State(problem.to_owned()))
+    is_exact.map(|is_exact| measurement.filter(|_| is_exact && barrier::failure().is_none()))
 }
 
 /// Adds an allocation to every measurement that is under way on this thread.
@@ -117,37 +113,20 @@ pub fn count(allocation: &Allocation<'_>) {
         tools.describer.describe(allocation, |class, scratch| {
             all.iter_mut().for_each(|measurement| measurement.add(&scratch.stack, class, tally));
         });
-        if tools.needs_full_buffers {
-            fill_buffer_if_missed(allocation);
-        }
     });
 }
 
-/// After an object that did not fit in the thread's buffer, JDK 11 reports nothing more until that buffer is full.
-fn fill_buffer_if_missed(allocation: &Allocation<'_>) {
-    const MAX_HEADER_BYTES: usize = 24;
-    let Some(missed) = allocator::buffer().filter(|it| !it.used.contains(&allocation.object.peek_address())) else {
-        return;
-    };
-    // A header may be shorter, so empty arrays take the rest. The last starts a new buffer.
-    let fill = |length: usize| allocation.jvm.with_garbage(length as i32, |_| ());
-    fill(missed.free_bytes.saturating_sub(MAX_HEADER_BYTES));
-    while allocator::buffer().is_some_and(|it| it.used.start == missed.used.start && it.free_bytes > 0)
-        && fill(0).is_some()
-    {}
-}
-
-fn shared_tools(agent: &Agent, jvm: Jvm<'_>) -> Arc<Tools> {
+fn shared_tools(stacks: StackMode, jvm: Jvm<'_>) -> Arc<Tools> {
     let mut shared = SHARED.lock();
     if let Some(full) = shared.take_if(|tools| tools.symbols.refusals() > 0) {
         full.describer.close(jvm);
     }
     let make = || {
-        let options = Options { stacks: agent.base_options().stacks, ..Options::default() };
+        let options = Options { stacks, ..Options::default() };
         let budget = Budget::of(options.memory_bytes);
         let symbols = Arc::new(Symbols::new(budget.symbols));
         let describer = Describer::new(symbols.clone(), &options, budget.caches);
-        Arc::new(Tools { symbols, describer, needs_full_buffers: agent.jvmti.feature_version() < 17 })
+        Arc::new(Tools { symbols, describer })
     };
     shared.get_or_insert_with(make).clone()
 }

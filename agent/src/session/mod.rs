@@ -3,10 +3,11 @@
 mod report;
 mod upkeep;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use heapmon_hotspot::Collector;
 use heapmon_hotspot::flags::size_flag;
 use heapmon_model::options::Options;
 use heapmon_model::profile::JVM_EXITED;
@@ -16,11 +17,12 @@ use parking_lot::Mutex;
 
 use crate::agent::Agent;
 use crate::clock::Clock;
-use crate::collections::{Collections, Collector};
-use crate::jvm::{Allocation, JWeak, Jvm, Jvmti, ThreadFields};
+use crate::gc::{GcTracker, Handle};
+use crate::jvm::{Allocation, Jvm, Jvmti, ThreadFields};
 use crate::native::NativeTracking;
 use crate::output::Files;
-use crate::sampling::{Describer, fresh_seed};
+use crate::sampler::{Demand, Sampler, ThreadCounts};
+use crate::sampling::Describer;
 use crate::{barrier, os};
 use report::Identity;
 pub use upkeep::Upkeep;
@@ -34,8 +36,10 @@ const SWEEP_WAIT: Duration = Duration::from_secs(2);
 pub struct Session {
     pub clock: Clock,
     pub symbols: Arc<Symbols>,
-    pub stores: Stores<JWeak>,
-    pub collections: Collections,
+    pub stores: Stores<Handle>,
+    pub gc: GcTracker,
+    counts: Arc<ThreadCounts>,
+    jvm_interval_bytes: AtomicU32,
     pub native: NativeTracking,
     pub files: Files,
     /// Set once the half of the start that needs a running JVM has been taken on.
@@ -63,15 +67,17 @@ struct End {
 impl Session {
     pub fn new(jvmti: Jvmti, options: Options, late_start: bool) -> Self {
         let (clock, budget) = (Clock::start(), Budget::of(options.memory_bytes));
-        let collector = Collector::detect(jvmti.feature_version());
+        let collector = Collector::detect();
         let max_heap_bytes = size_flag("MaxHeapSize").filter(|_| collector == Collector::GenerationalZ);
         let retention_budget_bytes = max_heap_bytes.map(|bytes| bytes / RETAINED_HEAP_DIVISOR);
         let limits = Limits { budget, garbage_capacity: options.garbage_capacity, retention_budget_bytes };
         let symbols = Arc::new(Symbols::new(budget.symbols));
         let describer = Describer::new(symbols.clone(), &options, budget.caches);
         Self {
-            stores: Stores::new(symbols.clone(), limits, fresh_seed()),
-            collections: Collections::new(collector, clock),
+            stores: Stores::new(symbols.clone(), limits, os::random_seed()),
+            gc: GcTracker::new(clock),
+            counts: Arc::default(),
+            jvm_interval_bytes: AtomicU32::new(0),
             native: NativeTracking::start(
                 &options,
                 symbols.clone(),
@@ -113,7 +119,30 @@ impl Session {
     }
 
     pub fn add_note(&self, note: String) {
-        self.notes.lock().push(note);
+        let mut notes = self.notes.lock();
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn demand(&self) -> Demand {
+        let options = self.options.lock();
+        Demand {
+            interval_bytes: options.interval_bytes,
+            plain_jvmti: options.plain_sampler,
+            counts: self.counts.clone(),
+        }
+    }
+
+    /// Records how the sampler has come to serve it.
+    pub fn note_sampler(&self, sampler: &Sampler) {
+        self.jvm_interval_bytes.store(sampler.jvm_interval_bytes(), Relaxed);
+        if let Some(why) = sampler.why_two_stage() {
+            self.add_note(format!(
+                "The JVM chooses its own sample points, since {why}. They repeat from thread to thread, and before JDK 25 \
+                 they are biased, so totals may be off by more than their error bars."
+            ));
+        }
     }
 
     pub fn retune(&self, options: Options) {
@@ -134,11 +163,13 @@ impl Session {
                 weight,
                 thread_id,
                 thread_name: &scratch.thread_name,
-                birth: self.collections.birth(jvm, began),
+                birth: self.gc.birth(jvm, began),
             };
-            if let Some(refused) = self.stores.record(sample, &mut scratch.recorder, || jvm.new_weak(allocation.object))
+            if let Some(refused) = self
+                .stores
+                .record(sample, &mut scratch.recorder, || self.gc.follow(jvm, allocation.object, allocation.size_bytes))
             {
-                jvm.release(refused);
+                refused.release(jvm);
             }
             scratch.add_time(began.elapsed());
         });
@@ -147,7 +178,7 @@ impl Session {
     /// Sweeps if there may have been a collection since the last sweep.
     pub fn catch_up(&self, agent: &Agent, jvm: Jvm<'_>) {
         let mut swept = self.swept.lock();
-        if self.collections.may_have_missed_one() {
+        if self.gc.may_have_missed_one() {
             *swept = GcEpoch::default();
         }
         self.sweep_if_due(&mut swept, agent, jvm);
@@ -160,17 +191,18 @@ impl Session {
         }
     }
 
-    /// Collects the whole heap, and sweeps.
-    pub fn collect(&self, agent: &Agent, jvm: Jvm<'_>) {
-        if self.is_running() {
-            self.collections.force(jvm);
-            self.catch_up(agent, jvm);
-            self.native.await_cleaners();
-        }
+    /// Collects the whole heap, and sweeps. The error is a note for the profile.
+    pub fn collect(&self, agent: &Agent, jvm: Jvm<'_>) -> Result<(), String> {
+        let forced = if self.is_running() { self.gc.force(jvm) } else { Err("sampling has stopped") };
+        self.catch_up(agent, jvm);
+        self.native.await_cleaners();
+        forced.map_err(|why| {
+            format!("The collection that was asked for did not run, so garbage may count as in use: {why}.")
+        })
     }
 
     pub fn collect_for_exit(&self, agent: &Agent, jvm: Jvm<'_>) {
-        self.collect(agent, jvm);
+        self.collect(agent, jvm).unwrap_or_else(|note| self.add_note(note));
         self.collected_for_exit.store(true, Relaxed);
     }
 
@@ -181,8 +213,8 @@ impl Session {
             self.sweep_if_due(&mut swept, agent, jvm);
         }
         self.finish(reason);
-        self.stores.close(|handle| jvm.release(handle));
-        self.collections.close(jvm);
+        self.stores.close(|handle| handle.release(jvm));
+        self.gc.close(jvm);
         self.describer.close(jvm);
     }
 
@@ -214,10 +246,10 @@ impl Session {
 
     /// Returns the part of the sweep's CPU time that went on survivors, which the next sweep will spend again.
     fn sweep_if_due(&self, swept: &mut GcEpoch, agent: &Agent, jvm: Jvm<'_>) -> Option<Duration> {
-        let progress = self.is_running().then(|| self.collections.poll(jvm)).filter(|progress| progress != swept)?;
+        let progress = self.is_running().then(|| self.gc.poll(jvm)).filter(|progress| progress != swept)?;
         let began = os::thread_cpu_time();
         let Swept { dead, survivors } =
-            self.stores.sweep(progress, |weak| self.collections.is_alive(jvm, weak), |weak| jvm.release(weak));
+            self.stores.sweep(progress, |handle| self.gc.is_alive(jvm, handle), |handle| handle.release(jvm));
         let missed =
             agent.deliveries.post(&dead, &self.symbols, self.clock.started_unix_millis, self.budget.deliveries);
         let surviving_share = survivors as f64 / (survivors + dead.len()).max(1) as f64;

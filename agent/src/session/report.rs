@@ -9,13 +9,11 @@ use heapmon_model::profile::{Meta, Profile, State, Stats};
 use super::Session;
 use crate::barrier;
 use crate::jvm::Jvmti;
-use crate::sampling::{gaps, jvm_interval_for};
 
 /// Which program and JVM a profile is of.
 pub struct Identity {
     program: String,
     jvm: String,
-    feature_version: u32,
     late_start: bool,
 }
 
@@ -25,7 +23,6 @@ impl Identity {
         Self {
             program: program_name(&property(c"sun.java.command")),
             jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
-            feature_version: jvmti.feature_version(),
             late_start,
         }
     }
@@ -49,7 +46,7 @@ impl Session {
             pid: std::process::id(),
             program: self.identity.program.clone(),
             jvm: self.identity.jvm.clone(),
-            collector: self.collections.collector.name().to_owned(),
+            collector: self.gc.collector.name().to_owned(),
             started_unix_millis: self.clock.started_unix_millis,
             duration_millis: self.millis(),
             late_start: self.identity.late_start,
@@ -57,7 +54,6 @@ impl Session {
             ..profile.meta
         };
         meta.notes.extend(self.notes.lock().iter().cloned());
-        meta.notes.extend(gaps::note());
         meta.notes.extend(barrier::failure().map(|reason| format!("Sampling stopped early, after {reason}.")));
         profile.meta = meta;
         self.native.add_to(&mut profile);
@@ -82,15 +78,15 @@ impl Session {
             state: if stop_reason.is_some() { State::Stopped } else { State::Sampling },
             stop_reason: stop_reason.unwrap_or_default().to_owned(),
             interval_bytes: options.interval_bytes,
-            jvm_interval_bytes: jvm_interval_for(options.interval_bytes, self.identity.feature_version),
+            jvm_interval_bytes: self.jvm_interval_bytes.load(Relaxed),
+            coverage: self.counts.total(),
             undelivered_samples: self.undelivered_samples.load(Relaxed),
-            collections: self.collections.progress().cycles,
+            collections: self.gc.epoch().cycles,
             memory_bytes: stores.memory_bytes + (self.describer.memory_bytes() + self.native.memory_bytes()) as u64,
             memory_cap_bytes: options.memory_bytes as u64,
             sampling_nanos: self.describer.nanos(),
             sweeping_nanos: self.sweeping_nanos.load(Relaxed),
             stacks: self.describer.stacks.stats(),
-            native_losses: self.native.losses(),
             ..stores
         }
     }

@@ -31,8 +31,8 @@ impl Upkeep {
     pub fn run(&mut self, agent: &Agent, session: &Session, jvm: Jvm<'_>) -> Instant {
         let now = Instant::now();
         // Cycles are counted even while sweeps rest, and even if the program allocates nothing between two.
-        session.collections.poll(jvm);
-        session.collections.birth(jvm, now);
+        session.gc.poll(jvm);
+        session.gc.birth(jvm, now);
         if now >= self.next_sweep
             && let Some(spent) = session.sweep_if_due(&mut session.swept.lock(), agent, jvm)
         {

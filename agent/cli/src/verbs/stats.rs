@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use heapmon_model::channel::Request;
-use heapmon_model::profile::{StackStats, State, Stats};
+use heapmon_model::profile::{Coverage, StackStats, State, Stats};
 use heapmon_model::units::{human_bytes, human_millis};
 use heapmon_reports::report::{Align, Colour, Table, Tone};
 
@@ -65,6 +65,7 @@ fn text(stats: &Stats, colour: Colour) -> String {
                 stats.dropped_samples, stats.coarsened_samples, stats.undelivered_samples
             ),
         ),
+        ("Allocated", describe_coverage(stats.coverage)),
         ("Mean interval", human_bytes(stats.mean_interval_bytes)),
         ("Mean stack depth", format!("{:.1} frames", stats.mean_stack_depth)),
         ("Sites", stats.sites.to_string()),
@@ -80,18 +81,22 @@ fn text(stats: &Stats, colour: Colour) -> String {
     let mut table = Table::new(&[("", Align::Left); 2]);
     for (name, value) in lines {
         table.row([Tone::Strong.cell(name), value.into()]);
-        if let Some(native) = stats.native_losses.filter(|_| name == "Losses") {
-            let losses = format!(
-                "{} thinned out, {} with a shortened stack, {} idle sites retired, {} mappings joined",
-                native.thinned_samples, native.shortened_stacks, native.retired_sites, native.merged_mappings
-            );
-            table.row([Tone::Strong.cell("Native losses"), losses.into()]);
-        }
     }
     for (cause, count) in &stats.stacks.fallbacks {
         table.continuation(format!("{count} left to JVMTI: {cause}").into());
     }
     table.render(colour)
+}
+
+fn describe_coverage(coverage: Coverage) -> String {
+    let bytes = |count: u64| human_bytes(count as f64);
+    let Some(allocated_bytes) = coverage.allocated_bytes else { return "the JVM's count is not known".to_owned() };
+    let mut text =
+        format!("{} by the JVM's count, {} of it unseen", bytes(allocated_bytes), bytes(coverage.unseen_bytes));
+    if coverage.virtual_stack_bytes > 0 {
+        text += &format!(", and {} in virtual threads' stacks", bytes(coverage.virtual_stack_bytes));
+    }
+    format!("{text}; {} events", coverage.events)
 }
 
 fn describe_stacks(stacks: &StackStats) -> String {

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::Unsupported;
-use super::exports::Exports;
-use super::thread::WORD;
-use crate::memory::{CACHE_LINE_BYTES, follow, prefetch, read};
+use crate::arch::{CACHE_LINE_BYTES, prefetch};
+use crate::exports::{Exports, Unsupported};
+use crate::memory::{WORD, follow, read};
 
 /// Marks a segment that belongs to no block.
 const FREE_SEGMENT: u8 = 0xff;

@@ -15,11 +15,12 @@ use foldhash::quality::RandomState;
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::symbols::Symbols;
 
+use super::fallback::Fallback;
+use super::frame_reader::FrameReader;
 use super::frames::JavaFrame;
-use super::jvm::Jvm;
-use super::{Fallback, Location};
+use super::method::Location;
 use crate::cache::{Cache, Reader};
-use crate::safepoint_epoch;
+use crate::epoch::safepoint_epoch;
 
 /// A frame's first entry is `[stamp, count and roles, id, id, id]`. Each further one is `[stamp, id, id, id, id]`.
 const IDS_IN_FIRST_PART: usize = 3;
@@ -77,7 +78,7 @@ impl Decoder {
 
     /// For one walk.
     #[inline(always)]
-    pub fn begin<'a>(&'a self, jvm: &'a Jvm) -> Decoding<'a> {
+    pub fn begin<'a>(&'a self, jvm: &'a FrameReader) -> Decoding<'a> {
         Decoding { decoder: self, jvm, reader: self.cache.reader() }
     }
 
@@ -92,7 +93,7 @@ impl Decoder {
     }
 
     #[inline(never)]
-    fn decode(&self, jvm: &Jvm, frame: JavaFrame, ids: &mut Vec<FrameId>) -> Result<Roles, Fallback> {
+    fn decode(&self, jvm: &FrameReader, frame: JavaFrame, ids: &mut Vec<FrameId>) -> Result<Roles, Fallback> {
         let mut roles = Roles::default();
         jvm.scopes(frame, |method, bci| {
             let location = method.location(bci)?;
@@ -117,7 +118,7 @@ impl Decoder {
 #[derive(Clone, Copy)]
 pub struct Decoding<'a> {
     decoder: &'a Decoder,
-    jvm: &'a Jvm,
+    jvm: &'a FrameReader,
     reader: Reader<'a>,
 }
 

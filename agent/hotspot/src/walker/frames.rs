@@ -1,19 +1,19 @@
-//! Steps through the physical frames of the calling thread, on x86-64.
+//! Steps through the physical frames of the calling thread.
 //!
 //! The thread may be in native code, where safepoints go on round it. They leave its frames where they are and keep
 //! the code and methods of those frames alive. The one change that matters is deoptimisation: see `NMethods::call_site`.
 
 use super::code_cache::CodeCache;
-use super::exports::Exports;
+use super::fallback::Fallback;
 use super::lookahead::look_ahead;
 use super::nmethod::{NMethod, NMethods};
-use super::thread::{Stack, WORD};
-use super::{Fallback, Unsupported};
-use crate::memory::{IntField, c_string, follow, read};
+use super::stack::Stack;
+use crate::arch::{
+    BYTECODE_FROM_LAST_SP, METHOD_FROM_LAST_SP, RETURN_ADDRESS_FROM_FP, RETURN_ADDRESS_FROM_SP, SAVED_FP_FROM_SP,
+};
+use crate::exports::{Exports, Unsupported};
+use crate::memory::{IntField, WORD, c_string, follow, read};
 
-/// Where an interpreted frame keeps its method and bytecode pointer, in words from its exported `last_sp` slot.
-const METHOD_FROM_LAST_SP: isize = -1;
-const BYTECODE_FROM_LAST_SP: isize = -6;
 /// Keeps the search for the end of a recursion from going far beyond the depth at which the stack is cut.
 const MAX_RUN: usize = 256;
 
@@ -75,7 +75,7 @@ impl FrameLayout {
             return Ok(None);
         }
         let pc = match anchor_field(self.anchor_pc)? {
-            0 => stack.slot(sp, -1)?,
+            0 => stack.slot(sp, RETURN_ADDRESS_FROM_SP)?,
             pc => pc,
         };
         Ok(Some(Registers { sp, fp: anchor_field(self.anchor_fp)?, pc }))
@@ -105,7 +105,7 @@ impl FrameLayout {
                 Some(Registers {
                     sp: stack.slot(fp, self.sender_sp_slot)?,
                     fp: stack.word(fp)?,
-                    pc: stack.slot(fp, 1)?,
+                    pc: stack.slot(fp, RETURN_ADDRESS_FROM_FP)?,
                 })
             } else if pc == code_cache.call_stub_return {
                 let call_wrapper = stack.slot(fp, self.call_wrapper_slot)?;
@@ -123,7 +123,11 @@ impl FrameLayout {
                     let call_site = self.nmethods.call_site(code, stack, sp, pc)?;
                     let mut times = 1;
                     // Recursion. Deoptimised frames return to one address from different call sites, so they do not count.
-                    while call_site == pc && frame_bytes > 0 && times < MAX_RUN && stack.slot(caller_sp, -1) == Ok(pc) {
+                    while call_site == pc
+                        && frame_bytes > 0
+                        && times < MAX_RUN
+                        && stack.slot(caller_sp, RETURN_ADDRESS_FROM_SP) == Ok(pc)
+                    {
                         caller_sp += frame_bytes;
                         times += 1;
                     }
@@ -132,7 +136,11 @@ impl FrameLayout {
                     }
                 }
                 if frame_bytes > 0 {
-                    Some(Registers { sp: caller_sp, fp: stack.slot(caller_sp, -2)?, pc: stack.slot(caller_sp, -1)? })
+                    Some(Registers {
+                        sp: caller_sp,
+                        fp: stack.slot(caller_sp, SAVED_FP_FROM_SP)?,
+                        pc: stack.slot(caller_sp, RETURN_ADDRESS_FROM_SP)?,
+                    })
                 } else {
                     // SAFETY: as above.
                     unsafe { self.caller_of_unsized(blob, stack, sp)? }

@@ -6,7 +6,8 @@
 //! Nothing that is found here decides anything.
 
 use super::code_cache::CodeCache;
-use super::thread::{Stack, WORD};
+use super::stack::Stack;
+use crate::memory::WORD;
 
 const WINDOW_BYTES: usize = 2048;
 const MAX_GUESSES: usize = 24;

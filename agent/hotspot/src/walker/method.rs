@@ -3,12 +3,11 @@
 use heapmon_model::names::{class_name, decode_modified_utf8};
 use heapmon_model::profile::{Frame, FrameKind};
 
-use super::Unsupported;
-use super::exports::Exports;
 use super::stream::Encoding;
-use super::thread::WORD;
-use crate::line_at;
-use crate::memory::{IntField, follow, read, slice};
+use crate::exports::{Exports, Unsupported};
+use crate::lines::line_at;
+use crate::memory::{IntField, WORD, follow, read, slice};
+use crate::quirks::Quirks;
 
 const ACC_NATIVE: u32 = 0x100;
 const CONSTANT_UTF8: u8 = 1;
@@ -89,7 +88,7 @@ impl Methods {
             class_pool: exports.offset(&["InstanceKlass::_constants"])?,
             symbol_length: exports.offset(&["Symbol::_length"])?,
             symbol_text: exports.offset(&["Symbol::_body"])?,
-            encoding: Encoding::of_release(exports.release),
+            encoding: Encoding::new(Quirks::get().has_biased_streams),
         })
     }
 

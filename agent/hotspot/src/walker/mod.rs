@@ -2,30 +2,27 @@
 
 mod code_cache;
 mod decoder;
-mod errors;
-mod exports;
+mod fallback;
+mod frame_reader;
 mod frames;
-mod jvm;
 mod lookahead;
 mod method;
 mod nmethod;
+mod stack;
 mod stream;
-mod thread;
 
 use std::sync::Arc;
 
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::symbols::{Symbols, TRUNCATED_FRAME};
 
+use crate::thread::{JavaThread, OwnEnv};
 use decoder::{Decoder, Roles};
-pub use errors::{Fallback, Unsupported};
-use jvm::Jvm;
-pub use jvm::{connect, turn_off, why_off};
-pub(crate) use jvm::{current_java_thread, java_thread_of};
-use method::Location;
-pub use thread::OwnEnv;
+pub use fallback::Fallback;
+use frame_reader::FrameReader;
+pub use frame_reader::{turn_off, why_off};
 
-/// Works only between `connect` and `turn_off`.
+/// Works until `turn_off`.
 ///
 /// Any thread may use it in any state. For frames seen before it takes no lock, and allocates only to grow the caller's
 /// buffer. For a new frame it allocates and locks `Symbols`. It has no thread-local state.
@@ -36,6 +33,8 @@ pub struct Walker {
 impl Walker {
     /// The cache is allocated at the first capture.
     pub fn new(symbols: Arc<Symbols>, budget_bytes: usize) -> Self {
+        // Not left to the first capture, which may be in a malloc hook.
+        let _ = FrameReader::get();
         Self { decoder: Decoder::new(symbols, budget_bytes) }
     }
 
@@ -48,26 +47,31 @@ impl Walker {
     #[inline(always)]
     pub fn capture(&self, env: OwnEnv<'_>, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
         let start = frames.len();
-        self.append(Some(env), max_depth, frames).inspect_err(|_| frames.truncate(start))
+        self.append(JavaThread::of(env), max_depth, frames).inspect_err(|_| frames.truncate(start))
     }
 
     /// Like `capture`, for callers with nothing to fall back on, such as a malloc hook. Where the walk cannot go on,
     /// the frames so far are kept and `TRUNCATED_FRAME` follows them. Appends nothing if there are none.
     pub fn capture_in_hook(&self, max_depth: usize, frames: &mut Vec<FrameId>) {
         let start = frames.len();
-        if self.append(None, max_depth, frames).is_err() && frames.len() > start {
+        if self.append(JavaThread::current(), max_depth, frames).is_err() && frames.len() > start {
             frames.truncate(start.saturating_add(max_depth));
             frames.push(TRUNCATED_FRAME);
         }
     }
 
     #[inline(always)]
-    fn append(&self, env: Option<OwnEnv<'_>>, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
-        let jvm = Jvm::get()?;
+    fn append(
+        &self,
+        thread: Option<JavaThread<'_>>,
+        max_depth: usize,
+        frames: &mut Vec<FrameId>,
+    ) -> Result<(), Fallback> {
+        let jvm = FrameReader::get()?;
         let limit = frames.len().saturating_add(max_depth);
         let (decoding, mut seen) = (self.decoder.begin(jvm), Roles::default());
         jvm.walk(
-            env,
+            thread,
             |pc| decoding.expect(pc),
             #[inline(always)]
             |frame, times| {
@@ -104,10 +108,10 @@ fn repeat(frames: &mut Vec<FrameId>, start: usize, times: usize, max_length: usi
 /// The functions in which the calling thread still runs a version that a redefinition has replaced.
 pub fn superseded_functions() -> Vec<Arc<str>> {
     let mut functions = Vec::new();
-    if let Ok(jvm) = Jvm::get() {
+    if let Ok(jvm) = FrameReader::get() {
         // A walk that ends early has still seen every frame that `capture` can give.
         let _ = jvm.walk(
-            None,
+            JavaThread::current(),
             |_| (),
             |frame, _| {
                 jvm.scopes(frame, |method, bci| {
@@ -126,6 +130,7 @@ pub fn superseded_functions() -> Vec<Arc<str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::exports::Unsupported;
 
     #[test]
     fn recursion_repeats_whole_frames_up_to_the_limit() {
@@ -138,8 +143,6 @@ mod tests {
 
     #[test]
     fn without_a_jvm_it_says_why_and_captures_nothing() {
-        // SAFETY: the pointer is not used where there is no JVM.
-        unsafe { connect(std::ptr::null_mut()) };
         assert!([Unsupported::NotHotSpot, Unsupported::Platform].map(|why| Some(why.to_string())).contains(&why_off()));
 
         let (walker, mut frames) = (Walker::new(Arc::new(Symbols::new(0)), 1 << 20), Vec::new());

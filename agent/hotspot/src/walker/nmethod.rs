@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::exports::Exports;
+use super::fallback::Fallback;
+use super::stack::Stack;
 use super::stream::Encoding;
-use super::thread::Stack;
-use super::{Fallback, Unsupported};
+use crate::exports::{Exports, Unsupported};
 use crate::memory::{IntField, follow, read, slice};
+use crate::quirks::Quirks;
 
 /// A compiled method of which the calling thread has a frame, which keeps it alive.
 #[derive(Clone, Copy)]
@@ -105,7 +106,7 @@ impl NMethods {
             site_ints: exports.type_size("PcDesc")? / size_of::<i32>(),
             site_pc: exports.offset(&["PcDesc::_pc_offset"])? / size_of::<i32>(),
             site_scope: exports.offset(&["PcDesc::_scope_decode_offset"])? / size_of::<i32>(),
-            encoding: Encoding::of_release(exports.release),
+            encoding: Encoding::new(Quirks::get().has_biased_streams),
         })
     }
 

@@ -8,13 +8,12 @@ const LONG_ROW: u8 = 0xff;
 
 #[derive(Clone, Copy)]
 pub struct Encoding {
-    /// Added to every byte of an integer, from JDK 20, so that none is zero.
     byte_bias: u8,
 }
 
 impl Encoding {
-    pub fn of_release(release: u32) -> Self {
-        Self { byte_bias: (release >= 20).into() }
+    pub fn new(is_biased: bool) -> Self {
+        Self { byte_bias: is_biased.into() }
     }
 
     pub fn stream(self, bytes: &[u8]) -> Stream<'_> {
@@ -66,19 +65,19 @@ mod tests {
 
     #[test]
     fn integers_decode_in_both_encodings() {
-        let unsigned = |release, bytes: &[u8]| Encoding::of_release(release).stream(bytes).unsigned();
-        assert_eq!(unsigned(17, &[191]), Some(191));
-        assert_eq!(unsigned(17, &[200, 3]), Some(200 + 3 * 64));
-        assert_eq!(unsigned(21, &[191]), Some(190));
-        assert_eq!(unsigned(21, &[200, 3]), Some(199 + 2 * 64));
-        assert_eq!(unsigned(21, &[0]), None);
-        assert_eq!(unsigned(17, &[200]), None);
+        let unsigned = |is_biased, bytes: &[u8]| Encoding::new(is_biased).stream(bytes).unsigned();
+        assert_eq!(unsigned(false, &[191]), Some(191));
+        assert_eq!(unsigned(false, &[200, 3]), Some(200 + 3 * 64));
+        assert_eq!(unsigned(true, &[191]), Some(190));
+        assert_eq!(unsigned(true, &[200, 3]), Some(199 + 2 * 64));
+        assert_eq!(unsigned(true, &[0]), None);
+        assert_eq!(unsigned(false, &[200]), None);
     }
 
     #[test]
     fn a_line_table_steps_both_ways_and_stops_at_its_end() {
         let bytes = [LONG_ROW, 0, 80, 4 << 3 | 1, LONG_ROW, 100, 5, 0, 9];
-        let rows: Vec<_> = Encoding::of_release(11).stream(&bytes).line_rows().collect();
+        let rows: Vec<_> = Encoding::new(false).stream(&bytes).line_rows().collect();
         assert_eq!(rows, [(0, 40), (4, 41), (54, 38)]);
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Stats;
+use super::view::View;
 use crate::native::NativeReport;
+use crate::stats::Stats;
 
 /// Fields that end in `_millis` count from the start of sampling, unless they say `unix`.
 ///
@@ -37,6 +38,21 @@ pub struct Meta {
     pub timeline: Vec<TimelinePoint>,
     /// Present if native memory has been tracked.
     pub native: Option<NativeReport>,
+}
+
+impl Meta {
+    /// The bytes that any figure of `view` may lack, beyond its sampling error.
+    ///
+    /// Less than one sample's worth counts as none. Only allocation has such a bound: nobody knows what became of them.
+    pub fn unseen_bytes(&self, view: View) -> f64 {
+        const LEAST_BYTES: u32 = 64 << 10;
+        let unseen = self.stats.coverage.unseen_bytes;
+        if view == View::Alloc && unseen > self.stats.interval_bytes.max(LEAST_BYTES).into() {
+            unseen as f64
+        } else {
+            0.0
+        }
+    }
 }
 
 /// The heap after one collection.

@@ -102,9 +102,11 @@ fn headlines(profile: &Profile) -> Vec<Headline> {
         0 => String::new(),
         millis => format!("{}/s", human_bytes(profile.total(View::Alloc).bytes * 1000.0 / millis as f64)),
     };
+    let exact =
+        meta.stats.coverage.allocated_bytes.map(|bytes| format!("; the JVM counts {}", human_bytes(bytes as f64)));
     let mut headlines = vec![
         total(profile, "In use", profile.in_use_view(), collection_age(meta)),
-        total(profile, "Allocated", View::Alloc, rate),
+        total(profile, "Allocated", View::Alloc, rate + &exact.unwrap_or_default()),
     ];
     if let Some(millis) = meta.peak_millis {
         headlines.push(total(profile, "Peak", View::Peak, format!("{} into the run", human_millis(millis))));
@@ -125,7 +127,13 @@ fn headlines(profile: &Profile) -> Vec<Headline> {
 
 fn total(profile: &Profile, label: &'static str, view: View, remark: String) -> Headline {
     let total = profile.total(view);
-    Headline { label, figure: human_bytes(total.bytes), margin: margin(total.bytes_margin()), remark, tone: "" }
+    Headline {
+        label,
+        figure: human_bytes(total.bytes),
+        margin: margin(total.bytes_margin_with(profile.meta.unseen_bytes(view))),
+        remark,
+        tone: "",
+    }
 }
 
 fn change(label: &'static str, change: Change) -> Headline {

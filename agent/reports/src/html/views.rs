@@ -25,6 +25,7 @@ pub struct ViewData<'a> {
     name: View,
     label: &'static str,
     about: String,
+    unseen: f64,
     rows: Rows<'a>,
 }
 
@@ -40,7 +41,13 @@ pub fn offered<'a>(
     let others = LABELS.into_iter().filter(|&(view, _)| view != in_use);
     let all = [(in_use, "In use")].into_iter().chain(others).map(|(view, label)| {
         let about = if diff { DIFF_WIDTHS.to_owned() } else { describe_view(profile, view) };
-        ViewData { name: view, label, about, rows: Rows { view, diff, sites, names } }
+        ViewData {
+            name: view,
+            label,
+            about,
+            unseen: profile.meta.unseen_bytes(view),
+            rows: Rows { view, diff, sites, names },
+        }
     });
     all.filter(|view| view.name == in_use || view.name == first || view.rows.iter().next().is_some()).collect()
 }

@@ -70,6 +70,7 @@ fn meta(earlier: &Meta, later: &Meta) -> Meta {
         timeline: Vec::new(),
         ..later.clone()
     };
+    meta.stats.coverage = later.stats.coverage.combine(earlier.stats.coverage, u64::saturating_sub);
     meta.notes.push(format!(
         "This covers only the last {}: \"in use\" is the change in that time.",
         human_millis(duration_millis)

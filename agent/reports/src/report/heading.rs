@@ -84,6 +84,7 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
         if meta.late_start {
             notes.push("Sampling began after the program had started: older objects are not seen.".to_owned());
         }
+        notes.extend(coverage_notes(meta));
         if meta.stats.state == State::Stopped && !["", JVM_EXITED].contains(&&*meta.stats.stop_reason) {
             notes.push(format!("Sampling has stopped: {}.", meta.stats.stop_reason.trim_end_matches('.')));
         }
@@ -91,6 +92,25 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
     notes.extend(let_go_at_exit(profile).filter(|_| view == View::Cached));
     notes.extend(meta.notes.iter().cloned());
     notes
+}
+
+/// What is too small a part of the JVM's count to mention is still in the stats, and in the error bars.
+fn coverage_notes(meta: &Meta) -> impl Iterator<Item = String> {
+    const NOTABLE_PART: u64 = 200;
+    const NOTABLE_BYTES: u64 = 1 << 20;
+    let coverage = meta.stats.coverage;
+    let notable_bytes = NOTABLE_BYTES.max(coverage.allocated_bytes.unwrap_or(0) / NOTABLE_PART);
+    let unseen = if meta.late_start {
+        "were allocated unseen, since a thread that was running at the start is sampled only from its next TLAB on. \
+         They are in no row; the error bars of the view alloc cover them."
+    } else {
+        "were allocated with no event from the JVM. They are in no row; the error bars of the view alloc cover them."
+    };
+    let stacks = "went on the stacks of parked virtual threads (StackChunk), which the JVM hides from samplers. They are \
+                  in no row, and those of threads that are still parked are in the heap.";
+    let parts = [(coverage.unseen_bytes, unseen), (coverage.virtual_stack_bytes, stacks)];
+    let notable = parts.into_iter().filter(move |&(bytes, _)| bytes > notable_bytes);
+    notable.map(|(bytes, what)| format!("About {} {what}", human_bytes(bytes as f64)))
 }
 
 /// Once `main` has returned, what its variables held is garbage. So is all of a program that ran from its source file.

@@ -63,11 +63,18 @@ pub struct Figures {
     samples: u64,
 }
 
-impl From<Estimate> for Figures {
-    fn from(estimate: Estimate) -> Self {
+impl Figures {
+    pub fn new(estimate: Estimate, unseen_bytes: f64) -> Self {
         let (low, high) = estimate.bytes_interval();
+        let high = high + unseen_bytes;
         let [bytes, objects, bytes_low, bytes_high] = [estimate.bytes, estimate.objects, low, high].map(whole);
         Self { bytes, objects, bytes_low, bytes_high, samples: estimate.samples }
+    }
+}
+
+impl From<Estimate> for Figures {
+    fn from(estimate: Estimate) -> Self {
+        Self::new(estimate, 0.0)
     }
 }
 

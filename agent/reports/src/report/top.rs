@@ -56,13 +56,15 @@ impl<'a> Top<'a> {
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let site = |group| json::Site::new(group, &self.profile.frames, self.by, Figures::from(group.amount));
+        let site = |group| {
+            json::Site::new(group, &self.profile.frames, self.by, Figures::new(group.amount, self.unseen_bytes()))
+        };
         let report = json::Report {
             view: self.view.name(),
             by: self.by.name(),
             notes: notes(self.profile, self.view),
             run: (&self.profile.meta).into(),
-            total: self.total.into(),
+            total: Figures::new(self.total, self.unseen_bytes()),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)
@@ -77,7 +79,14 @@ impl<'a> Top<'a> {
             let matching = self.groups.iter().chain(&self.rest).map(|group| group.amount).sum();
             title += &format!(", of which {} pass the filter", self.bytes_and_margin(matching));
         }
+        if let Some(exact) = self.profile.meta.stats.coverage.allocated_bytes.filter(|_| self.view == View::Alloc) {
+            title += &format!(". The JVM counts {} in all", human_bytes(exact as f64));
+        }
         title
+    }
+
+    fn unseen_bytes(&self) -> f64 {
+        self.profile.meta.unseen_bytes(self.view)
     }
 
     fn bytes_and_margin(&self, estimate: Estimate) -> String {
@@ -86,12 +95,16 @@ impl<'a> Top<'a> {
         if self.profile.meta.foreign || estimate.is_empty() {
             bytes
         } else {
-            format!("{bytes} ± {}", human_bytes(estimate.bytes_margin()))
+            format!("{bytes} ± {}", human_bytes(estimate.bytes_margin_with(self.unseen_bytes())))
         }
     }
 
     fn figures(&self, estimate: Estimate) -> [Cell; 4] {
-        let margin = if self.profile.meta.foreign { "?".to_owned() } else { human_bytes(estimate.bytes_margin()) };
+        let margin = if self.profile.meta.foreign {
+            "?".to_owned()
+        } else {
+            human_bytes(estimate.bytes_margin_with(self.unseen_bytes()))
+        };
         let share = if self.total.bytes > 0.0 { percent(estimate.bytes / self.total.bytes) } else { String::new() };
         [
             Tone::Strong.cell(human_bytes(estimate.bytes)),

@@ -1,8 +1,15 @@
 //! Geometric sampling: which allocations are picked, and what each then stands for. See docs/sampling.md.
+//!
+//! A thread's sampling is a pure state machine: [`ClockSampler`] where its allocation count can be read, and else
+//! [`TwoStageSampler`].
 
-mod countdown;
+mod alarm;
+mod clock;
 mod fast_log;
-mod rate;
+mod geometric;
+mod two_stage;
 
-pub use countdown::{Countdown, draw_gap_bytes};
-pub use rate::{Rate, weight};
+pub use alarm::{Alarm, AlarmKind, Tlab};
+pub use clock::{ClockSampler, Outcome};
+pub use geometric::{draw_gap_bytes, weight};
+pub use two_stage::TwoStageSampler;

@@ -14,7 +14,6 @@ jvmti_functions! {
     65 GetMethodDeclaringClass(method: jmethodID, class: *mut jclass);
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineNumberEntry);
     78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jclass);
-    88 GetVersionNumber(version: *mut jint);
     103 SetThreadLocalStorage(thread: jobject, data: *const c_void);
     104 GetStackTrace(thread: jobject, start: jint, most: jint, frames: *mut FrameInfo, count: *mut jint);
     106 GetTag(object: jobject, tag: *mut jlong);

@@ -15,6 +15,7 @@ pub const THREAD_NORM_PRIORITY: jint = 5;
 pub const EVENT_VM_INIT: jint = 50;
 pub const EVENT_VM_DEATH: jint = 51;
 pub const EVENT_THREAD_START: jint = 52;
+pub const EVENT_THREAD_END: jint = 53;
 pub const EVENT_RESOURCE_EXHAUSTED: jint = 80;
 pub const EVENT_GARBAGE_COLLECTION_FINISH: jint = 82;
 pub const EVENT_SAMPLED_OBJECT_ALLOC: jint = 86;
@@ -69,7 +70,8 @@ pub struct EventCallbacks {
     pub vm_init: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject),
     pub vm_death: unsafe extern "C" fn(*mut Env, *mut JNIEnv),
     pub thread_start: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject),
-    pub events_53_to_79: [usize; 27],
+    pub thread_end: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject),
+    pub events_54_to_79: [usize; 26],
     pub resource_exhausted: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jint, *const c_void, *const c_char),
     pub event_81: usize,
     pub garbage_collection_finish: unsafe extern "C" fn(*mut Env),

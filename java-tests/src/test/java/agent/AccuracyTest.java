@@ -14,7 +14,9 @@ import harness.Needs;
 import harness.Program;
 import harness.Report;
 import harness.Result;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,16 +27,22 @@ import workloads.Javac;
 import workloads.KnownSites;
 import workloads.LiveSet;
 import workloads.ShortThreads;
+import workloads.SmallTlabs;
 
-/** Estimates against known answers. Short forms are bounded in standard deviations, and long forms by the targets. */
+/** Estimates against known answers, with no allowance for bias. A long form is held to the targets. */
 class AccuracyTest {
-    /** What the JVM's own miscounting may add before JDK 25. */
-    private static final double JVM_BIAS = 0.035;
+    private static final Map<Long, String> SEEN = new HashMap<>();
 
     static Stream<Arguments> jdksAndCollectors() {
-        return Jdk.all().stream().flatMap(jdk -> Stream.of(Collector.G1, Collector.PARALLEL)
-                .filter(collector -> collector == Collector.G1 || Build.LONG && jdk.feature() > 11)
+        return Jdk.all().stream().flatMap(jdk -> Stream.of(Collector.G1, Collector.PARALLEL, Collector.ZGC)
+                .filter(collector -> collector.isIn(jdk) && (Build.LONG || collector != Collector.PARALLEL))
                 .map(collector -> Arguments.of(jdk, collector)));
+    }
+
+    static Stream<Arguments> smallTlabs() {
+        return Jdk.all().stream().flatMap(jdk -> Stream.of(
+                Arguments.of(jdk, 300, List.of("-Xmx128m", "-XX:+UseSerialGC")),
+                Arguments.of(jdk, 1, List.of("-Xmx256m", "-XX:+UseG1GC", "-XX:TLABSize=8k", "-XX:-ResizeTLAB"))));
     }
 
     /** JDK 25 rewrote the JVM's sampler. The long form takes them all. */
@@ -45,14 +53,50 @@ class AccuracyTest {
     @ParameterizedTest
     @MethodSource("jdksAndCollectors")
     void objectsOfEverySizeAreCountedAlike(Jdk jdk, Collector collector) {
-        Result run = Jvm.on(jdk).collector(collector).flags(Build.LONG ? List.of() : List.of("-Xmx256m"))
-                .agent("view=alloc,file=p.json").main(KnownSites.class, Build.LONG ? 8192 : 1024).run().succeeded();
+        // JDK 11's ZGC has longer headers, so the smallest arrays are larger than the workload takes them to be.
+        long smallestBytes = jdk.feature() == 11 && collector == Collector.ZGC ? 40 : 32;
+        int intervalBytes = Build.LONG ? 256 << 10 : 64 << 10;
+        Result run = Jvm.on(jdk).collector(collector).flags(Build.LONG ? "-Xmx1g" : "-Xmx256m")
+                .agent("view=alloc,file=p.json,interval=" + intervalBytes).main(KnownSites.class, Build.LONG ? 16384 : 512).run().succeeded();
         Report report = Report.read(run.file("p.json"));
         run.truths().forEach((site, truth) -> {
-            double tolerance = Build.LONG ? 5 : 100 * (JVM_BIAS + 5 * Math.sqrt((512 << 10) / (double) truth.bytes));
-            assertThat(report.bytesUnder(site)).as(site).isCloseTo(truth.bytes, withinPercentage(tolerance));
+            // Five standard deviations: 5.5% in the short form, and 2% in the long.
+            double tolerance = 500 * Math.sqrt(intervalBytes / (double) truth.bytes);
+            long bytes = Math.max(truth.bytes, truth.objects * smallestBytes);
+            assertThat(report.bytesUnder(site)).as(site).isCloseTo(bytes, withinPercentage(tolerance));
             assertThat(report.objectsUnder(site)).as(site).isCloseTo(truth.objects, withinPercentage(tolerance));
         });
+        assertThat(CoverageTest.coverage(report, "unseen_bytes")).isLessThan(CoverageTest.coverage(report, "allocated_bytes") / 1000);
+    }
+
+    /** Left to itself, the JVM charges the unused end of each TLAB to the next object. Plain stacks must not matter. */
+    @ParameterizedTest
+    @MethodSource("smallTlabs")
+    void smallTlabsAddNoBias(Jdk jdk, int threads, List<String> flags) {
+        Result run = Jvm.on(jdk).flags(flags).agent("interval=128k,stacks=jvmti,view=alloc,file=p.json")
+                .main(SmallTlabs.class, threads, Build.LONG ? 8000 : 1000).run().succeeded();
+        assertEstimates("work", Report.read(run.file("p.json")).bytesUnder("work"), run.truths().get("work").bytes, 128 << 10, 0);
+    }
+
+    /** Each collection retires a TLAB, and the same small object always comes next. */
+    @ParameterizedTest
+    @MethodSource("oneJdkOfEachSampler")
+    void frequentCollectionsAddNoBias(Jdk jdk) {
+        Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=16k,gc,file=p.json")
+                .scenario(AccuracyTest.class, "collectOften").run().succeeded();
+        long keys = Report.read(run.file("p.json")).under("collectOften").stream()
+                .filter(site -> site.className.equals("java.lang.Long")).mapToLong(site -> site.bytes).sum();
+        assertEstimates("keys", keys, 30_000 * 24, 16 << 10, 0);
+    }
+
+    static void collectOften() {
+        for (long index = 0; index < 30_000; index++) {
+            SEEN.put(1000 + index, "");
+            kibibytes(8);
+            if (index % 300 == 0) {
+                System.gc();
+            }
+        }
     }
 
     @ParameterizedTest
@@ -75,14 +119,18 @@ class AccuracyTest {
         Result run = Jvm.on(jdk).flags("-Xmx128m").agent("interval=64k,view=alloc,file=p.json")
                 .main(ShortThreads.class, Build.LONG ? 30_000 : 3000, 32, 2).run().succeeded();
         Report report = Report.read(run.file("p.json"));
-        run.truths().forEach((site, truth) -> assertEstimates(site, report.bytesUnder(site), truth.bytes, 64 << 10, 0.01));
-        assertThat(report.notes()).noneMatch(note -> note.contains("threads started"));
+        run.truths().forEach((site, truth) -> assertEstimates(site, report.bytesUnder(site), truth.bytes, 64 << 10, 0));
+        assertThat(report.notes()).noneMatch(note -> note.contains("sample points"));
     }
 
-    @Test
-    void withPlainJvmtiManyThreadsAreWarnedOf() {
-        Result run = Jvm.on(Jdk.newest()).agent("stacks=jvmti,file=p.json").main(ShortThreads.class, 300, 1, 2).run().succeeded();
-        assertThat(Report.read(run.file("p.json")).notes()).anyMatch(note -> note.contains("threads started"));
+    @ParameterizedTest
+    @MethodSource("oneJdkOfEachSampler")
+    void withPlainJvmtiTheBiasIsSmallAndOwnedUpTo(Jdk jdk) {
+        Result run = Jvm.on(jdk).flags("-Xmx256m").agent("sampler=jvmti,interval=128k,view=alloc,file=p.json")
+                .main(KnownSites.class, 512).run().succeeded();
+        Report report = Report.read(run.file("p.json"));
+        run.truths().forEach((site, truth) -> assertEstimates(site, report.bytesUnder(site), truth.bytes, 128 << 10, 0.04));
+        assertThat(report.notes()).anyMatch(note -> note.contains("The JVM chooses its own sample points, since sampler=jvmti"));
     }
 
     @ParameterizedTest
@@ -91,8 +139,8 @@ class AccuracyTest {
         Result run = Jvm.on(jdk).flags("-Xmx128m").agent("view=alloc,file=p.json")
                 .scenario(AccuracyTest.class, "changeTheInterval").run().succeeded();
         Report report = Report.read(run.file("p.json"));
-        assertEstimates("the changing thread", report.bytesUnder("own"), 256 << 20, 128 << 10, JVM_BIAS);
-        assertEstimates("another thread", report.bytesUnder("other"), 512 << 20, 256 << 10, JVM_BIAS);
+        assertEstimates("the changing thread", report.bytesUnder("own"), 256 << 20, 128 << 10, 0);
+        assertEstimates("another thread", report.bytesUnder("other"), 512 << 20, 256 << 10, 0);
     }
 
     static void changeTheInterval() throws InterruptedException {

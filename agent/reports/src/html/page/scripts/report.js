@@ -25,6 +25,7 @@
  * @property {string} name
  * @property {string} label
  * @property {string} about
+ * @property {number} unseen The bytes that any figure may lack, beyond its sampling error.
  * @property {number[][]} rows See `Row`.
  *
  * @typedef {object} LifetimeData

@@ -50,15 +50,15 @@ class Tally {
       const reach = Z_95 * Math.sqrt(Math.max(0, variance - 2 * this.sharedVariance)) + oneSample;
       return [change - reach, change + reach];
     }
-    if (this.variance <= 0 || change <= 0) return [change, change];
+    if (this.variance <= 0 || change <= 0) return [change, change + unseenBytes()];
     const skew = ((this.variance / change) * Z_95 * Z_95) / 2;
     const reach = Math.sqrt(Z_95 * Z_95 * this.variance + skew * skew);
-    return [Math.max(0, change + skew - reach), change + skew + reach];
+    return [Math.max(0, change + skew - reach), change + skew + reach + unseenBytes()];
   }
 
   margin() {
     const [low, high] = this.interval();
-    return (high - low) / 2;
+    return (high - low + unseenBytes()) / 2;
   }
 
   /** Whether sampling alone could account for the change. */
@@ -70,6 +70,10 @@ class Tally {
     if (!report.summary.errorsKnown) return "";
     return this.margin() === 0 ? "exact" : `± ${humanBytes(this.margin())}`;
   }
+}
+
+function unseenBytes() {
+  return report.diff ? 0 : currentView().unseen;
 }
 
 /** How much room a row takes. In a diff it is the larger side, so that what vanished still shows.

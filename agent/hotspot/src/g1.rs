@@ -1,0 +1,100 @@
+//! G1's regions, by which a humongous object can be followed with no handle.
+
+use crate::exports::{Exports, Unsupported};
+use crate::memory::{WORD, follow, read};
+use crate::quirks::{Collector, Quirks};
+
+pub struct Regions {
+    /// The address of an array with a pointer for each region, which is null until the region is first committed.
+    table: usize,
+    count: usize,
+    /// The heap's start, in regions from address 0.
+    first: usize,
+    shift: u32,
+    tag: usize,
+    starts_humongous: u32,
+    header: Option<Header>,
+}
+
+/// Where an object's first word keeps its identity hash.
+struct Header {
+    hash_shift: u32,
+    hash_mask: usize,
+    lock_mask: usize,
+    unlocked: usize,
+}
+
+/// What tells one humongous object from another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Occupant {
+    Hash(u32),
+    /// Its hash may have made way for a lock.
+    Locked(u32),
+}
+
+impl Regions {
+    /// `None` under another collector. The heap must exist.
+    pub fn get() -> Option<Self> {
+        (Collector::detect() == Collector::G1).then(|| Self::load(Exports::get()?))?.ok()
+    }
+
+    fn load(exports: Exports) -> Result<Self, Unsupported> {
+        let either = |name: &str| exports.offset(&[&format!("G1{name}"), name]);
+        let field = |name: &str| exports.offset(&[&format!("G1HeapRegionTable::{name}")]);
+        let constant = |name: &str| exports.constant(&[&format!("markWord::{name}")]).map(|value| value as usize);
+        let header = || {
+            Ok(Header {
+                hash_shift: constant("hash_shift")? as u32,
+                hash_mask: constant("hash_mask")?,
+                lock_mask: constant("lock_mask_in_place")?,
+                unlocked: constant("unlocked_value")?,
+            })
+        };
+        let starts_humongous = ["G1HeapRegionType::StartsHumongousTag", "HeapRegionType::StartsHumongousTag"];
+        // SAFETY: the heap is G1's and is never freed. Its table of regions is sized once, and these are its fields.
+        unsafe {
+            let heap =
+                follow(exports.address(&["Universe::_collectedHeap"])?).ok_or(Unsupported::Unproved("the heap"))?;
+            let regions = heap + exports.offset(&["G1CollectedHeap::_hrm"])? + either("HeapRegionManager::_regions")?;
+            Ok(Self {
+                table: read(regions + field("_base")?),
+                count: read(regions + field("_length")?),
+                first: read(regions + field("_bias")?),
+                shift: read(regions + field("_shift_by")?),
+                tag: either("HeapRegion::_type")? + either("HeapRegionType::_tag")?,
+                starts_humongous: exports.constant(&starts_humongous)? as u32,
+                header: Quirks::get().moves_humongous_objects.then(header).transpose()?,
+            })
+        }
+    }
+
+    #[inline]
+    pub fn is_humongous(&self, size_bytes: u64) -> bool {
+        size_bytes > 1 << (self.shift - 1)
+    }
+
+    pub fn starts_humongous(&self, address: usize) -> bool {
+        let index = (address >> self.shift).wrapping_sub(self.first);
+        let is_bottom = index < self.count && address.trailing_zeros() >= self.shift;
+        // SAFETY: the index is within the table. A region's description is never freed, even when its memory is.
+        is_bottom
+            && unsafe { follow(self.table + index * WORD).map(|region| read::<u32>(region + self.tag)) }
+                == Some(self.starts_humongous)
+    }
+
+    /// Every humongous object's address and occupant, or `None` on a JDK where they never move.
+    ///
+    /// # Safety
+    /// The caller is at the end of a collector's pause, so that no region is freed meanwhile.
+    pub unsafe fn humongous_objects(&self) -> Option<impl Iterator<Item = (usize, Occupant)>> {
+        let header = self.header.as_ref()?;
+        let bottoms = (self.first..self.first + self.count).map(|index| index << self.shift);
+        Some(bottoms.filter(|&address| self.starts_humongous(address)).map(|address| {
+            // SAFETY: the region is in use, so its memory is committed, and the caller vouches that it stays so.
+            let word = unsafe { read::<usize>(address) };
+            let hash = (word >> header.hash_shift & header.hash_mask) as u32;
+            let is_unlocked = word & header.lock_mask == header.unlocked;
+            (address, if is_unlocked { Occupant::Hash(hash) } else { Occupant::Locked(hash) })
+        }))
+    }
+}

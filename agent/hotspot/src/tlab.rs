@@ -1,0 +1,170 @@
+//! A thread's count of allocated bytes, its TLAB, and the alarm of the JVM's sampler.
+//!
+//! These are the only words of the JVM's that heapmon writes, and each thread writes only its own:
+//!
+//! - `bytes_until_sample`. Any value is valid, and it decides nothing but when an event is sent. Its place is not
+//!   exported, so it is proved by its contents first.
+//! - The TLAB's `_end`, which is only ever lowered towards `_top`. That is how the JVM itself marks a sample point; it
+//!   keeps the true end in another field.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use heapmon_sampling::sampler::{Alarm, Tlab};
+
+use crate::exports::{Exports, Unsupported};
+use crate::memory::{WORD, read};
+use crate::thread::JavaThread;
+use crate::thread_list::ThreadList;
+
+/// While ZGC changes the colour of a TLAB's pointers, one by one, their differences are larger than this.
+const MAX_TLAB_BYTES: usize = 1 << 38;
+
+static PROVED: OnceLock<TlabAccess> = OnceLock::new();
+
+/// Offsets from the start of a `JavaThread`.
+pub struct TlabAccess {
+    start: usize,
+    top: usize,
+    end: usize,
+    desired_words: usize,
+    slow_allocations: usize,
+    /// What was allocated outside TLABs, and in those that have been retired.
+    retired_bytes: usize,
+    bytes_until_sample: usize,
+}
+
+impl TlabAccess {
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        PROVED.get()
+    }
+
+    /// Looks for a thread that was made under one of these intervals, and has not been sampled since.
+    ///
+    /// Its first `bytes_until_sample` follows from the address of the word that holds it, so a match proves the place.
+    pub fn prove(own: Option<JavaThread<'_>>, intervals_bytes: [u32; 2]) -> Result<&'static Self, Unsupported> {
+        if let Some(proved) = Self::get() {
+            return Ok(proved);
+        }
+        let access = Self::new(Exports::get()?)?;
+        let own = own.ok_or(Unsupported::Unproved("the current thread"))?.address() + access.bytes_until_sample;
+        let is_first = |address, word| intervals_bytes.iter().any(|&interval| is_first_draw(address, word, interval));
+        let in_others = |threads: ThreadList| {
+            let mut words = threads.addresses.iter().map(|thread| thread.wrapping_add(access.bytes_until_sample));
+            words.any(|address| threads.word(address).is_some_and(|word| is_first(address, word)))
+        };
+        // SAFETY: the word follows an exported field of this thread's `Thread`, and `JavaThread`'s own fields follow it.
+        if is_first(own, unsafe { read(own) }) || ThreadList::read().is_some_and(in_others) {
+            Ok(PROVED.get_or_init(|| access))
+        } else {
+            Err(Unsupported::Unproved("the JVM's count of bytes until a sample"))
+        }
+    }
+
+    fn new(exports: Exports) -> Result<Self, Unsupported> {
+        let (tlab, retired_bytes) =
+            (exports.offset(&["Thread::_tlab"])?, exports.offset(&["Thread::_allocated_bytes"])?);
+        let field = |name| Ok(tlab + exports.offset(&[&format!("ThreadLocalAllocBuffer::{name}")])?);
+        Ok(Self {
+            start: field("_start")?,
+            top: field("_top")?,
+            end: field("_end")?,
+            desired_words: field("_desired_size")?,
+            slow_allocations: field("_slow_allocations")?,
+            retired_bytes,
+            bytes_until_sample: retired_bytes + WORD,
+        })
+    }
+
+    /// A collection may retire the TLAB meanwhile, which moves its bytes to the other count.
+    #[inline(always)]
+    pub fn read(&self, thread: JavaThread<'_>) -> Tlab {
+        // SAFETY: these are words of the calling thread's `JavaThread`, and `_slow_allocations` is an `unsigned`.
+        let (word, slow_allocations) = unsafe {
+            (|offset| read::<usize>(thread.address() + offset), read::<u32>(thread.address() + self.slow_allocations))
+        };
+        loop {
+            let [retired, start, top, end] = [self.retired_bytes, self.start, self.top, self.end].map(word);
+            if [retired, start] == [self.retired_bytes, self.start].map(word) {
+                return Tlab {
+                    allocated_bytes: retired as u64 + span(start, top),
+                    free_bytes: span(top, end),
+                    size_bytes: span(start, end).max((word(self.desired_words) * WORD) as u64),
+                    has_slow_allocations: slow_allocations != 0,
+                };
+            }
+        }
+    }
+
+    /// The count of a thread in `threads`. It is meaningless if that thread has ended since.
+    pub fn allocated_bytes_of(&self, threads: &ThreadList, thread: usize) -> Option<u64> {
+        let words =
+            threads.words(thread.wrapping_add(self.start), self.retired_bytes.checked_sub(self.start)? / WORD + 1)?;
+        let word = |offset: usize| words.get(offset.checked_sub(self.start)? / WORD).copied();
+        Some((word(self.retired_bytes)? as u64).saturating_add(span(word(self.start)?, word(self.top)?)))
+    }
+
+    /// Whether the newest object in the TLAB ends at this address.
+    pub fn is_top(&self, thread: JavaThread<'_>, address: usize) -> bool {
+        // SAFETY: it is a word of the calling thread's `JavaThread`.
+        address == unsafe { read::<usize>(thread.address() + self.top) }
+    }
+
+    #[inline(always)]
+    pub fn set_alarm(&self, thread: JavaThread<'_>, alarm: Alarm) {
+        self.word(thread, self.bytes_until_sample).store(alarm.bytes_until_sample as usize, Relaxed);
+        if let Some(limit_bytes) = alarm.tlab_limit_bytes {
+            // Only this thread raises `_top`. If a collection retires the TLAB first, the exchange fails; if it does so
+            // afterwards, it overwrites the result.
+            let (end, top) = (self.word(thread, self.end), self.word(thread, self.top));
+            let old_end = end.load(Relaxed);
+            let excess = span(top.load(Relaxed), old_end).saturating_sub(limit_bytes) as usize;
+            let _ = end.compare_exchange(old_end, old_end - excess / WORD * WORD, Relaxed, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    fn word<'call>(&self, thread: JavaThread<'call>, offset: usize) -> &'call AtomicUsize {
+        // SAFETY: callers give the offset of an aligned word of the calling thread's `JavaThread`, which lasts for the
+        // call. The JVM reads and writes it whole.
+        unsafe { AtomicUsize::from_ptr(std::ptr::with_exposed_provenance_mut(thread.address() + offset)) }
+    }
+}
+
+/// The bytes between two of a TLAB's pointers, or none if it is being retired or remapped.
+#[inline(always)]
+fn span(from: usize, to: usize) -> u64 {
+    let bytes = to.wrapping_sub(from);
+    if from != 0 && bytes < MAX_TLAB_BYTES { bytes as u64 } else { 0 }
+}
+
+/// HotSpot seeds a 48-bit linear congruential generator with the low half of the address, and uses 26 bits of it.
+fn is_first_draw(address: usize, bytes: usize, interval_bytes: u32) -> bool {
+    /// Covers the steps of the JVM's log table.
+    const TOLERANCE: f64 = 0.001;
+    let state = u64::from(address as u32).wrapping_mul(0x5_DEEC_E66D).wrapping_add(11) % (1 << 48);
+    let log = (((state >> 22) + 1) as f64 / f64::from(1 << 26)).log2();
+    let drawn = (bytes as f64 - 0.5) / f64::from(interval_bytes) / -std::f64::consts::LN_2;
+    // JDK 11's table is all zeros until sampling is first turned on. A draw near zero would prove nothing.
+    log < -8.0 * TOLERANCE && [log, log.floor()].iter().any(|expected| (drawn - expected).abs() < TOLERANCE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_words_are_not_taken_for_a_first_draw() {
+        for address in (0x7f00_0000_0000..0x7f00_0010_0000_usize).step_by(8) {
+            for word in [0, 1, address, usize::MAX] {
+                assert!([512 << 10, 4096, 0].iter().all(|&interval| !is_first_draw(address, word, interval)));
+            }
+        }
+    }
+
+    #[test]
+    fn a_half_retired_tlab_spans_nothing() {
+        assert_eq!([(4096, 4160), (0, 4160), (4096, 0), (1 << 42, 1 << 43)].map(|(a, b)| span(a, b)), [64, 0, 0, 0]);
+    }
+}

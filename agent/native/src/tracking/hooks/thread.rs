@@ -1,0 +1,142 @@
+//! Each thread's countdown to its next sample.
+
+use std::arch::{asm, global_asm};
+use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use heapmon_sampling::sampler::draw_gap_bytes;
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+
+const NOT_SAMPLING: u64 = u64::MAX;
+/// `operator new` may round a size up to its alignment before it calls on.
+const MAX_ROUNDING_BYTES: usize = 4096;
+
+/// The interval plus one, so that it differs from the zero that a new thread starts with.
+static RATE: AtomicU64 = AtomicU64::new(NOT_SAMPLING);
+static NEXT_SEED: AtomicU64 = AtomicU64::new(0);
+
+/// Starts as zeroes, and has no destructor: threads allocate before and after Rust's thread-locals exist.
+pub struct ThreadState {
+    /// The `RATE` that the current gap was drawn under.
+    rate: Cell<u64>,
+    bytes_left: Cell<usize>,
+    /// One more than the size that a hooked function such as `strdup` is now getting from `malloc`, or zero.
+    wrapped: Cell<usize>,
+    seed: Cell<u64>,
+    /// Inside the tracker, whose own calls are not the program's.
+    pub is_busy: Cell<bool>,
+}
+
+global_asm!(
+    ".pushsection .tbss.heapmon_thread,\"awT\",@nobits",
+    ".balign 8",
+    ".globl heapmon_thread",
+    ".hidden heapmon_thread",
+    ".type heapmon_thread,@tls_object",
+    "heapmon_thread:",
+    ".zero {bytes}",
+    ".popsection",
+    bytes = const size_of::<ThreadState>(),
+);
+
+/// Every thread starts a new gap at its next allocation. `None` stops sampling.
+pub fn set_interval(interval_bytes: Option<u32>) {
+    RATE.store(interval_bytes.map_or(NOT_SAMPLING, |bytes| u64::from(bytes) + 1), Relaxed);
+}
+
+pub fn interval_bytes() -> Option<u32> {
+    u32::try_from(RATE.load(Relaxed) - 1).ok()
+}
+
+/// Raises the interval to at least this, unless sampling has stopped.
+pub fn raise_interval(interval_bytes: u32) {
+    RATE.fetch_max(u64::from(interval_bytes) + 1, Relaxed);
+}
+
+pub fn seed_threads(seed: u64) {
+    NEXT_SEED.store(seed, Relaxed);
+}
+
+impl ThreadState {
+    /// Through a TLS descriptor. That is several times cheaper than the `__tls_get_addr` that Rust would call, and
+    /// unlike initial-exec TLS it cannot make the loading of this or a later library fail.
+    #[inline(always)]
+    pub fn current() -> &'static Self {
+        let state: *const Self;
+        // SAFETY: this is the ABI's sequence, which keeps all general registers but rax. The state lasts as long as its
+        // thread, and cannot leave it, as it is not `Sync`.
+        unsafe {
+            asm!(
+                "lea heapmon_thread@tlsdesc(%rip), %rax",
+                "call *heapmon_thread@tlscall(%rax)",
+                "add %fs:0, %rax",
+                out("rax") state,
+                out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _,
+                out("xmm4") _, out("xmm5") _, out("xmm6") _, out("xmm7") _,
+                out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
+                out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _,
+                options(att_syntax),
+            );
+            &*state
+        }
+    }
+
+    /// Counts an allocation, and says whether it is passed over. If not, [`Self::pick`] must follow.
+    #[inline(always)]
+    pub fn skips(&self, size_bytes: usize) -> bool {
+        let skips = self.rate.get() == RATE.load(Relaxed) && size_bytes < self.bytes_left.get();
+        if skips {
+            self.bytes_left.set(self.bytes_left.get() - size_bytes);
+        }
+        skips
+    }
+
+    /// If the allocation is a sample, gives the interval that it was picked under.
+    pub fn pick(&self, size_bytes: usize) -> Option<u32> {
+        let rate = RATE.load(Relaxed);
+        let interval_bytes = u32::try_from(rate - 1).ok();
+        // Gaps have no memory, so starting a new one adds no bias.
+        if self.rate.replace(rate) != rate {
+            self.start_gap(interval_bytes);
+            if self.skips(size_bytes) {
+                return None;
+            }
+        }
+        self.start_gap(interval_bytes);
+        interval_bytes.filter(|_| !self.is_wrapped(size_bytes))
+    }
+
+    /// Whether this allocation serves an outer one, which is counted in its place.
+    #[inline]
+    pub fn is_wrapped(&self, size_bytes: usize) -> bool {
+        let wrapped = self.wrapped.get();
+        wrapped != 0 && size_bytes.wrapping_add(1).wrapping_sub(wrapped) <= MAX_ROUNDING_BYTES
+    }
+
+    /// A C++ exception skips the clearing, as a landing pad here would have to suit every library's unwinder.
+    /// That is why the mark is a size: left behind, it hides only requests as large as the one that failed.
+    #[inline]
+    pub fn wrapping(&self, size_bytes: usize, call: impl FnOnce() -> usize) -> usize {
+        self.wrapped.set(size_bytes.wrapping_add(1));
+        let result = call();
+        self.wrapped.set(0);
+        result
+    }
+
+    /// A generator that nothing else has used.
+    pub fn random(&self) -> SmallRng {
+        let seed = if self.seed.get() == 0 { NEXT_SEED.fetch_add(1 << 40, Relaxed) } else { self.seed.get() };
+        self.seed.set(seed.wrapping_add(1));
+        SmallRng::seed_from_u64(seed)
+    }
+
+    fn start_gap(&self, interval_bytes: Option<u32>) {
+        self.bytes_left.set(match interval_bytes {
+            None => usize::MAX,
+            Some(0) => 0,
+            Some(bytes) => draw_gap_bytes(&mut self.random(), bytes) as usize,
+        });
+    }
+}

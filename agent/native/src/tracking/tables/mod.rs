@@ -1,0 +1,167 @@
+//! What the hooks record, from one start of tracking to its stop.
+
+mod blocks;
+pub mod filter;
+mod ranges;
+mod sites;
+
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+pub use blocks::Block;
+use blocks::Blocks;
+use heapmon_model::profile::Estimate;
+use heapmon_sampling::sampler::weight;
+pub use ranges::Piece;
+use ranges::{Commit, PIECE_BYTES, Ranges};
+use sites::Sites;
+pub use sites::{Call, MAX_HISTORY_POINTS, Record, Site, SiteKey};
+
+use crate::Host;
+use crate::tracking::hooks::thread;
+use crate::tracking::imports::{self, LibraryId};
+use crate::tracking::{locked, unwind};
+
+const OUT_OF_MEMORY: &str = "the process ran out of native memory";
+/// More than recording one call takes, outside the tables that grow fallibly.
+pub const HEADROOM_BYTES: usize = 32 << 10;
+/// More than a pass over the imports takes.
+pub const PATCHING_HEADROOM_BYTES: usize = 1 << 20;
+
+pub struct Tables {
+    pub host: Box<dyn Host>,
+    pub blocks: Blocks,
+    pub sites: Sites,
+    pub is_detailed: AtomicBool,
+    ranges: Mutex<Ranges>,
+    failure: OnceLock<&'static str>,
+}
+
+impl Tables {
+    pub fn new(host: Box<dyn Host>, cap_bytes: usize) -> Self {
+        Self {
+            host,
+            blocks: Blocks::new(cap_bytes / 2),
+            sites: Sites::new(cap_bytes / 8 * 3),
+            is_detailed: AtomicBool::new(false),
+            ranges: Mutex::new(Ranges::new(cap_bytes / 8)),
+            failure: OnceLock::new(),
+        }
+    }
+
+    pub fn ranges(&self) -> MutexGuard<'_, Ranges> {
+        locked(&self.ranges)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let piece_count = self.ranges().pieces().len();
+        self.blocks.memory_bytes() + self.sites.memory_bytes() + piece_count * PIECE_BYTES
+    }
+
+    /// Freezes the tables.
+    pub fn fail(&self, reason: &'static str) {
+        self.failure.get_or_init(|| reason);
+        thread::set_interval(None);
+    }
+
+    pub fn failure(&self) -> Option<&'static str> {
+        self.failure.get().copied()
+    }
+
+    pub fn add_block(&self, address: usize, size_bytes: usize, interval_bytes: u32, call: Call, caller: LibraryId) {
+        let Some(site) = self.site(call, caller, true) else { return };
+        let weight = weight(size_bytes as u64, interval_bytes);
+        let block = Block { site, size_bytes, weight, born_millis: self.host.now_millis(), is_in_baseline: false };
+        locked(&block.site.record).allocated += block.estimate();
+        self.restore_block(address, block);
+    }
+
+    pub fn restore_block(&self, address: usize, block: Block) {
+        if self.blocks.insert(address, block).is_err() {
+            self.fail(OUT_OF_MEMORY);
+        }
+    }
+
+    pub fn map(&self, range: Range<usize>, is_overlay: bool, is_accessible: bool, call: Call, caller: LibraryId) {
+        if is_overlay && !is_accessible {
+            return self.ranges().overlay(range, None);
+        }
+        let Some(site) = self.mapping_site(call, caller) else { return };
+        let commit = is_accessible.then(|| self.commit_by(site.clone(), range.len()));
+        if is_overlay { self.ranges().overlay(range, commit) } else { self.ranges().reserve(range, site, commit) }
+    }
+
+    pub fn protect(&self, range: Range<usize>, is_accessible: bool, caller: LibraryId) {
+        if !is_accessible {
+            return self.ranges().overlay(range, None);
+        }
+        let new_bytes = self.ranges().uncommitted_bytes(range.clone());
+        if let Some(site) = (new_bytes > 0).then(|| self.mapping_site(Call::Mmap, caller)).flatten() {
+            let commit = self.commit_by(site, new_bytes);
+            self.ranges().commit(range, &commit);
+        }
+    }
+
+    /// The mapping keeps its site and its age. One that was not known is new from here on.
+    pub fn remap(&self, old: Vec<Piece>, range: Range<usize>, caller: LibraryId) {
+        let old_bytes: usize = old.iter().map(|piece| piece.range.len()).sum();
+        let Some(piece) = old.into_iter().next() else { return self.map(range, false, true, Call::Mmap, caller) };
+        if let Some(commit) = &piece.commit {
+            locked(&commit.site.record).allocated.bytes += range.len().saturating_sub(old_bytes) as f64;
+        }
+        self.ranges().replace(Piece { range, ..piece });
+    }
+
+    pub fn restore_pieces(&self, pieces: Vec<Piece>) {
+        let mut ranges = self.ranges();
+        pieces.into_iter().for_each(|piece| ranges.replace(piece));
+    }
+
+    fn commit_by(&self, site: Arc<Site>, bytes: usize) -> Commit {
+        locked(&site.record).allocated += Estimate::of_sample(bytes as u64, 1.0);
+        Commit { site, born_millis: self.host.now_millis() }
+    }
+
+    /// Ranges cannot be thinned. Without stacks they merge as the kernel's do, and its limit on those bounds them.
+    fn mapping_site(&self, call: Call, caller: LibraryId) -> Option<Arc<Site>> {
+        let has_room = !self.ranges().is_full();
+        self.site(call, caller, has_room)
+    }
+
+    /// Says whether this much can be allocated just now, and records a failure if not.
+    ///
+    /// Rust aborts the process when a plain allocation fails.
+    pub fn check_headroom(&self, bytes: usize) -> bool {
+        let mut headroom = Vec::<u8>::new();
+        let has_room = headroom.try_reserve_exact(bytes).is_ok();
+        drop(std::hint::black_box(headroom));
+        if !has_room {
+            self.fail(OUT_OF_MEMORY);
+        }
+        has_room
+    }
+
+    fn site(&self, call: Call, caller: LibraryId, has_room: bool) -> Option<Arc<Site>> {
+        if !self.check_headroom(HEADROOM_BYTES) {
+            return None;
+        }
+        let mut key = SiteKey::bare(caller, call);
+        match (self.is_detailed.load(Relaxed), has_room) {
+            (false, _) => {}
+            (true, false) => key.is_cut = true,
+            (true, true) => match unwind::capture() {
+                unwind::Stack::Program(frames) => {
+                    key.native = frames;
+                    // Nearly every commit of metaspace has a Java stack of its own, and they would fill the table.
+                    if !(call.is_mapping() && self.host.is_runtime_library(&imports::library(caller).name)) {
+                        self.host.java_stack(&mut key.java);
+                    }
+                }
+                unwind::Stack::Own(own) => key.library = own,
+            },
+        }
+        Some(self.sites.intern(key))
+    }
+}

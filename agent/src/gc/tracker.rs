@@ -1,0 +1,263 @@
+//! Turns the JVM's pauses into collection cycles, so that ages mean the same under each collector.
+//!
+//! Where a collection is one pause, HotSpot's counters say what each pause was. Elsewhere sentinels show when a cycle has
+//! really cleared weak references.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use heapmon_hotspot::Collector;
+use heapmon_hotspot::flags::bool_flag;
+use heapmon_sampling::stores::{Birth, GcEpoch};
+
+use super::counters::{Counters, Counts, Pause};
+use super::humongous::{HumongousObject, HumongousObjects};
+use super::sentinels::Sentinels;
+use crate::clock::Clock;
+use crate::jvm::{InPause, JWeak, Jvm, Local};
+
+const NEVER: u64 = u64::MAX;
+const PAUSES_REMEMBERED: usize = 64;
+/// For so long a forced collection is tried again, while threads in JNI critical sections hold it off.
+const CRITICAL_SECTION_WAIT: Duration = Duration::from_secs(3);
+
+/// What a sampled object is followed by.
+#[derive(Debug)]
+#[must_use]
+pub enum Handle {
+    Weak(JWeak),
+    Region(Arc<HumongousObject>),
+}
+
+impl Handle {
+    /// Makes no call into the JVM. An object counts as alive where that cannot be told without one.
+    pub fn peek_is_alive(&self) -> bool {
+        match self {
+            Self::Weak(weak) => weak.peek_is_alive().unwrap_or(true),
+            Self::Region(object) => object.address().is_some(),
+        }
+    }
+
+    pub fn release(self, jvm: Jvm<'_>) {
+        if let Self::Weak(weak) = self {
+            jvm.release(weak);
+        }
+    }
+}
+
+/// What can be had only once the JVM is running.
+struct Sources {
+    counters: Option<Counters>,
+    humongous: Option<HumongousObjects>,
+}
+
+/// Its fields are read one by one while a pause may write them. A mixed reading is harmless: it is followed by a wake-up.
+pub struct GcTracker {
+    pub collector: Collector,
+    clock: Clock,
+    sources: OnceLock<Sources>,
+    sentinels: Sentinels,
+    pauses: AtomicU64,
+    /// When each of the latest pauses ended, by its number.
+    pause_millis: [AtomicU64; PAUSES_REMEMBERED],
+    /// When the counters were last read outside a pause.
+    polled_millis: AtomicU64,
+    cycles: AtomicU64,
+    horizon_pauses: AtomicU64,
+    horizon_millis: AtomicU64,
+    whole_heap_millis: AtomicU64,
+}
+
+impl GcTracker {
+    pub fn new(clock: Clock) -> Self {
+        Self {
+            collector: Collector::detect(),
+            clock,
+            sources: OnceLock::new(),
+            sentinels: Sentinels::default(),
+            pauses: AtomicU64::new(0),
+            pause_millis: [const { AtomicU64::new(0) }; PAUSES_REMEMBERED],
+            polled_millis: AtomicU64::new(0),
+            cycles: AtomicU64::new(0),
+            horizon_pauses: AtomicU64::new(0),
+            horizon_millis: AtomicU64::new(0),
+            whole_heap_millis: AtomicU64::new(NEVER),
+        }
+    }
+
+    /// Call it once the JVM is running, before pauses are reported.
+    pub fn connect(&self) {
+        self.sources
+            .get_or_init(|| Sources { counters: Counters::find(self.collector), humongous: HumongousObjects::new() });
+    }
+
+    pub fn on_pause_end(&self, pause: InPause<'_>) {
+        let (number, millis) = (self.pauses.load(Relaxed), self.clock.millis());
+        self.pause_millis[number as usize % PAUSES_REMEMBERED].store(millis, Relaxed);
+        self.pauses.store(number + 1, Release);
+        let kind = self.counters().map(|counters| self.count(counters, counters.read(), millis));
+        if let Some(humongous) = self.humongous() {
+            humongous.on_pause_end(pause, kind.is_none_or(|kind| kind == Pause::Full));
+        }
+    }
+
+    /// Dates an allocation, and sees to it that the collection that deals with it will be noticed.
+    #[inline(always)]
+    pub fn birth(&self, jvm: Jvm<'_>, now: Instant) -> Birth {
+        let (pauses, cycles, millis) = (self.pauses(), self.cycles.load(Relaxed), self.clock.millis_at(now));
+        if self.needs_sentinels() {
+            self.sentinels.plant(jvm, pauses, millis);
+        }
+        Birth { millis, pauses, cycles }
+    }
+
+    /// `None` if the JVM has no room for a handle.
+    #[inline]
+    pub fn follow(&self, jvm: Jvm<'_>, object: Local<'_>, size_bytes: u64) -> Option<Handle> {
+        let by_region = self.humongous().and_then(|humongous| humongous.follow(jvm, object, size_bytes));
+        by_region.map(Handle::Region).or_else(|| jvm.new_weak(object).map(Handle::Weak))
+    }
+
+    /// For a sweep. Where references are cleared only in pauses there is no need to ask the JVM.
+    #[inline]
+    pub fn is_alive(&self, jvm: Jvm<'_>, handle: &Handle) -> bool {
+        match handle {
+            Handle::Weak(weak) => {
+                let peeked = self.collector.collects_in_pauses().then(|| weak.peek_is_alive());
+                peeked.flatten().unwrap_or_else(|| jvm.is_alive(weak))
+            }
+            Handle::Region(_) => handle.peek_is_alive(),
+        }
+    }
+
+    /// Looks for cycles that have ended with no event to say so.
+    pub fn poll(&self, jvm: Jvm<'_>) -> GcEpoch {
+        if let Some(counters) = self.counters() {
+            // Serial and Parallel send none when they collect for a class histogram or a heap dump. Such a collection is
+            // dated to the poll before, since only what was born by then is sure to have been through it.
+            let (before_millis, counts) = (self.polled_millis.swap(self.clock.millis(), Relaxed), counters.read());
+            jvm.await_end_of_pause();
+            self.count(counters, counts, before_millis);
+        } else if self.needs_sentinels() {
+            self.sentinels.poll(jvm, |sentinel| {
+                let ended_by = self.pause_millis[sentinel.pauses as usize % PAUSES_REMEMBERED].load(Relaxed);
+                let is_remembered = self.pauses().wrapping_sub(sentinel.pauses + 1) < PAUSES_REMEMBERED as u64;
+                let millis = if is_remembered { ended_by } else { sentinel.millis };
+                self.advance(sentinel.pauses + 1, millis, self.collector.clears_only_in_whole_heap_cycles());
+            });
+        }
+        self.epoch()
+    }
+
+    /// Whether objects may have died in a cycle that no sentinel was planted in time for.
+    pub fn may_have_missed_one(&self) -> bool {
+        self.needs_sentinels() && self.pauses() > self.horizon_pauses.load(Relaxed)
+    }
+
+    /// Sees to it that a collection which follows at once is counted. Returns the pauses so far.
+    pub fn expect_one(&self, jvm: Jvm<'_>) -> u64 {
+        let pauses = self.pauses();
+        if self.needs_sentinels() {
+            self.sentinels.plant_now(jvm, pauses, self.clock.millis());
+        }
+        pauses
+    }
+
+    /// Collects the whole heap and returns when that is done, or says why it was not. The JVM reports success either way.
+    pub fn force(&self, jvm: Jvm<'_>) -> Result<(), &'static str> {
+        let deadline = Instant::now() + CRITICAL_SECTION_WAIT;
+        while !self.try_to_force(jvm) {
+            match self.collector {
+                Collector::Epsilon => return Err("Epsilon never collects"),
+                collector if collector.collects_in_pauses() && Instant::now() < deadline => {
+                    jvm.await_critical_sections()
+                }
+                collector if collector.collects_in_pauses() => return Err("threads stayed in JNI critical sections"),
+                _ if bool_flag("DisableExplicitGC") == Some(true) => return Err("-XX:+DisableExplicitGC forbids it"),
+                _ => return Err("the JVM showed no sign of one"),
+            }
+        }
+        Ok(())
+    }
+
+    fn try_to_force(&self, jvm: Jvm<'_>) -> bool {
+        if let Some(counters) = self.counters() {
+            let before = counters.read().full;
+            return jvm.jvmti.force_collection().is_ok() && counters.read().full > before;
+        }
+        self.poll(jvm);
+        let pauses_before = self.expect_one(jvm);
+        let has_collected = jvm.jvmti.force_collection().is_ok() && self.poll(jvm).horizon_pauses > pauses_before;
+        if has_collected {
+            self.mark_whole_heap();
+        }
+        has_collected
+    }
+
+    /// The JVM has collected all that it can, and has found no room. This makes no call into it.
+    pub fn on_heap_exhausted(&self) {
+        self.sentinels.rest(self.clock.millis());
+        if self.may_have_missed_one() {
+            self.advance(self.pauses(), self.clock.millis(), true);
+        }
+    }
+
+    pub fn epoch(&self) -> GcEpoch {
+        GcEpoch {
+            horizon_pauses: self.horizon_pauses.load(Acquire),
+            cycles: self.cycles.load(Relaxed),
+            millis: self.horizon_millis.load(Relaxed),
+            whole_heap_millis: Some(self.whole_heap_millis.load(Relaxed)).filter(|&millis| millis != NEVER),
+        }
+    }
+
+    pub fn close(&self, jvm: Jvm<'_>) {
+        self.sentinels.close(jvm);
+    }
+
+    #[inline]
+    fn counters(&self) -> Option<&Counters> {
+        self.sources.get()?.counters.as_ref()
+    }
+
+    #[inline]
+    fn humongous(&self) -> Option<&HumongousObjects> {
+        self.sources.get()?.humongous.as_ref()
+    }
+
+    #[inline]
+    fn needs_sentinels(&self) -> bool {
+        self.sources.get().is_some_and(|sources| sources.counters.is_none()) && self.collector != Collector::Epsilon
+    }
+
+    /// The clock by which births and horizons are compared. The counters also count pauses that have no event.
+    #[inline]
+    fn pauses(&self) -> u64 {
+        self.counters().map_or_else(|| self.pauses.load(Acquire), |counters| counters.read().collections())
+    }
+
+    fn count(&self, counters: &Counters, counts: Counts, millis: u64) -> Pause {
+        let kind = counters.classify(counts);
+        match kind {
+            Pause::Young | Pause::Full => self.advance(counts.collections(), millis, kind == Pause::Full),
+            Pause::EndOfMarking if self.cycles.load(Relaxed) > 0 => self.mark_whole_heap(),
+            _ => {}
+        }
+        kind
+    }
+
+    fn advance(&self, horizon_pauses: u64, millis: u64, whole_heap: bool) {
+        self.cycles.fetch_add(1, Relaxed);
+        self.horizon_millis.fetch_max(millis, Relaxed);
+        if whole_heap {
+            self.mark_whole_heap();
+        }
+        self.horizon_pauses.fetch_max(horizon_pauses, Release);
+    }
+
+    fn mark_whole_heap(&self) {
+        self.whole_heap_millis.store(self.horizon_millis.load(Relaxed), Relaxed);
+    }
+}

@@ -1,0 +1,12 @@
+//! The one owner of the JVM's allocation sampler: who needs it, how it is tuned, and what each event becomes.
+//!
+//! The decisions are made by the state machines of `heapmon_sampling::sampler`. This feeds them.
+
+mod coverage;
+mod owner;
+mod thread;
+mod tuning;
+
+pub use coverage::ThreadCounts;
+pub use owner::{Demand, Sampler};
+pub use thread::{muted, set_muted};
