@@ -33,8 +33,16 @@ pub struct Stats {
     pub collected_samples: u64,
     /// Samples thinned out of the live store. Those that stay carry their weight.
     pub dropped_samples: u64,
+    /// Those of the dropped samples that were never followed, so as not to keep garbage alive under generational ZGC.
+    pub unfollowed_samples: u64,
     /// Samples whose stack was shortened to stay under the memory cap.
     pub coarsened_samples: u64,
+    /// Samples whose thread's name was given up at the memory cap.
+    pub unattributed_samples: u64,
+    /// How often the memory cap left a frame or a class without its name.
+    pub refused_names: u64,
+    /// Points of sites' histories that the memory cap left no room for.
+    pub lost_history_points: u64,
     /// Deaths that listeners were too slow to be told of.
     pub undelivered_samples: u64,
     /// Estimated bytes allocated per sample.

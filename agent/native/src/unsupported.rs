@@ -41,6 +41,10 @@ impl Tracker {
         0
     }
 
+    pub fn java_frames(&self) -> Vec<heapmon_model::profile::FrameId> {
+        Vec::new()
+    }
+
     pub fn memory_bytes(&self) -> usize {
         0
     }

@@ -2,6 +2,7 @@
 
 mod classes;
 mod events;
+mod field_types;
 mod heap_walk;
 mod jni;
 mod jvmti;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use heapmon_model::options::{NativeLevel, Options};
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{FrameId, Profile};
 use heapmon_native::{Settings, Tracker};
 use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
@@ -81,6 +81,11 @@ impl NativeTracking {
         if let Some(tracker) = self.state.try_lock().as_mut().and_then(|state| state.tracker.as_mut()) {
             tracker.tick();
         }
+    }
+
+    /// The ids that the tracker's sites hold. `None` while a report is being made.
+    pub fn java_frames(&self) -> Option<Vec<FrameId>> {
+        Some(self.state.try_lock()?.tracker.as_ref().map(Tracker::java_frames).unwrap_or_default())
     }
 
     /// Also called at an OutOfMemoryError, while the failing thread waits inside the JVM.

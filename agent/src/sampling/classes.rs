@@ -22,6 +22,8 @@ pub struct ClassCache {
     /// By a hash of a stack's top, the place in `sets` of the class that was last allocated there. A line nearly always
     /// allocates one class, and checking a guess costs a fraction of asking JVMTI for an identity hash.
     guesses: [u16; GUESSES],
+    /// Of the symbols. The ids in `sets` are void in any other.
+    epoch: u32,
 }
 
 impl ClassCache {
@@ -29,11 +31,17 @@ impl ClassCache {
         Self {
             sets: (0..(cap_bytes / size_of::<Set>()).max(1)).map(|_| Set::default()).collect(),
             guesses: [0; GUESSES],
+            epoch: 0,
         }
     }
 
     #[inline(always)]
     pub fn id(&mut self, jvm: Jvm<'_>, class: Local<'_>, stack: &[FrameId], symbols: &Symbols) -> ClassId {
+        let epoch = symbols.epoch();
+        if self.epoch != epoch {
+            self.epoch = epoch;
+            self.clear(jvm);
+        }
         let frame = |depth: usize| stack.get(depth).map_or(0, |frame| frame.index());
         let top = (frame(0) * 31 + frame(1)) % GUESSES;
         if let Some(entry) = &self.sets.as_flattened()[usize::from(self.guesses[top])]
@@ -60,7 +68,8 @@ impl ClassCache {
                 return Some((index * WAYS + way, entry.id));
             }
         }
-        let id = symbols.intern_class(&jvm.jvmti.class_name(class).ok()?);
+        let name = jvm.jvmti.class_name(class).ok()?;
+        let id = symbols.intern_class(&name, || jvm.holds_references(class, &name));
         set.swap(0, 1);
         if let Some(evicted) =
             std::mem::replace(&mut set[0], jvm.new_weak(class).map(|class| Entry { class, identity_hash, id }))
@@ -70,8 +79,9 @@ impl ClassCache {
         Some((index * WAYS, id))
     }
 
-    pub fn release(self, jvm: Jvm<'_>) {
-        self.sets.into_iter().flatten().flatten().for_each(|entry| jvm.release(entry.class));
+    #[cold]
+    pub fn clear(&mut self, jvm: Jvm<'_>) {
+        self.sets.iter_mut().flatten().filter_map(Option::take).for_each(|entry| jvm.release(entry.class));
     }
 
     #[inline]

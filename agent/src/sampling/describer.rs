@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use heapmon_model::options::Options;
 use heapmon_model::profile::FrameId;
-use heapmon_sampling::stores::RecorderState;
+use heapmon_sampling::stores::{MAX_THREAD_NAME_UNITS, RecorderState};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
@@ -20,7 +20,6 @@ use crate::jvm::{Allocation, Jvm};
 use crate::os;
 
 const MAX_SLOTS: usize = 64;
-const MAX_THREAD_NAME_UNITS: usize = 128;
 const MAX_CLASS_CACHE_BYTES: usize = 16 << 10;
 /// A frame in JVMTI's buffer, and its id from each of the two paths.
 const BYTES_PER_FRAME: usize = 24;
@@ -28,7 +27,8 @@ const BYTES_PER_FRAME: usize = 24;
 pub struct Scratch {
     pub stack: Vec<FrameId>,
     pub thread_name: String,
-    pub name_units: [u16; MAX_THREAD_NAME_UNITS],
+    /// One more than the stores keep, so that they can tell a name that is too long.
+    pub name_units: Box<[u16]>,
     pub recorder: RecorderState,
     stacks: StackScratch,
     classes: ClassCache,
@@ -45,6 +45,7 @@ impl Scratch {
     fn memory_bytes(&self) -> usize {
         size_of::<Self>()
             + self.stack.capacity() * size_of::<FrameId>()
+            + size_of_val(&*self.name_units)
             + self.stacks.memory_bytes()
             + self.classes.memory_bytes()
     }
@@ -108,7 +109,7 @@ impl Describer {
         let (nanos, bytes) = (std::mem::take(&mut scratch.unreported_nanos), scratch.memory_bytes());
         let Some((slot, held)) = pooled else {
             self.unpooled_nanos.fetch_add(nanos, Relaxed);
-            return spare.into_iter().for_each(|scratch| scratch.classes.release(jvm));
+            return spare.into_iter().for_each(|mut scratch| scratch.classes.clear(jvm));
         };
         slot.nanos.store(slot.nanos.load(Relaxed) + nanos, Relaxed);
         slot.bytes.store(bytes, Relaxed);
@@ -140,7 +141,7 @@ impl Describer {
         Box::new(Scratch {
             stack: Vec::new(),
             thread_name: String::new(),
-            name_units: [0; MAX_THREAD_NAME_UNITS],
+            name_units: vec![0; MAX_THREAD_NAME_UNITS + 1].into(),
             recorder: RecorderState::new(os::random_seed()),
             stacks: StackScratch::default(),
             classes: ClassCache::new(class_cache_bytes),
@@ -150,8 +151,8 @@ impl Describer {
 }
 
 fn empty(slot: &Slot, jvm: Jvm<'_>) {
-    if let Some(scratch) = slot.scratch.try_lock().and_then(|mut held| held.take()) {
+    if let Some(mut scratch) = slot.scratch.try_lock().and_then(|mut held| held.take()) {
         slot.bytes.store(0, Relaxed);
-        scratch.classes.release(jvm);
+        scratch.classes.clear(jvm);
     }
 }

@@ -40,7 +40,7 @@ impl Upkeep {
         }
         if now >= self.next_tidy {
             let began = os::thread_cpu_time();
-            session.stores.make_room();
+            session.stores.make_room(now, || session.native.java_frames());
             self.next_tidy = rest_after(os::thread_cpu_time().saturating_sub(began));
         }
         if now >= self.next_tick {

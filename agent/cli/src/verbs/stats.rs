@@ -61,8 +61,8 @@ fn text(stats: &Stats, colour: Colour) -> String {
         (
             "Losses",
             format!(
-                "{} thinned out, {} with a shortened stack, {} not told to listeners",
-                stats.dropped_samples, stats.coarsened_samples, stats.undelivered_samples
+                "{} thinned out, {} with a shortened stack, {} without their thread, {} not told to listeners",
+                stats.dropped_samples, stats.coarsened_samples, stats.unattributed_samples, stats.undelivered_samples
             ),
         ),
         ("Allocated", describe_coverage(stats.coverage)),
@@ -79,8 +79,16 @@ fn text(stats: &Stats, colour: Colour) -> String {
         ("Stacks", describe_stacks(&stats.stacks)),
     ];
     let mut table = Table::new(&[("", Align::Left); 2]);
+    let rare_losses = [
+        (stats.unfollowed_samples, "of the thinned were never followed, to spare the collector"),
+        (stats.refused_names, "frames and classes left without a name"),
+        (stats.lost_history_points, "points missing from histories"),
+    ];
     for (name, value) in lines {
         table.row([Tone::Strong.cell(name), value.into()]);
+        for (count, loss) in rare_losses.iter().filter(|(count, _)| name == "Losses" && *count > 0) {
+            table.continuation(format!("{count} {loss}").into());
+        }
     }
     for (cause, count) in &stats.stacks.fallbacks {
         table.continuation(format!("{count} left to JVMTI: {cause}").into());

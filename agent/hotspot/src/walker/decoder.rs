@@ -1,6 +1,7 @@
 //! Turns physical frames into `FrameId`s, and remembers the answers.
 //!
 //! The cache holds three kinds of entry. Addresses get reused, so each has a stamp that must match too.
+//! The symbols' epoch is mixed into every stamp, since ids are void after it.
 //!
 //! | Key                         | Stamp                | Holds                                   |
 //! |-----------------------------|----------------------|-----------------------------------------|
@@ -26,6 +27,8 @@ use crate::epoch::safepoint_epoch;
 const IDS_IN_FIRST_PART: usize = 3;
 const IDS_IN_LATER_PART: usize = 4;
 const HASH_KEY_BIT: u64 = 1 << 63;
+/// Puts the stamps of two epochs far further apart than two compilations at one address can be.
+const EPOCH_STRIDE: u32 = 0x9e37_79b9;
 
 /// What a physical frame means for the rest of the walk.
 #[derive(Clone, Copy, Default)]
@@ -79,7 +82,12 @@ impl Decoder {
     /// For one walk.
     #[inline(always)]
     pub fn begin<'a>(&'a self, jvm: &'a FrameReader) -> Decoding<'a> {
-        Decoding { decoder: self, jvm, reader: self.cache.reader() }
+        Decoding { decoder: self, jvm, reader: self.cache.reader(), epoch_stamp: self.epoch_stamp() }
+    }
+
+    #[inline(always)]
+    fn epoch_stamp(&self) -> u32 {
+        self.symbols.epoch().wrapping_mul(EPOCH_STRIDE)
     }
 
     #[inline(never)]
@@ -106,11 +114,12 @@ impl Decoder {
 
     fn intern(&self, location: &Location) -> FrameId {
         let key = self.hasher.hash_one(location) | HASH_KEY_BIT;
-        if let Some([id, ..]) = self.cache.reader().get(key) {
+        let stamp = self.epoch_stamp();
+        if let Some([_, id, ..]) = self.cache.reader().get(key).filter(|entry| entry[0] == stamp) {
             return FrameId(id);
         }
         let id = self.symbols.intern_frame(location.to_frame());
-        self.cache.put(key, [id.0, 0, 0, 0, 0]);
+        self.cache.put(key, [stamp, id.0, 0, 0, 0]);
         id
     }
 }
@@ -120,6 +129,7 @@ pub struct Decoding<'a> {
     decoder: &'a Decoder,
     jvm: &'a FrameReader,
     reader: Reader<'a>,
+    epoch_stamp: u32,
 }
 
 impl Decoding<'_> {
@@ -137,7 +147,7 @@ impl Decoding<'_> {
                 (address_key(method) | u64::from(bytecode as u16), safepoint_epoch())
             }
         };
-        let start = ids.len();
+        let (start, stamp) = (ids.len(), stamp.map(|stamp| stamp.wrapping_add(self.epoch_stamp)));
         if let Some(stamp) = stamp
             && let Some(roles) = recall(self.reader, key, stamp, ids)
         {

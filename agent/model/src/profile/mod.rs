@@ -2,6 +2,7 @@
 
 mod frame;
 mod lifetimes;
+pub mod markers;
 mod meta;
 mod site;
 mod user_frame;

@@ -166,6 +166,11 @@ impl Tracker {
         gate::untracked(|| self.tables.sites.all().iter().map(|site| site.live_bytes.load(Relaxed)).sum())
     }
 
+    /// The ids from [`Host::java_stack`] that it still holds, with repeats.
+    pub fn java_frames(&self) -> Vec<heapmon_model::profile::FrameId> {
+        gate::untracked(|| self.tables.sites.all().iter().flat_map(|site| &site.key.java).copied().collect())
+    }
+
     pub fn memory_bytes(&self) -> usize {
         gate::untracked(|| self.tables.memory_bytes()) + self.symbolizer.memory_bytes()
     }

@@ -38,6 +38,10 @@ impl Garbage {
         self.ring.extend(newest.iter().cloned());
     }
 
+    pub fn traces_mut(&mut self) -> impl Iterator<Item = &mut Trace> {
+        self.ring.iter_mut().chain(&mut self.reservoir)
+    }
+
     /// How many deaths each trace in the reservoir stands for.
     pub fn reservoir_scale(&self) -> f64 {
         self.deaths as f64 / self.reservoir.len().max(1) as f64

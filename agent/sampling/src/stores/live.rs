@@ -34,6 +34,7 @@ pub struct Tracked {
 pub struct Counts {
     pub samples: u64,
     pub dropped: u64,
+    pub unfollowed: u64,
     pub frames: u64,
     pub allocated_bytes: f64,
 }
@@ -128,6 +129,7 @@ impl<H> Live<H> {
             let counts = Counts {
                 samples: sum.samples + shard.counts.samples,
                 dropped: sum.dropped + shard.counts.dropped,
+                unfollowed: sum.unfollowed + shard.counts.unfollowed,
                 frames: sum.frames + shard.counts.frames,
                 allocated_bytes: sum.allocated_bytes + shard.counts.allocated_bytes,
             };

@@ -8,15 +8,19 @@
 //!                 └─ cached, and the rest of peak: marks on live traces
 //! ```
 //!
-//! Locks are taken in the order sweeping, the sweep state, a live shard, the site table, a site. Recording takes the last
-//! three, one at a time, and each is one of many.
+//! Locks are taken in the order sweeping, the sweep state, a live shard, the site table, a site, the retention
+//! limit. Recording takes the middle three one at a time, and each is one of many.
 
 mod budget;
 mod deliveries;
+mod folding;
 mod garbage;
 mod handles;
 mod live;
+mod notes;
 mod retention;
+mod room;
+mod rows;
 mod sites;
 mod snapshot;
 mod store_set;
@@ -33,4 +37,5 @@ pub use live::RecorderState;
 pub use sites::SiteRecord;
 pub use store_set::{Limits, Store, Stores};
 pub use sweep::Swept;
+pub use thread_names::MAX_THREAD_NAME_UNITS;
 pub use trace::{Birth, GcEpoch, Sample, Trace};

@@ -3,23 +3,20 @@
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use dashmap::DashMap;
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
-use heapmon_model::profile::{FrameId, View};
+use heapmon_model::profile::FrameId;
 use parking_lot::Mutex;
 
+use super::room::{CLASS_ONLY_PERCENT, COARSE_STACK_PERCENT, FOLD_TO_PERCENT, Room, WHOLE_STACK_PERCENT};
 use super::totals::Totals;
 use crate::symbols::{ClassId, OVERFLOW_CLASS, OVERFLOW_FRAME, Symbols};
 
-/// Up to these percentages of the cap a new site may have its whole stack, a coarse one, and none.
-const WHOLE_STACK_PERCENT: usize = 80;
-const COARSE_STACK_PERCENT: usize = 92;
-const CLASS_ONLY_PERCENT: usize = 96;
-/// Idle sites are folded away when the table is this full, until it is this full.
-const FOLD_FROM_PERCENT: usize = 72;
-const FOLD_TO_PERCENT: usize = 55;
+/// Each takes the lighter half at most.
+const MAX_FOLDING_ROUNDS: usize = 2;
 const MAX_COARSE_FRAMES: usize = 12;
 /// The table's slot and its slack, the counts of the `Arc`, and the allocator's headers.
 const ENTRY_BYTES: usize = 112;
@@ -28,6 +25,8 @@ const ENTRY_BYTES: usize = 112;
 pub struct SiteRecord {
     /// The stack and then the class, as one slice so that a look-up needs no copy.
     key: Box<[FrameId]>,
+    /// Its samples count as coarsened.
+    lacks_names: bool,
     pub(super) totals: Mutex<Totals>,
 }
 
@@ -41,16 +40,17 @@ impl SiteRecord {
         ClassId(self.key[self.key.len() - 1].0)
     }
 
+    /// Of its frames and its class.
+    pub(super) fn name_ids(&self) -> impl Iterator<Item = u32> {
+        self.key.iter().map(|id| id.0)
+    }
+
     fn is_coarse(&self) -> bool {
         self.stack().last() == Some(&OVERFLOW_FRAME)
     }
 
     fn memory_bytes(&self) -> usize {
         ENTRY_BYTES + size_of::<Self>() + size_of_val(&*self.key) + self.totals.lock().memory_bytes()
-    }
-
-    fn samples(&self) -> u64 {
-        self.totals.lock().rows.iter().filter(|row| row.view == View::Alloc).map(|row| row.estimate.samples).sum()
     }
 }
 
@@ -79,15 +79,15 @@ impl Eq for Entry {}
 pub struct Sites {
     table: DashMap<Entry, (), RandomState>,
     symbols: Arc<Symbols>,
-    bytes: AtomicUsize,
-    cap_bytes: usize,
+    room: Arc<Room>,
     coarsened_samples: AtomicU64,
+    unattributed_samples: AtomicU64,
 }
 
 impl Sites {
-    pub fn new(symbols: Arc<Symbols>, cap_bytes: usize) -> Self {
+    pub fn new(symbols: Arc<Symbols>, room: Arc<Room>) -> Self {
         let table = DashMap::with_hasher_and_shard_amount(RandomState::default(), 64);
-        Self { table, symbols, bytes: AtomicUsize::new(0), cap_bytes, coarsened_samples: AtomicU64::new(0) }
+        Self { table, symbols, room, coarsened_samples: AtomicU64::new(0), unattributed_samples: AtomicU64::new(0) }
     }
 
     #[inline(always)]
@@ -95,46 +95,62 @@ impl Sites {
         stack.push(FrameId(class.0));
         let whole = self.find_or_add(stack, WHOLE_STACK_PERCENT);
         stack.pop();
-        whole.unwrap_or_else(|| {
+        let site = whole.unwrap_or_else(|| self.coarse_site(stack, class));
+        if site.lacks_names {
             self.coarsened_samples.fetch_add(1, Relaxed);
-            self.coarse_site(stack, class)
-        })
+        }
+        site
     }
 
-    /// Changes a site's totals, and accounts for their growth. The change is told whether there is room for any.
+    /// Changes a site's totals, and accounts for their growth.
     #[inline(always)]
-    pub fn update(&self, site: &SiteRecord, change: impl FnOnce(&mut Totals, bool)) {
+    pub fn update<T>(&self, site: &SiteRecord, change: impl FnOnce(&mut Totals) -> T) -> T {
         let mut totals = site.totals.lock();
-        let before = totals.memory_bytes();
-        change(&mut totals, self.is_under(WHOLE_STACK_PERCENT));
-        let growth = totals.memory_bytes().wrapping_sub(before);
-        if growth != 0 {
-            self.bytes.fetch_add(growth, Relaxed);
+        let (own_bytes, row_bytes) = (totals.memory_bytes(), totals.rows.memory_bytes());
+        let unattributed = totals.rows.unattributed_samples;
+        let result = change(&mut totals);
+        self.room.sites.change(own_bytes, totals.memory_bytes());
+        self.room.threads.change(row_bytes, totals.rows.memory_bytes());
+        if totals.rows.unattributed_samples != unattributed {
+            self.unattributed_samples.fetch_add(totals.rows.unattributed_samples.wrapping_sub(unattributed), Relaxed);
+        }
+        result
+    }
+
+    /// Folds the lightest of the sites that no trace refers to into coarser ones, so that new stacks fit.
+    pub fn fold_idle_sites(&self, peak_sweep: u32) {
+        // Coarse sites go only when folding light whole ones is not enough, as where each has a line of its own.
+        for coarse in [false, true].repeat(MAX_FOLDING_ROUNDS) {
+            if !self.room.is_crowded() {
+                return;
+            }
+            let is_idle = |site: &Arc<SiteRecord>| Arc::strong_count(site) == 2 && site.is_coarse() == coarse;
+            let mut idle: Vec<_> =
+                self.all().into_iter().filter(|site| is_idle(site) && site.stack().len() > 1).collect();
+            idle.sort_by_cached_key(|site| site.totals.lock().allocated().bytes as u64);
+            idle.truncate(idle.len().div_ceil(2));
+            let heir = |site: &SiteRecord| {
+                if coarse { self.class_site(site.class()) } else { self.coarse_site(site.stack(), site.class()) }
+            };
+            for site in idle.into_iter().take_while(|_| !self.room.fits(0, FOLD_TO_PERCENT)) {
+                self.fold(&site, peak_sweep, heir);
+            }
         }
     }
 
-    pub fn is_crowded(&self) -> bool {
-        !self.is_under(FOLD_FROM_PERCENT)
-    }
-
-    /// Folds the least sampled of the sites that no trace refers to into coarser ones, so that new stacks fit.
-    pub fn fold_idle_sites(&self, peak_sweep: u32) {
-        // Coarse sites go only when there are so many that folding the others is not enough.
-        for coarse in [false, true] {
-            if coarse && !self.is_crowded() {
-                return;
-            }
-            let is_idle = |site: &Arc<SiteRecord>| Arc::strong_count(site) == 1 && site.is_coarse() == coarse;
-            let mut idle: Vec<_> = self
-                .table
-                .iter()
-                .filter(|entry| is_idle(&entry.key().0) && entry.key().0.stack().len() > 1)
-                .map(|entry| entry.key().0.clone())
-                .collect();
-            idle.sort_by_cached_key(|site| site.samples());
-            for site in idle.into_iter().take_while(|_| !self.is_under(FOLD_TO_PERCENT)) {
-                self.fold(site, peak_sweep);
-            }
+    /// Puts markers in place of these frames and classes, in the sites that no trace refers to.
+    pub fn fold_names(&self, ids: &HashSet<u32>, peak_sweep: u32) {
+        let heir = |site: &SiteRecord| {
+            let class = if ids.contains(&site.class().0) { OVERFLOW_CLASS } else { site.class() };
+            let mut key: Vec<_> =
+                site.stack().iter().map(|&id| if ids.contains(&id.0) { OVERFLOW_FRAME } else { id }).collect();
+            key.dedup_by(|next, kept| [*next, *kept] == [OVERFLOW_FRAME; 2]);
+            key.push(FrameId(class.0));
+            self.find_or_add(&key, WHOLE_STACK_PERCENT)
+                .unwrap_or_else(|| self.coarse_site(&key[..key.len() - 1], class))
+        };
+        for site in self.all().into_iter().filter(|site| site.name_ids().any(|id| ids.contains(&id))) {
+            self.fold(&site, peak_sweep, heir);
         }
     }
 
@@ -146,29 +162,26 @@ impl Sites {
         self.table.len()
     }
 
-    #[inline]
-    pub fn memory_bytes(&self) -> usize {
-        self.bytes.load(Relaxed)
-    }
-
     pub fn coarsened_samples(&self) -> u64 {
         self.coarsened_samples.load(Relaxed)
     }
 
-    fn fold(&self, site: Arc<SiteRecord>, peak_sweep: u32) {
+    pub fn unattributed_samples(&self) -> u64 {
+        self.unattributed_samples.load(Relaxed)
+    }
+
+    /// Does nothing unless the table and the caller have the only references to the site.
+    fn fold(&self, site: &SiteRecord, peak_sweep: u32, heir: impl FnOnce(&SiteRecord) -> Arc<SiteRecord>) {
         // A sampling thread takes its reference under the table's lock, so the count cannot rise meanwhile.
         if self.table.remove_if(&*site.key, |entry, ()| Arc::strong_count(&entry.0) == 2).is_none() {
             return;
         }
-        self.bytes.fetch_sub(site.memory_bytes(), Relaxed);
-        let heir = if site.is_coarse() {
-            self.class_site(site.class())
-        } else {
-            self.coarsened_samples.fetch_add(site.samples(), Relaxed);
-            self.coarse_site(site.stack(), site.class())
-        };
-        let totals = std::mem::take(&mut *site.totals.lock());
-        self.update(&heir, |heir, may_grow| heir.absorb(totals, peak_sweep, may_grow));
+        if !site.lacks_names {
+            self.coarsened_samples.fetch_add(site.totals.lock().allocated().samples, Relaxed);
+        }
+        let totals = self.update(site, std::mem::take);
+        self.room.sites.change(site.memory_bytes(), 0);
+        self.update(&heir(site), |heir| heir.absorb(totals, peak_sweep, &self.room));
     }
 
     /// Keeps the frames as far out as the first that is not the JDK's, which is the line that reports name.
@@ -187,21 +200,13 @@ impl Sites {
     #[inline]
     fn find_or_add(&self, key: &[FrameId], limit_percent: usize) -> Option<Arc<SiteRecord>> {
         let known = self.table.get(key).map(|entry| entry.key().0.clone());
-        let fits = || self.memory_bytes() + size_of_val(key) < self.cap_bytes / 100 * limit_percent;
-        known.or_else(|| fits().then(|| self.add(key)))
+        known.or_else(|| self.room.fits(size_of_val(key), limit_percent).then(|| self.add(key)))
     }
 
     fn add(&self, key: &[FrameId]) -> Arc<SiteRecord> {
-        let site = Arc::new(SiteRecord { key: key.into(), totals: Mutex::default() });
+        let lacks_names = key.contains(&OVERFLOW_FRAME) || key.last() == Some(&FrameId(OVERFLOW_CLASS.0));
+        let site = Arc::new(SiteRecord { key: key.into(), lacks_names, totals: Mutex::default() });
         let bytes = site.memory_bytes();
-        let entry = self.table.entry(Entry(site)).or_insert_with(|| {
-            self.bytes.fetch_add(bytes, Relaxed);
-        });
-        entry.key().0.clone()
-    }
-
-    #[inline]
-    fn is_under(&self, percent: usize) -> bool {
-        self.memory_bytes() < self.cap_bytes / 100 * percent
+        self.table.entry(Entry(site)).or_insert_with(|| self.room.sites.change(0, bytes)).key().0.clone()
     }
 }

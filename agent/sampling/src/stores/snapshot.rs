@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use heapmon_model::profile::{
-    Estimate, Frame, FrameId, HistoryPoint, Meta, Profile, Site, Stats, Survivor, TimelinePoint, View,
+    Estimate, Frame, FrameId, HistoryPoint, Meta, Profile, Row, Site, Survivor, TimelinePoint, View,
 };
 
+use super::rows::row_key;
 use super::sites::SiteRecord;
 use super::store_set::Stores;
 use super::sweep_state::SweepState;
-use super::thread_names::OTHER_THREADS;
-use super::trace::Trace;
 use crate::symbols::Symbols;
 
 impl<H> Stores<H> {
@@ -20,25 +19,30 @@ impl<H> Stores<H> {
         let state = self.state.lock();
         let mut builder = Builder::new(&self.symbols, state.peak_sweep);
         self.for_each_tracked(|entry| {
-            let Trace { site, thread_name, born_millis, .. } = &entry.trace;
-            let (site, estimate) = (builder.site(site), entry.trace.estimate());
-            site.survivors.push(Survivor { born_millis: *born_millis, bytes: estimate.bytes.round() as u64 });
+            let (trace, estimate) = (&entry.trace, entry.trace.estimate());
+            let (site, born_millis) = (builder.site(&trace.site), trace.born_millis);
+            builder.profile.sites[site].survivors.push(Survivor { born_millis, bytes: estimate.bytes.round() as u64 });
             let views = [
                 (View::Live, true),
                 (View::Cached, entry.cached_since_sweep != 0),
                 (View::Peak, state.was_at_peak(entry)),
             ];
-            views.into_iter().filter(|&(_, holds)| holds).for_each(|(view, _)| add(site, view, thread_name, estimate));
+            for (view, _) in views.into_iter().filter(|&(_, holds)| holds) {
+                builder.add(site, view, &trace.thread_name, estimate);
+            }
         });
-        for trace in &state.garbage.ring {
-            add(builder.site(&trace.site), View::Garbage, &trace.thread_name, trace.estimate());
-        }
-        for trace in &state.garbage.reservoir {
-            let estimate = Estimate::of_sample(trace.size_bytes, trace.weight * state.garbage.reservoir_scale());
-            add(builder.site(&trace.site), View::Frequent, &trace.thread_name, estimate);
+        let garbage = &state.garbage;
+        let recent = garbage.ring.iter().map(|trace| (View::Garbage, trace, 1.0));
+        let frequent = garbage.reservoir.iter().map(|trace| (View::Frequent, trace, garbage.reservoir_scale()));
+        for (view, trace, scale) in recent.chain(frequent) {
+            let site = builder.site(&trace.site);
+            builder.add(site, view, &trace.thread_name, Estimate::of_sample(trace.size_bytes, trace.weight * scale));
         }
         for record in self.sites.all() {
-            builder.site(&record);
+            let (site, per_byte) = (builder.site(&record), record.totals.lock().survival.variance_per_byte());
+            for row in builder.profile.sites[site].rows.iter_mut().filter(|row| row.view != View::Alloc) {
+                row.estimate.variance = row.estimate.variance.max(row.estimate.bytes * per_byte);
+            }
         }
 
         let mut profile = builder.profile;
@@ -78,38 +82,6 @@ impl<H> Stores<H> {
             }
         }
     }
-
-    fn notes(&self, stats: &Stats) -> Vec<String> {
-        let mut notes = Vec::new();
-        if stats.dropped_samples > 0 && self.retention.is_none() {
-            notes.push(format!(
-                "{} of {} samples were thinned out at the memory cap. Totals stay unbiased, and error bars are wider.",
-                stats.dropped_samples, stats.samples
-            ));
-        }
-        if stats.coarsened_samples > 0 {
-            notes.push(format!(
-                "{} of {} samples had their stacks shortened at the memory cap. Raise `memory` to keep them whole.",
-                stats.coarsened_samples, stats.samples
-            ));
-        }
-        if self.symbols.refusals() > 0 {
-            notes.push("Some frames or classes have no name, because of the memory cap. Raise `memory`.".to_owned());
-        }
-        let (asked, held) = (self.limits.garbage_capacity, self.limits.affordable_garbage());
-        if held < asked {
-            notes.push(format!("Each garbage store holds {held} traces, not {asked}, because of the memory cap."));
-        }
-        notes
-    }
-}
-
-/// Keeps a site to a bounded number of rows, however many threads have traces there.
-fn add(site: &mut Site, view: View, thread: &Arc<str>, estimate: Estimate) {
-    const MAX_ROWS: usize = 1024;
-    let is_known = || site.rows.iter().any(|row| row.view == view && row.thread == *thread);
-    let has_room = site.rows.len() < MAX_ROWS || is_known();
-    site.add(view, if has_room { thread } else { &OTHER_THREADS }, estimate);
 }
 
 struct Builder<'a> {
@@ -119,33 +91,48 @@ struct Builder<'a> {
     /// Records are folded away only under the sweep state's lock, so their addresses are stable here.
     site_indexes: HashMap<*const SiteRecord, usize>,
     frame_ids: HashMap<FrameId, FrameId>,
+    /// By site and [`row_key`], for the views that traces add to.
+    row_indexes: HashMap<(usize, usize), usize>,
 }
 
 impl<'a> Builder<'a> {
     fn new(symbols: &'a Symbols, peak_sweep: u32) -> Self {
-        let (site_indexes, frame_ids) = Default::default();
-        Self { symbols, peak_sweep, profile: Profile::default(), site_indexes, frame_ids }
+        let (site_indexes, frame_ids, row_indexes) = Default::default();
+        Self { symbols, peak_sweep, profile: Profile::default(), site_indexes, frame_ids, row_indexes }
     }
 
-    fn site(&mut self, record: &Arc<SiteRecord>) -> &mut Site {
-        let Self { symbols, peak_sweep, profile, site_indexes, frame_ids } = self;
-        let index = *site_indexes.entry(Arc::as_ptr(record)).or_insert_with(|| {
+    fn add(&mut self, site: usize, view: View, thread: &Arc<str>, estimate: Estimate) {
+        let rows = &mut self.profile.sites[site].rows;
+        let index = *self.row_indexes.entry((site, row_key(view, thread))).or_insert_with(|| {
+            rows.push(Row { view, thread: thread.clone(), estimate: Estimate::default() });
+            rows.len() - 1
+        });
+        rows[index].estimate += estimate;
+    }
+
+    /// Returns the site's index in the profile.
+    fn site(&mut self, record: &Arc<SiteRecord>) -> usize {
+        let Self { symbols, peak_sweep, profile, site_indexes, frame_ids, row_indexes } = self;
+        *site_indexes.entry(Arc::as_ptr(record)).or_insert_with(|| {
             let own_id =
                 |&id: &FrameId| *frame_ids.entry(id).or_insert_with(|| push(&mut profile.frames, symbols.frame(id)));
             let stack = record.stack().iter().map(own_id).collect();
-            let mut totals = record.totals.lock();
-            totals.follow_peak(*peak_sweep);
+            let totals = record.totals.lock();
+            let is_current = |row: &&Row| row.view != View::Peak || totals.peak_sweep == *peak_sweep;
+            let rows: Vec<Row> = totals.rows.all().iter().filter(is_current).cloned().collect();
+            for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.view == View::Peak) {
+                row_indexes.insert((profile.sites.len(), row_key(row.view, &row.thread)), index);
+            }
             profile.sites.push(Site {
                 stack,
                 class: symbols.class(record.class()),
-                rows: totals.rows.clone(),
+                rows,
                 survivors: Vec::new(),
                 history: totals.history.clone(),
                 lifetimes: totals.lifetimes.clone(),
             });
             profile.sites.len() - 1
-        });
-        &mut profile.sites[index]
+        })
     }
 }
 

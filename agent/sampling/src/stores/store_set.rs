@@ -1,6 +1,7 @@
 //! The stores as one value: recording into them, and reading their traces, handles and figures.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use heapmon_model::profile::{Estimate, Stats, View};
 use parking_lot::Mutex;
@@ -10,7 +11,8 @@ use rand::{RngExt, SeedableRng};
 use super::budget::Budget;
 use super::garbage::Garbage;
 use super::live::{Live, RecorderState, Tracked};
-use super::retention::RetentionLimit;
+use super::retention::{Candidate, RetentionLimit};
+use super::room::Room;
 use super::sites::Sites;
 use super::sweep_state::SweepState;
 use super::thread_names::ThreadNames;
@@ -41,10 +43,20 @@ impl Limits {
     }
 }
 
+/// How far the dropping of frames' and classes' names has got.
+#[derive(Default)]
+pub struct NameRound {
+    pub not_before: Option<Instant>,
+    /// Set between a round's two steps.
+    pub refusals_at_start: Option<u64>,
+}
+
 /// `H` is a weak handle. The stores never look into one: they ask the caller's predicate, and hand it back at the end.
 pub struct Stores<H> {
     pub(super) symbols: Arc<Symbols>,
     pub(super) limits: Limits,
+    pub(super) room: Arc<Room>,
+    pub(super) name_round: Mutex<NameRound>,
     pub(super) thread_names: ThreadNames,
     pub(super) sites: Sites,
     pub(super) live: Live<H>,
@@ -56,9 +68,11 @@ pub struct Stores<H> {
 
 impl<H> Stores<H> {
     pub fn new(symbols: Arc<Symbols>, limits: Limits, seed: u64) -> Self {
+        let room = Arc::new(Room::new(limits.budget.sites, limits.budget.threads));
         Self {
-            thread_names: ThreadNames::new(limits.budget.thread_names),
-            sites: Sites::new(symbols.clone(), limits.budget.sites),
+            name_round: Mutex::default(),
+            thread_names: ThreadNames::new(room.clone()),
+            sites: Sites::new(symbols.clone(), room.clone()),
             live: Live::new(limits.budget.live),
             retention: limits.retention_budget_bytes.map(RetentionLimit::new),
             state: Mutex::new(SweepState::new(Garbage::new(
@@ -66,6 +80,7 @@ impl<H> Stores<H> {
                 SmallRng::seed_from_u64(seed),
             ))),
             sweeping: Mutex::new(()),
+            room,
             symbols,
             limits,
         }
@@ -84,12 +99,16 @@ impl<H> Stores<H> {
         let estimate = Estimate::of_sample(size_bytes, weight);
         let thread_name = self.thread_names.intern_after(&mut recorder.last_thread_name, thread_name);
         let site = self.sites.intern(stack, class);
-        self.sites.update(&site, |totals, may_grow| totals.add(View::Alloc, &thread_name, estimate, may_grow));
+        let follow_probability = self.sites.update(&site, |totals| {
+            totals.add(View::Alloc, &thread_name, estimate, &self.room);
+            let candidate =
+                Candidate { size_bytes, weight, millis: birth.millis, holds_references: class.holds_references() };
+            self.retention.as_ref().map_or(1.0, |limit| limit.follow_probability(&candidate, &mut totals.survival))
+        });
 
-        let retention_probability =
-            self.retention.as_ref().map_or(1.0, |retention| retention.keep_probability(size_bytes, weight));
-        let probability = self.live.keep_probability(estimate.bytes).min(retention_probability);
-        let handle = if recorder.random.random_bool(probability) { make_handle() } else { None };
+        let probability = self.live.keep_probability(estimate.bytes).min(follow_probability);
+        let draw: f64 = recorder.random.random();
+        let handle = if draw < probability { make_handle() } else { None };
 
         let mut shard = self.live.lock_any(recorder);
         shard.counts.samples += 1;
@@ -99,12 +118,10 @@ impl<H> Stores<H> {
             Some(handle) if !shard.closed => shard.handles.push(handle),
             refused => {
                 shard.counts.dropped += 1;
+                shard.counts.unfollowed += u64::from(draw >= follow_probability);
                 return refused;
             }
         };
-        if let Some(retention) = &self.retention {
-            retention.add(size_bytes);
-        }
         let trace = Trace {
             site,
             size_bytes,
@@ -170,14 +187,6 @@ impl<H> Stores<H> {
         }
     }
 
-    /// Frees what can be spared, if room is short. It is too slow for a sampling thread.
-    pub fn make_room(&self) {
-        if self.sites.is_crowded() {
-            self.sites.fold_idle_sites(self.state.lock().peak_sweep);
-        }
-        self.thread_names.make_room();
-    }
-
     /// Releases every handle and takes no more. The traces stay readable.
     pub fn close(&self, mut release: impl FnMut(H)) {
         let _sweeping = self.sweeping.lock();
@@ -199,8 +208,7 @@ impl<H> Stores<H> {
         let (counts, live_samples) = self.live.counts();
         let per_sample = |total: f64| total / counts.samples.max(1) as f64;
         let memory_bytes = self.symbols.memory_bytes()
-            + self.thread_names.memory_bytes()
-            + self.sites.memory_bytes()
+            + self.room.memory_bytes()
             + self.live.memory_bytes()
             + state.garbage.memory_bytes();
         Stats {
@@ -208,7 +216,11 @@ impl<H> Stores<H> {
             live_samples: live_samples as u64,
             collected_samples: state.garbage.deaths,
             dropped_samples: counts.dropped,
+            unfollowed_samples: counts.unfollowed,
             coarsened_samples: self.sites.coarsened_samples(),
+            unattributed_samples: self.sites.unattributed_samples(),
+            refused_names: self.symbols.refusals(),
+            lost_history_points: state.lost_history_points,
             mean_interval_bytes: per_sample(counts.allocated_bytes),
             mean_stack_depth: per_sample(counts.frames as f64),
             sites: self.sites.count() as u64,

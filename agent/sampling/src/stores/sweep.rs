@@ -64,6 +64,9 @@ impl<H> Stores<H> {
                     return true;
                 }
                 if age(entry, &epoch, new_cycles, state.sweeps) {
+                    if self.retention.is_some() && entry.cached_since_sweep == state.sweeps {
+                        entry.trace.site.totals.lock().survival.note(entry.trace.bytes(), true, state.sweeps);
+                    }
                     in_use_bytes += entry.trace.bytes();
                 } else {
                     retained_bytes += entry.trace.size_bytes;
@@ -76,7 +79,7 @@ impl<H> Stores<H> {
         swept.dead.sort_by_key(|trace| trace.born_millis);
         state.garbage.bury(&swept.dead);
         if let Some(retention) = &self.retention {
-            retention.reset(retained_bytes);
+            retention.reset(retained_bytes, new_cycles > 0);
         }
         if new_cycles > 0 {
             self.live.relax(swept.survivors + swept.dead.len());
@@ -95,15 +98,17 @@ impl<H> Stores<H> {
     fn note_death(&self, entry: Tracked, state: &SweepState) -> Trace {
         let was_at_peak = state.was_at_peak(&entry);
         let trace = Trace { died_millis: state.epoch.millis.max(entry.trace.born_millis), ..entry.trace };
-        self.sites.update(&trace.site, |totals, may_grow| {
+        self.sites.update(&trace.site, |totals| {
             let (survived, age_millis) = (trace.collections_survived, trace.died_millis - trace.born_millis);
             totals.lifetimes.get_or_insert_default().record(trace.bytes(), survived.into(), age_millis);
             if survived > 0 {
-                totals.add(View::MediumLived, &trace.thread_name, trace.estimate(), may_grow);
+                totals.add(View::MediumLived, &trace.thread_name, trace.estimate(), &self.room);
+            } else if self.retention.is_some() {
+                totals.survival.note(trace.bytes(), false, state.sweeps);
             }
             if was_at_peak {
                 totals.follow_peak(state.peak_sweep);
-                totals.add(View::Peak, &trace.thread_name, trace.estimate(), may_grow);
+                totals.add(View::Peak, &trace.thread_name, trace.estimate(), &self.room);
             }
         });
         trace
@@ -121,7 +126,8 @@ impl<H> Stores<H> {
         state.timeline.push(point);
         for (site, bytes) in held.into_values() {
             let step = HistoryPoint { millis: point.millis, bytes: bytes.round() as u64 };
-            self.sites.update(&site, |totals, may_grow| totals.note_in_use(step, &state.timeline, may_grow));
+            let is_whole = self.sites.update(&site, |totals| totals.note_in_use(step, &state.timeline, &self.room));
+            state.lost_history_points += u64::from(!is_whole);
             state.holders.extend((bytes > 0.0).then_some(site));
         }
     }

@@ -19,6 +19,7 @@ pub struct SweepState {
     pub peak_bytes: f64,
     pub peak_millis: u64,
     pub timeline: Timeline,
+    pub lost_history_points: u64,
     /// The sites that held memory at the timeline's newest point.
     pub holders: Vec<Arc<SiteRecord>>,
 }
@@ -33,6 +34,7 @@ impl SweepState {
             peak_bytes: 0.0,
             peak_millis: 0,
             timeline: Timeline::default(),
+            lost_history_points: 0,
             holders: Vec::new(),
         }
     }

@@ -1,15 +1,8 @@
-use heapmon_model::profile::{Estimate, View};
-use heapmon_sampling::stores::{Limits, Store};
+use heapmon_model::profile::View;
 
-use crate::heap::{Heap, SIZE, limits, total};
+use crate::heap::{Heap, SIZE, assert_unbiased, limits, total};
 
 const CAP: usize = 1 << 20;
-
-fn assert_unbiased(estimate: Estimate, truth_bytes: u64) {
-    let deviation = estimate.variance.sqrt();
-    assert!((estimate.bytes - truth_bytes as f64).abs() <= 4.0 * deviation, "{estimate:?} for {truth_bytes}");
-    assert!(deviation < 0.2 * truth_bytes as f64, "{estimate:?} is too vague");
-}
 
 #[test]
 fn thinning_keeps_early_and_late_totals_and_counts_what_it_drops() {
@@ -37,7 +30,9 @@ fn thinning_keeps_early_and_late_totals_and_counts_what_it_drops() {
 #[test]
 fn a_heavy_trace_outlasts_the_thinning_of_light_ones() {
     let mut heap = Heap::new(limits(CAP, 0), 1);
-    (0..20).for_each(|_| heap.allocate_one("Heavy", &[1], 1 << 20, "main"));
+    for _ in 0..20 {
+        heap.allocate_one("Heavy", &[1], 1 << 20, "main");
+    }
     heap.allocate("Light", 20_000);
     let heavy = total(&heap.stores.snapshot(), View::Live, "Heavy");
     assert_eq!((heavy.samples, heavy.variance), (20, 0.0));
@@ -52,7 +47,7 @@ fn endless_stacks_and_threads_get_coarser_and_lose_no_bytes() {
         if number % 1000 == 999 {
             heap.drop(0..u64::MAX);
             heap.collect();
-            heap.stores.make_room();
+            heap.make_room();
         }
     }
     let profile = heap.stores.snapshot();
@@ -66,17 +61,4 @@ fn endless_stacks_and_threads_get_coarser_and_lose_no_bytes() {
 fn a_garbage_store_that_the_cap_cuts_short_says_so() {
     let notes = Heap::new(limits(CAP, 1_000_000), 1).stores.snapshot().meta.notes;
     assert!(notes[0].contains("not 1000000"), "{notes:?}");
-}
-
-#[test]
-fn where_handles_pin_objects_they_pin_little_and_stay_unbiased() {
-    const BUDGET: u64 = 64 << 20;
-    let mut sum = Estimate::default();
-    for seed in 0..20 {
-        let mut heap = Heap::new(Limits { retention_budget_bytes: Some(BUDGET), ..limits(CAP, 0) }, seed);
-        (0..2000).for_each(|_| heap.allocate_one("Large", &[1], 1 << 20, "main"));
-        assert!((heap.objects_in(Store::Live).len() as u64) << 20 < 2 * BUDGET);
-        sum += total(&heap.stores.snapshot(), View::Live, "Large");
-    }
-    assert_unbiased(sum, (20 * 2000) << 20);
 }

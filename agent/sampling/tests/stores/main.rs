@@ -3,4 +3,7 @@
 mod caps;
 mod heap;
 mod listeners;
+mod names;
+mod retention;
+mod threads;
 mod views;

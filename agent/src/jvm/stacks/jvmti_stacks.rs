@@ -27,7 +27,8 @@ impl FrameBuffer {
 pub struct JvmtiStacks {
     symbols: Arc<Symbols>,
     max_depth: usize,
-    /// From a method id and a bytecode index to `[frame, redefinitions of the class, epoch of the last check]`.
+    /// From a method id and a bytecode index to `[frame, redefinitions of the class, safepoint epoch of the last check,
+    /// the symbols' epoch]`.
     ///
     /// A method keeps its id when its class is redefined, but not its lines. HotSpot never gives an id to another method.
     known: Cache,
@@ -69,7 +70,8 @@ impl JvmtiStacks {
 
     fn frame_id(&self, jvm: Jvm<'_>, frame: &sys::FrameInfo, epoch: Option<u32>) -> Result<FrameId, JvmtiError> {
         let key = (frame.method.addr() as u64) << u16::BITS | u64::from(frame.location as u16);
-        let known = self.known.reader().get(key);
+        let symbols_epoch = self.symbols.epoch();
+        let known = self.known.reader().get(key).filter(|entry| entry[3] == symbols_epoch);
         if let Some([id, _, checked, ..]) = known
             && epoch == Some(checked)
         {
@@ -82,7 +84,7 @@ impl JvmtiStacks {
                 Some([id, counted, ..]) if counted == redefinitions => FrameId(id),
                 _ => self.symbols.intern_frame(resolve(jvm, class, frame)?),
             };
-            self.known.put(key, [id.0, redefinitions, epoch.unwrap_or(0), 0, 0]);
+            self.known.put(key, [id.0, redefinitions, epoch.unwrap_or(0), symbols_epoch, 0]);
             Ok(id)
         })
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use heapmon_hotspot::walker;
 use heapmon_model::options::StackMode;
 use heapmon_model::profile::FrameId;
-use heapmon_sampling::symbols::{OVERFLOW_FRAME, Symbols};
+use heapmon_sampling::symbols::Symbols;
 
 use crate::barrier::warn;
 
@@ -71,10 +71,10 @@ impl Verifier {
     /// those of the code that is running.
     fn first_difference(&self, walked: &[FrameId], reference: &[FrameId], superseded: &[Arc<str>]) -> Option<usize> {
         let agree = |ours: FrameId, theirs: FrameId| {
-            let function = self.symbols.frame(ours).function;
+            let function = |id| self.symbols.frame(id).function;
             ours == theirs
-                || [ours, theirs].contains(&OVERFLOW_FRAME)
-                || superseded.contains(&function) && function == self.symbols.frame(theirs).function
+                || [ours, theirs].into_iter().any(|id| !self.symbols.has_name(id))
+                || superseded.contains(&function(ours)) && function(ours) == function(theirs)
         };
         (0..walked.len().max(reference.len()))
             .find(|&index| !walked.get(index).zip(reference.get(index)).is_some_and(|(&a, &b)| agree(a, b)))

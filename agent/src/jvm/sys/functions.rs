@@ -10,6 +10,7 @@ jvmti_functions! {
     54 GetImplementedInterfaces(class: jclass, count: *mut jint, interfaces: *mut *mut jclass);
     58 GetObjectHashCode(object: jobject, hash: *mut jint);
     60 GetFieldName(class: jclass, field: jfieldID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
+    62 GetFieldModifiers(class: jclass, field: jfieldID, modifiers: *mut jint);
     64 GetMethodName(method: jmethodID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
     65 GetMethodDeclaringClass(method: jmethodID, class: *mut jclass);
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineNumberEntry);

@@ -69,6 +69,7 @@ impl Series {
             ("samples_total", "Samples taken.", stats.samples),
             ("dropped_samples_total", "Samples thinned out at the memory cap.", stats.dropped_samples),
             ("coarsened_samples_total", "Samples whose stack was cut at the memory cap.", stats.coarsened_samples),
+            ("unattributed_samples_total", "Samples that lost their thread at the cap.", stats.unattributed_samples),
             ("collections_total", "Collection cycles seen.", stats.collections),
             ("agent_memory_bytes", "The agent's own memory.", stats.memory_bytes),
             ("agent_memory_cap_bytes", "The cap on the agent's own memory.", stats.memory_cap_bytes),

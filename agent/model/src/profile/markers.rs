@@ -1,0 +1,10 @@
+//! What a profile has in place of a name that the agent did not keep. Saved profiles hold these, so they never change.
+
+/// Ends a stack that was cut at the `depth` option.
+pub const TRUNCATED: &str = "[truncated]";
+/// This and the next two stand for what the memory cap left no room for.
+pub const OTHER_FRAMES: &str = "[over the memory cap]";
+pub const OTHER_CLASSES: &str = "[other classes]";
+pub const OTHER_THREADS: &str = "[other threads]";
+/// Ends a thread's name that was too long to keep whole.
+pub const NAME_CUT: &str = "[cut]";
