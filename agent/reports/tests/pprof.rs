@@ -16,7 +16,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use common::{any_profile, seeded, service};
+use common::{any_profile, samples, seeded, service, site};
 
 const FORMATS: [Format; 5] = [Format::Pprof, Format::Collapsed, Format::Text, Format::Json, Format::Html];
 
@@ -154,4 +154,25 @@ fn a_small_file_cannot_ask_for_endless_frames() {
         ["", "inuse_space", "bytes"].map(|text| record(6, text.into())).concat(),
     ];
     assert!(matches!(read_pprof(&file.concat()), Err(ReadError::TooLarge(_))));
+}
+
+#[test]
+fn a_view_from_a_later_heapmon_is_left_out_with_a_note() {
+    let mut profile = Profile::default();
+    site(&mut profile, "", "malloc").add(View::NativeAlloc, &"".into(), samples(1));
+    let mut message = unpacked(&profile);
+    let views = message.windows(3).position(|field| field == [0x12, 1, 8]).unwrap();
+    message[views + 2] = 99;
+    let read = read_pprof(&message).unwrap();
+    assert!(read.sites[0].rows.is_empty() && read.meta.notes[0].contains("left out"), "{read:?}");
+}
+
+#[test]
+fn notes_outlast_a_tool_that_drops_heapmons_own_fields() {
+    let mut profile = service();
+    profile.meta.notes = (0..25).map(|number| format!("Note {number}.")).collect();
+    let without_version = &unpacked(&profile)[3..];
+    let meta = read_pprof(without_version).unwrap().meta;
+    assert!(meta.foreign);
+    assert_eq!(meta.notes, [&profile.meta.notes[..20], &["The profile has 5 more comments.".to_owned()]].concat());
 }

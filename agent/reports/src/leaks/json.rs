@@ -6,7 +6,8 @@ use heapmon_model::roots::Holders;
 use serde::Serialize;
 
 use super::{FALSE_ALARM_RATE, Finding, Leaks, Verdict};
-use crate::report::json::{self, Figures, Report, whole};
+use crate::report::Unattributed;
+use crate::report::json::{self, Figures, Omissions, Report, whole};
 
 #[derive(Serialize)]
 struct LeakReport<'a> {
@@ -44,6 +45,7 @@ impl Leaks<'_> {
             notes: self.notes(),
             run: (&self.profile.meta).into(),
             total: self.profile.total(self.view).into(),
+            omissions: Omissions::new(self.findings.len() - findings.len(), &Unattributed::default()),
             sites: findings.into_iter().map(|finding| self.site(finding)).collect(),
         };
         json::write(&LeakReport { false_alarm_rate: FALSE_ALARM_RATE, report }, out)

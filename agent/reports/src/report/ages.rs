@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::ops::AddAssign;
 
+use foldhash::HashSet;
 use heapmon_model::profile::{Estimate, Lifetimes, Profile, Site, View};
 use heapmon_model::units::{human_bytes, human_millis};
 use serde::Serialize;
@@ -10,7 +11,8 @@ use serde::Serialize;
 use super::group::{Amount, GroupTable, Part, gather};
 use super::json::{self, Figures, Streamed, whole};
 use super::top::percent;
-use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, bars, heading, notes};
+use super::unattributed::Unattributed;
+use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, bars, heading_with_notes, notes};
 
 /// What became of the bytes that a site allocated.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -66,6 +68,9 @@ pub struct Ages<'a> {
     pub groups: Vec<Group<'a, Fate>>,
     /// The groups past the limit.
     pub rest: Vec<Group<'a, Fate>>,
+    pub unattributed: Unattributed,
+    /// A filter matches the name of a thread.
+    asks_for_threads: bool,
 }
 
 impl<'a> Ages<'a> {
@@ -77,13 +82,17 @@ impl<'a> Ages<'a> {
             thread: "",
             amount: Fate::of(site, view),
         });
-        let (groups, rest) = gather(&profile.frames, parts, query);
-        Self { profile, view, by: query.by, groups, rest }
+        let (groups, rest, unattributed) = gather(&profile.frames, parts, query);
+        let threads = profile.sites.iter().flat_map(|site| &site.rows).map(|row| &*row.thread);
+        let threads: HashSet<&str> = threads.filter(|thread| query.is_filtered() && !thread.is_empty()).collect();
+        let mut patterns = query.filters.iter().chain(&query.excludes);
+        let asks_for_threads = patterns.any(|pattern| threads.iter().any(|thread| pattern.matches(thread)));
+        Self { profile, view, by: query.by, groups, rest, unattributed, asks_for_threads }
     }
 
     pub fn text(&self, colour: Colour) -> String {
         let title = format!("Lifetimes, ranked by the view {}", self.view);
-        let mut text = heading(&title, self.profile, self.view, colour) + "\n";
+        let mut text = heading_with_notes(&title, self.profile, self.view, &self.notes(), colour) + "\n";
         let figures = ["ALLOCATED", "DIED YOUNG", "MEDIUM-LIVED", "IN USE"].map(|title| (title, Align::Right));
         let histograms = ["BY TIME", "BY GCS"].map(|title| (title, Align::Left));
         let mut rows = GroupTable::new(&[&figures[..], &histograms].concat(), &self.profile.frames, self.by);
@@ -108,7 +117,7 @@ impl<'a> Ages<'a> {
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let site = |group| json::Site::new(group, &self.profile.frames, self.by, FateFigures::from(&group.amount));
-        let mut notes = notes(self.profile, self.view);
+        let mut notes = self.notes();
         notes.push(self.resolution());
         let report = json::Report {
             view: self.view.name(),
@@ -116,9 +125,19 @@ impl<'a> Ages<'a> {
             notes,
             run: (&self.profile.meta).into(),
             total: self.profile.total(self.view).into(),
+            omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = notes(self.profile, self.view);
+        notes.extend(self.unattributed.note());
+        if self.asks_for_threads {
+            notes.push("Lifetimes are not kept by thread, so only frames and classes were matched.".to_owned());
+        }
+        notes
     }
 
     fn resolution(&self) -> String {

@@ -6,9 +6,11 @@ use heapmon_model::profile::Profile;
 use heapmon_model::units::{human_bytes, human_count};
 use serde::Serialize;
 
+use super::diff::folded_between;
 use super::group::{GroupTable, Part, gather};
 use super::heading::describe_sampling;
 use super::json::{self, Figures, Run, Streamed, whole};
+use super::unattributed::Unattributed;
 use super::{Align, Cell, Change, Colour, Diff, Group, Grouping, Query, Tone, describe_view, notes};
 
 pub struct Changes<'a> {
@@ -20,6 +22,8 @@ pub struct Changes<'a> {
     pub groups: Vec<Group<'a, Change>>,
     /// The groups past the limit.
     pub rest: Vec<Group<'a, Change>>,
+    pub unattributed: Unattributed,
+    is_filtered: bool,
 }
 
 impl<'a> Changes<'a> {
@@ -34,8 +38,8 @@ impl<'a> Changes<'a> {
             };
             site.threads.iter().map(part)
         });
-        let (groups, rest) = gather(&diff.frames, parts, query);
-        Self { before, after, diff, by: query.by, groups, rest }
+        let (groups, rest, unattributed) = gather(&diff.frames, parts, query);
+        Self { before, after, diff, by: query.by, groups, rest, unattributed, is_filtered: query.is_filtered() }
     }
 
     pub fn text(&self, colour: Colour) -> String {
@@ -44,6 +48,10 @@ impl<'a> Changes<'a> {
         if self.has_error_bars() {
             let verdict = if total.is_noise() { ", within sampling noise" } else { "" };
             title += &format!(" ± {}{verdict}", human_bytes(total.bytes_margin()));
+        }
+        if self.is_filtered {
+            let matching: Change = self.groups.iter().chain(&self.rest).map(|group| group.amount).sum();
+            title += &format!(", of which {} passes the filter", signed(matching.bytes(), human_bytes));
         }
         let mut lines = vec![Tone::Strong.paint(&title, colour)];
         for (name, profile, view, estimate) in [
@@ -68,6 +76,8 @@ impl<'a> Changes<'a> {
             before: Run<'a>,
             after: Run<'a>,
             total: ChangeFigures,
+            #[serde(flatten)]
+            omissions: json::Omissions,
             sites: S,
         }
         let site = |group| json::Site::new(group, &self.diff.frames, self.by, self.json_figures(group.amount));
@@ -78,6 +88,7 @@ impl<'a> Changes<'a> {
             before: (&self.before.meta).into(),
             after: (&self.after.meta).into(),
             total: self.json_figures(self.diff.total()),
+            omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)
@@ -93,12 +104,19 @@ impl<'a> Changes<'a> {
         let only = |side: &str, own: &[String], other: &[String]| -> Vec<String> {
             own.iter().filter(|note| !other.contains(note)).map(|note| format!("({side}) {note}")).collect()
         };
-        both.chain(only("before", &before, &after)).chain(only("after", &after, &before)).collect()
+        let own = self.unattributed.note().into_iter().chain(folded_between(&self.before.meta, &self.after.meta));
+        both.chain(only("before", &before, &after)).chain(only("after", &after, &before)).chain(own).collect()
     }
 
     fn table(&self, colour: Colour) -> String {
         if self.groups.is_empty() && self.rest.is_empty() {
-            return "Neither profile has anything to show in this view.\n".to_owned();
+            let is_empty = self.diff.sites.is_empty();
+            let why = if is_empty {
+                "Neither profile has anything to show in this view"
+            } else {
+                "Nothing passes the filter"
+            };
+            return format!("{why}.\n");
         }
         let columns = ["CHANGE", "", "±95%", "BEFORE", "AFTER", "OBJECTS"].map(|title| (title, Align::Right));
         let mut rows = GroupTable::new(&columns, &self.diff.frames, self.by);

@@ -3,7 +3,7 @@
 use heapmon_model::profile::{Estimate, Lifetimes, Meta, Profile, Row, Site, View};
 use heapmon_model::units::human_millis;
 
-use super::diff::{Side, changes, is_same_run, pair_up};
+use super::diff::{Side, changes, folded_between, is_same_run, pair_up};
 use super::{Change, add_lifetimes};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -72,8 +72,10 @@ fn meta(earlier: &Meta, later: &Meta) -> Meta {
     };
     meta.stats.coverage = later.stats.coverage.combine(earlier.stats.coverage, u64::saturating_sub);
     meta.notes.push(format!(
-        "This covers only the last {}: \"in use\" is the change in that time.",
+        "This covers only the last {}: \"in use\" is the change in that time, and the views garbage, frequent and \
+         peak are left out.",
         human_millis(duration_millis)
     ));
+    meta.notes.extend(folded_between(earlier, later));
     meta
 }

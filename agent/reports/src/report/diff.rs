@@ -120,6 +120,16 @@ pub fn is_same_run(a: &Meta, b: &Meta) -> bool {
     a.pid != 0 && (a.pid, a.started_unix_millis) == (b.pid, b.started_unix_millis)
 }
 
+/// A note, if the memory cap may have moved bytes from one row to another between two profiles of a run.
+pub(super) fn folded_between(a: &Meta, b: &Meta) -> Option<String> {
+    let folded = |meta: &Meta| (meta.stats.coarsened_samples, meta.stats.unattributed_samples);
+    (is_same_run(a, b) && folded(a) != folded(b)).then(|| {
+        "Between the two profiles, light stacks or threads were folded at the memory cap. Their bytes may show as a fall \
+         there and a rise under [over the memory cap], [other classes] or [other threads]. The total is right."
+            .to_owned()
+    })
+}
+
 /// One place of a [`SiteIndex`], with the sites of each profile that have it. That is seldom more than one.
 pub(super) struct Pair<'a> {
     /// Only a stack and a class.

@@ -7,6 +7,7 @@ use heapmon_model::choice::choice;
 use heapmon_model::names::simple_name;
 use heapmon_model::profile::{Frame, FrameId, first_user_frame};
 
+use super::unattributed::{Loss, Unattributed};
 use super::{Align, Cell, Pattern, Table, Tone};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -52,6 +53,12 @@ pub struct Query {
     pub limit: Option<usize>,
 }
 
+impl Query {
+    pub fn is_filtered(&self) -> bool {
+        !self.filters.is_empty() || !self.excludes.is_empty()
+    }
+}
+
 /// What can be added up and ranked.
 pub trait Amount: Default + AddAssign {
     fn rank(&self) -> f64;
@@ -85,20 +92,33 @@ enum Key<'a> {
     Stack(&'a [FrameId], &'a str),
 }
 
-/// The groups that pass the filters, largest first: those within the limit, and the rest.
+/// The groups that pass the filters, largest first: those within the limit, and the rest. Then what may
+/// be in the wrong group, or on the wrong side of a filter, for lack of a name.
 ///
 /// Equals stay in the order of `parts`.
 pub fn gather<'a, T: Amount>(
     frames: &'a [Frame],
     parts: impl Iterator<Item = Part<'a, T>>,
     query: &Query,
-) -> (Vec<Group<'a, T>>, Vec<Group<'a, T>>) {
+) -> (Vec<Group<'a, T>>, Vec<Group<'a, T>>, Unattributed) {
     let (mut filters, mut excludes) = (Matcher::new(&query.filters, frames), Matcher::new(&query.excludes, frames));
     let mut groups: Vec<Group<T>> = Vec::new();
     let mut places = HashMap::default();
     let mut class_ranks: HashMap<(usize, &str), f64> = HashMap::default();
+    let mut unattributed = Unattributed::default();
     for part in parts {
-        if filters.matches(&part) == Some(false) || excludes.matches(&part) == Some(true) {
+        let (is_wanted, is_excluded) = (filters.matches(&part), excludes.matches(&part));
+        if is_excluded == Some(true) {
+            continue;
+        }
+        // A name that is missing might have matched.
+        let loss = if [is_wanted, is_excluded].contains(&Some(false)) {
+            Loss::of_thread(part.thread).or_else(|| Loss::of_site(frames, part.stack, part.class))
+        } else {
+            Loss::of_thread(part.thread).filter(|_| query.by == Grouping::Thread)
+        };
+        loss.into_iter().for_each(|loss| unattributed.add(loss, part.amount.rank().abs()));
+        if is_wanted == Some(false) {
             continue;
         }
         let (key, stack, thread) = key(frames, &part, query);
@@ -114,7 +134,7 @@ pub fn gather<'a, T: Amount>(
     name_largest_classes(&mut groups, class_ranks);
     groups.sort_by(|a, b| b.amount.rank().total_cmp(&a.amount.rank()));
     let rest = groups.split_off(query.limit.unwrap_or(usize::MAX).min(groups.len()));
-    (groups, rest)
+    (groups, rest, unattributed)
 }
 
 /// What a part is grouped under, and the frames and the thread that its group shows.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use heapmon_model::profile::{Estimate, Frame, Meta, Stats};
 use serde::{Serialize, Serializer};
 
+use super::unattributed::Unattributed;
 use super::{Group, Grouping};
 
 pub fn write(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
@@ -95,6 +96,20 @@ impl<'a, F> Site<'a, F> {
     }
 }
 
+/// What a list of sites does not show.
+#[derive(Serialize)]
+pub struct Omissions {
+    /// Those past the limit.
+    omitted_sites: usize,
+    unattributed_bytes: i64,
+}
+
+impl Omissions {
+    pub fn new(omitted_sites: usize, unattributed: &Unattributed) -> Self {
+        Self { omitted_sites, unattributed_bytes: whole(unattributed.bytes()) }
+    }
+}
+
 /// A report on one view of one profile.
 #[derive(Serialize)]
 pub struct Report<'a, S> {
@@ -104,5 +119,7 @@ pub struct Report<'a, S> {
     #[serde(flatten)]
     pub run: Run<'a>,
     pub total: Figures,
+    #[serde(flatten)]
+    pub omissions: Omissions,
     pub sites: S,
 }

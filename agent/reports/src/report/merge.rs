@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{Meta, Profile, Row, Site, StackStats, State, Stats, View};
+use heapmon_model::profile::{JVM_EXITED, Meta, Profile, Row, Site, StackStats, State, Stats, View};
 
 use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
 
@@ -89,6 +89,11 @@ fn notes(metas: &[Meta]) -> Vec<String> {
     }
     if metas.windows(2).any(|pair| pair[0].stats.interval_bytes != pair[1].stats.interval_bytes) {
         notes.push("They were sampled at different intervals, of which the largest is shown.".to_owned());
+    }
+    let has_stopped = |meta: &&Meta| !["", JVM_EXITED].contains(&&*meta.stats.stop_reason);
+    if let stopped @ [first, ..] = &metas.iter().filter(has_stopped).collect::<Vec<_>>()[..] {
+        let reason = first.stats.stop_reason.trim_end_matches('.');
+        notes.push(format!("Sampling had stopped in {} of them, whose figures end there: {reason}.", stopped.len()));
     }
     let native_caveats = metas.iter().filter_map(|meta| meta.native.as_ref()).flat_map(NativeReport::caveats);
     for note in metas.iter().flat_map(|meta| meta.notes.clone()).chain(native_caveats) {

@@ -12,6 +12,7 @@ mod merge;
 mod pattern;
 mod table;
 mod top;
+mod unattributed;
 
 pub use ages::{Ages, Fate};
 use align::add_lifetimes;
@@ -25,3 +26,4 @@ pub use merge::Merger;
 pub use pattern::Pattern;
 pub use table::{Align, Cell, Colour, Table, Tone, bars, visible};
 pub use top::Top;
+pub use unattributed::Unattributed;

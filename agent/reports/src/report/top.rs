@@ -7,7 +7,8 @@ use heapmon_model::units::{human_bytes, human_count};
 
 use super::group::{Amount, GroupTable, Part, gather};
 use super::json::{self, Figures, Streamed};
-use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading, notes};
+use super::unattributed::Unattributed;
+use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading_with_notes, notes};
 
 impl Amount for Estimate {
     fn rank(&self) -> f64 {
@@ -25,6 +26,7 @@ pub struct Top<'a> {
     pub groups: Vec<Group<'a, Estimate>>,
     /// The groups past the limit.
     pub rest: Vec<Group<'a, Estimate>>,
+    pub unattributed: Unattributed,
     is_filtered: bool,
 }
 
@@ -35,13 +37,21 @@ impl<'a> Top<'a> {
             let rows = site.rows.iter().filter(move |row| row.view == view && !row.estimate.is_empty());
             rows.map(|row| Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount: row.estimate })
         });
-        let (groups, rest) = gather(&profile.frames, parts, query);
-        let is_filtered = !query.filters.is_empty() || !query.excludes.is_empty();
-        Self { profile, view, by: query.by, total: profile.total(view), groups, rest, is_filtered }
+        let (groups, rest, unattributed) = gather(&profile.frames, parts, query);
+        Self {
+            profile,
+            view,
+            by: query.by,
+            total: profile.total(view),
+            groups,
+            rest,
+            unattributed,
+            is_filtered: query.is_filtered(),
+        }
     }
 
     pub fn text(&self, colour: Colour) -> String {
-        heading(&self.title(), self.profile, self.view, colour) + "\n" + &self.table(colour)
+        heading_with_notes(&self.title(), self.profile, self.view, &self.notes(), colour) + "\n" + &self.table(colour)
     }
 
     /// [`Self::text`] without its heading.
@@ -62,9 +72,10 @@ impl<'a> Top<'a> {
         let report = json::Report {
             view: self.view.name(),
             by: self.by.name(),
-            notes: notes(self.profile, self.view),
+            notes: self.notes(),
             run: (&self.profile.meta).into(),
             total: Figures::new(self.total, self.unseen_bytes()),
+            omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)
@@ -87,6 +98,15 @@ impl<'a> Top<'a> {
 
     fn unseen_bytes(&self) -> f64 {
         self.profile.meta.unseen_bytes(self.view)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = notes(self.profile, self.view);
+        notes.extend(self.unattributed.note());
+        if self.view.is_native() && self.by == Grouping::Thread {
+            notes.push("Native memory is not kept by thread.".to_owned());
+        }
+        notes
     }
 
     fn bytes_and_margin(&self, estimate: Estimate) -> String {
@@ -117,6 +137,9 @@ impl<'a> Top<'a> {
     fn why_empty(&self) -> &'static str {
         let meta = &self.profile.meta;
         match self.view {
+            View::Native | View::NativeAlloc if !self.total.is_empty() => {
+                "Nothing passes the filter. Native memory has frames and kinds of call to match, but no threads."
+            }
             _ if !self.total.is_empty() => "Nothing passes the filter.",
             View::Native | View::NativeAlloc => "No native memory was sampled. The option native=detail turns that on.",
             _ if meta.foreign => "The profile has nothing in this view. Try the view alloc.",

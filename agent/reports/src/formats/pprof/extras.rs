@@ -46,11 +46,15 @@ pub fn encode<'a>(site: &'a Site, strings: &mut StringsOut<'a>) -> SiteExtras {
     }
 }
 
+/// Whether it has a view that a later heapmon has added, which [`decode`] leaves out.
+pub fn has_unknown_view(extras: &SiteExtras) -> bool {
+    extras.row_views.iter().any(|&code| code as usize >= VIEWS.len())
+}
+
 pub fn decode(extras: SiteExtras, stack: Vec<FrameId>, strings: &StringsIn) -> Result<Site, ReadError> {
     check(&extras)?;
     let mut rows = Vec::with_capacity(extras.row_views.len());
     for (index, &[objects, bytes, variance]) in extras.row_estimates.as_chunks().0.iter().enumerate() {
-        // A view that a later heapmon has added is left out.
         if let Some(&view) = VIEWS.get(extras.row_views[index] as usize) {
             let estimate = Estimate { objects, bytes, variance, samples: extras.row_samples[index] };
             rows.push(Row { view, thread: strings.get(extras.row_threads[index])?.clone(), estimate });

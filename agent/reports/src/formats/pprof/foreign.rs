@@ -17,6 +17,8 @@ const SOURCES: [(View, &[&str], &[&str]); 4] = [
     (View::Native, &[], &["native_inuse_space"]),
 ];
 
+const MAX_NOTES: usize = 20;
+
 /// Where in a sample's values a view lies.
 struct Columns {
     view: View,
@@ -56,7 +58,13 @@ pub fn profile(
         merged[place].rows.extend(site.rows);
     }
     merged.iter_mut().for_each(|site| add_up(&mut site.rows));
-    Ok(Profile { meta: meta(tables), frames, sites: merged })
+    // pprof keeps comments when it rewrites a profile, and heapmon's notes are among them.
+    let notes = tables.comments.iter().take(MAX_NOTES).map(|&comment| Ok(strings.get(comment)?.to_string()));
+    let mut notes = notes.collect::<Result<Vec<_>, ReadError>>()?;
+    if let more @ 1.. = tables.comments.len() - notes.len() {
+        notes.push(format!("The profile has {more} more comments."));
+    }
+    Ok(Profile { meta: Meta { notes, ..meta(tables) }, frames, sites: merged })
 }
 
 fn columns(tables: &Tables, strings: &StringsIn) -> Result<Vec<Columns>, ReadError> {

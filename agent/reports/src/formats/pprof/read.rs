@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Frame, FrameId, FrameKind, Profile};
+use heapmon_model::profile::{Frame, FrameId, FrameKind, Meta, Profile};
 use prost::Message;
 
 use super::strings::StringsIn;
@@ -37,12 +37,17 @@ pub fn read_pprof(file: &[u8]) -> Result<Profile, ReadError> {
         return foreign::profile(&tables, &strings, &frames, samples);
     }
 
-    let meta = serde_json::from_str(&tables.meta_json).map_err(ReadError::damaged)?;
-    let mut sites = Vec::new();
+    let mut meta: Meta = serde_json::from_str(&tables.meta_json).map_err(ReadError::damaged)?;
+    let (mut sites, mut has_unknown_view) = (Vec::new(), false);
     for sample in samples {
         if let (stack, Sample { site: Some(site), .. }) = sample? {
+            has_unknown_view |= extras::has_unknown_view(&site);
             sites.push(extras::decode(site, stack, &strings)?);
         }
+    }
+    if has_unknown_view {
+        meta.notes
+            .push("A later heapmon wrote this profile. Views that this one does not know are left out.".to_owned());
     }
     Ok(Profile { meta, frames, sites })
 }
