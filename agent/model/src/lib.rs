@@ -8,6 +8,7 @@ pub mod format;
 pub mod names;
 pub mod native;
 pub mod options;
+pub mod perf_data;
 pub mod profile;
 pub mod roots;
 mod stats;

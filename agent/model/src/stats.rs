@@ -59,6 +59,23 @@ pub struct Stats {
     /// Spent on the agent's thread in sweeps.
     pub sweeping_nanos: u64,
     pub stacks: StackStats,
+    /// Present if native memory has been tracked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native_losses: Option<NativeLosses>,
+}
+
+/// What native tracking has given up to stay under the memory cap.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NativeLosses {
+    /// Those that stay carry their weight.
+    pub thinned_samples: u64,
+    /// Of samples and of mappings.
+    pub shortened_stacks: u64,
+    /// Sites that held nothing, and gave up their stacks.
+    pub retired_sites: u64,
+    /// Mappings that were joined to a neighbour from the same site.
+    pub merged_mappings: u64,
 }
 
 /// How much of the program's allocation the sampler has had before it.

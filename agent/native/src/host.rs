@@ -1,8 +1,14 @@
 //! What the tracker is told about the runtime that it lives in.
 
-use std::ops::Range;
-
+use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Settings {
+    /// Whether to record call sites.
+    pub detail: bool,
+    pub interval_bytes: u32,
+}
 
 pub trait Host: Send + Sync {
     /// Called inside hooks.
@@ -14,11 +20,10 @@ pub trait Host: Send + Sync {
     /// Names a frame that [`Self::java_stack`] gave.
     fn java_frame(&self, id: FrameId) -> Frame;
 
-    /// The addresses reserved for the Java heap, if they are one range.
-    fn heap_range(&self) -> Option<Range<usize>>;
+    fn java_heap(&self) -> JavaHeap;
 
-    /// Whether a mapped file, named as in `/proc/self/maps`, backs the Java heap.
-    fn is_heap_file(&self, path: &str) -> bool;
+    /// Shares the process's resident pages out among their owners.
+    fn rss_breakdown(&self, owners: Owners) -> Option<RssBreakdown>;
 
     /// Whether a library's mappings are the runtime's own areas, which are no leak however they grow.
     fn is_runtime_library(&self, name: &str) -> bool;

@@ -3,13 +3,14 @@
 use std::ffi::CStr;
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{FrameId, NativeLosses, Profile};
 
-use crate::{Host, PatchError, Settings};
+use crate::error::PatchError;
+use crate::host::{Host, Settings};
 
 /// # Safety
 /// It asks nothing here.
-pub unsafe fn replace_import(_library: &str, _symbol: &CStr, _replacement: *const ()) -> Result<(), PatchError> {
+pub unsafe fn replace_got_entry(_library: &str, _symbol: &CStr, _replacement: *const ()) -> Result<(), PatchError> {
     Err(PatchError::Unsupported)
 }
 
@@ -41,8 +42,12 @@ impl Tracker {
         0
     }
 
-    pub fn java_frames(&self) -> Vec<heapmon_model::profile::FrameId> {
+    pub fn java_frames(&self) -> Vec<FrameId> {
         Vec::new()
+    }
+
+    pub fn losses(&self) -> NativeLosses {
+        NativeLosses::default()
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -1,11 +1,12 @@
 //! A native report as tables.
 
-use heapmon_model::native::{Area, Change, Difference, Ledger, NativeReport, Unit, Usage};
+use heapmon_model::native::{Change, Difference, NativeReport, RssBreakdown, Unit, Usage};
 use heapmon_model::units::{human_count, human_millis};
 
 use crate::report::{Align, Cell, Colour, Table, Tone};
 
 const SHOWN_SITES: usize = 20;
+const ALL_SITES: &str = "`heapmon top --view native` has all but the JVM's own mappings.\n";
 const NO_SITES: &str = "Call sites are recorded only with native=detail.\n";
 
 /// How to lay a native report out.
@@ -43,7 +44,7 @@ impl NativeText {
             let cells = [&malloc[..], &[self.bytes(reserved_bytes), self.bytes(committed_bytes)]].concat();
             (cells, &site.call, &site.category, &site.frames)
         });
-        parts.extend(self.sites(report, sites));
+        parts.extend(self.sites(report, report.live_site_count, sites));
         parts.join("\n")
     }
 
@@ -72,26 +73,37 @@ impl NativeText {
         }
         let sites =
             difference.sites.iter().map(|site| (self.change(&site.change), &site.call, &site.category, &site.frames));
-        parts.extend(self.sites(report, sites));
+        parts.extend(self.sites(report, report.changed_site_count, sites));
         parts.join("\n")
     }
 
+    /// For a process whose native memory is not tracked.
+    pub fn rss_alone(&self, rss: &RssBreakdown) -> String {
+        let heading = self.lead("Resident memory (RSS)", "From the kernel's list of mappings.", &rss.notes);
+        heading + "\n" + &self.ledger(rss, rss.millis)
+    }
+
     fn heading(&self, title: &str, report: &NativeReport) -> String {
-        let mut lines = vec![Tone::Strong.paint(title, self.colour), Tone::Faint.paint(&report.method(), self.colour)];
-        lines.extend(report.caveats().iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), self.colour)));
+        self.lead(title, &report.method(), &report.caveats())
+    }
+
+    fn lead(&self, title: &str, method: &str, notes: &[String]) -> String {
+        let mut lines = vec![Tone::Strong.paint(title, self.colour), Tone::Faint.paint(method, self.colour)];
+        lines.extend(notes.iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), self.colour)));
         lines.join("\n") + "\n"
     }
 
-    fn ledger(&self, ledger: &Ledger, now_millis: u64) -> String {
+    fn ledger(&self, ledger: &RssBreakdown, now_millis: u64) -> String {
         let place = match now_millis.saturating_sub(ledger.millis) {
             0 => "Where".to_owned(),
             age_millis => format!("Where, {} earlier", human_millis(age_millis)),
         };
         let mut table = table(&["Resident", "Share"], &place);
-        let line_of = |area: Area, name: &str| Cell::from(area.label(name));
         let rest =
             [(ledger.unexplained_bytes, "Unexplained".into()), (ledger.resident_bytes, Tone::Strong.cell("Total"))];
-        for (bytes, name) in ledger.lines.iter().map(|line| (line.bytes, line_of(line.area, &line.name))).chain(rest) {
+        for (bytes, name) in
+            ledger.lines.iter().map(|line| (line.bytes, line.area.label(&line.name).into())).chain(rest)
+        {
             let share = format!("{:.1}%", 100.0 * bytes as f64 / ledger.resident_bytes.max(1) as f64);
             table.row([self.unit.format(bytes as f64).into(), share.into(), name]);
         }
@@ -101,6 +113,7 @@ impl NativeText {
     fn sites<'a>(
         &self,
         report: &NativeReport,
+        site_count: usize,
         sites: impl Iterator<Item = (Vec<Cell>, &'a String, &'a String, &'a Vec<String>)>,
     ) -> Option<String> {
         if !self.detail || !report.detail {
@@ -111,7 +124,9 @@ impl NativeText {
             table.row(cells.into_iter().chain([Tone::Strong.cell(format!("{call} in {category}"))]));
             frames.iter().for_each(|frame| table.continuation(format!("  {frame}").into()));
         }
-        Some(table.render(self.colour))
+        let more =
+            (site_count > SHOWN_SITES).then(|| format!("These are {SHOWN_SITES} of {site_count} sites. {ALL_SITES}"));
+        Some(table.render(self.colour) + &more.unwrap_or_default())
     }
 
     fn change(&self, change: &Change) -> Vec<Cell> {
@@ -156,16 +171,16 @@ fn nothing() -> Cell {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use heapmon_model::native::{Category, LedgerLine, SiteUsage, Totals};
+    use heapmon_model::native::{Area, Category, RssLine, SiteUsage, Totals};
 
     fn totals(millis: u64, libraries: &[(&str, u64)]) -> Totals {
         let usage = |malloc_bytes| Usage { malloc_bytes, malloc_blocks: malloc_bytes >> 10, ..Usage::default() };
         let category =
             |&(name, bytes): &(&str, u64)| Category { name: name.into(), usage: usage(bytes), ..Category::default() };
-        let line = |&(name, bytes): &(&str, u64)| LedgerLine { area: Area::Malloc, name: name.into(), bytes };
+        let line = |&(name, bytes): &(&str, u64)| RssLine { area: Area::Malloc, name: name.into(), bytes };
         let lines: Vec<_> = libraries.iter().map(line).collect();
         let resident_bytes = lines.iter().map(|line| line.bytes).sum::<u64>() + 4096;
-        let ledger = Some(Ledger { millis, resident_bytes, lines, unexplained_bytes: 4096 });
+        let ledger = Some(RssBreakdown { millis, resident_bytes, lines, unexplained_bytes: 4096, notes: Vec::new() });
         Totals { millis, categories: libraries.iter().map(category).collect(), ledger, ..Totals::default() }
     }
 

@@ -1,17 +1,16 @@
 //! What the native tracker is told about this JVM.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
 use heapmon_native::Host;
+use heapmon_process::{OwnRss, ProcDir};
 use heapmon_sampling::symbols::Symbols;
 
 use crate::clock::Clock;
 use crate::jvm::stacks::StackCapture;
 
-/// How the names of the files behind a heap start: ZGC's, and that of `-XX:AllocateHeapAt`.
-const HEAP_FILES: [&str; 3] = ["memfd:java_heap", "java_heap.", "jvmheap."];
 /// The second maps the JDK's class image.
 const RUNTIME_LIBRARIES: [&str; 2] = ["libjvm.so", "libjimage.so"];
 
@@ -20,6 +19,8 @@ pub struct JvmHost {
     pub symbols: Arc<Symbols>,
     pub stacks: Arc<StackCapture>,
     pub clock: Clock,
+    /// Each tracker has its own, from when it starts.
+    pub rss: Arc<OwnRss>,
 }
 
 impl Host for JvmHost {
@@ -35,13 +36,12 @@ impl Host for JvmHost {
         self.symbols.frame(id)
     }
 
-    fn heap_range(&self) -> Option<Range<usize>> {
-        heapmon_hotspot::heap::reserved_range()
+    fn java_heap(&self) -> JavaHeap {
+        heapmon_process::java_heap(&ProcDir::own().maps().unwrap_or_default(), heapmon_hotspot::heap::reserved_range())
     }
 
-    fn is_heap_file(&self, path: &str) -> bool {
-        let name = path.rsplit_once('/').map_or("", |(_, name)| name);
-        name.ends_with(" (deleted)") && HEAP_FILES.iter().any(|start| name.starts_with(start))
+    fn rss_breakdown(&self, owners: Owners) -> Option<RssBreakdown> {
+        self.rss.breakdown(owners).ok()
     }
 
     fn is_runtime_library(&self, name: &str) -> bool {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use heapmon_model::options::{NativeLevel, Options};
-use heapmon_model::profile::{FrameId, Profile};
+use heapmon_model::profile::{FrameId, NativeLosses, Profile};
 use heapmon_native::{Settings, Tracker};
+use heapmon_process::OwnRss;
 use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
@@ -17,10 +18,11 @@ use host::JvmHost;
 
 const CLEANER_STEP: Duration = Duration::from_millis(200);
 const CLEANER_LIMIT: Duration = Duration::from_secs(2);
+const NO_PROC: &str = "The ledger and the Java heap are missing: the JVM cannot read /proc/self/smaps.";
 
 /// Every session has one, whatever its level. Any thread may call it, attached to the JVM or not.
 ///
-/// `agent_bytes` is always what all of heapmon holds, for the ledger.
+/// `agent_bytes` is always what all of heapmon holds, for the breakdown of the RSS.
 pub struct NativeTracking {
     host: JvmHost,
     cap_bytes: usize,
@@ -47,7 +49,8 @@ impl NativeTracking {
         cap_bytes: usize,
         late_start: bool,
     ) -> Self {
-        let tracking = Self { host: JvmHost { symbols, stacks, clock }, cap_bytes, state: Mutex::default() };
+        let tracking =
+            Self { host: JvmHost { symbols, stacks, clock, rss: Arc::default() }, cap_bytes, state: Mutex::default() };
         tracking.retune(options, 0);
         tracking.state.lock().is_from_the_start = !late_start;
         tracking
@@ -70,7 +73,8 @@ impl NativeTracking {
                 // The last one's tables go first, so that the two never add up to more than the cap.
                 state.tracker = None;
                 state.is_from_the_start = false;
-                state.tracker = Some(Tracker::start(Box::new(self.host.clone()), settings, self.cap_bytes));
+                let host = JvmHost { rss: Arc::new(OwnRss::from_now()), ..self.host.clone() };
+                state.tracker = Some(Tracker::start(Box::new(host), settings, self.cap_bytes));
             }
             (None, None) => {}
         }
@@ -96,6 +100,7 @@ impl NativeTracking {
             report.late_start = !*is_from_the_start;
             let reason = self.host.stacks.why_not_walking().filter(|_| report.detail);
             report.notes.extend(reason.map(|reason| format!("Native sites have no Java frames: {reason}.")));
+            report.notes.extend((report.now.millis > 0 && report.now.ledger.is_none()).then(|| NO_PROC.to_owned()));
         }
     }
 
@@ -121,6 +126,10 @@ impl NativeTracking {
                 return;
             }
         }
+    }
+
+    pub fn losses(&self) -> Option<NativeLosses> {
+        self.with_tracker(|tracker| tracker.losses())
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -21,7 +21,7 @@ pub fn listen() -> Result<(), String> {
         ["ExitOnOutOfMemoryError", "CrashOnOutOfMemoryError"].iter().any(|flag| bool_flag(flag) == Some(true))
             || text_flag("OnOutOfMemoryError").is_some_and(|command| !command.is_empty());
     // SAFETY: the replacement has the type of `write`, and ends by calling it.
-    let patch = || unsafe { heapmon_native::replace_import("libjvm.so", c"write", watched_write as *const ()) };
+    let patch = || unsafe { heapmon_native::replace_got_entry("libjvm.so", c"write", watched_write as *const ()) };
     if is_needed { OUTCOME.get_or_init(|| patch().map_err(|error| error.to_string())).clone() } else { Ok(()) }
 }
 

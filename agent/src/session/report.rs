@@ -87,6 +87,7 @@ impl Session {
             sampling_nanos: self.describer.nanos(),
             sweeping_nanos: self.sweeping_nanos.load(Relaxed),
             stacks: self.describer.stacks.stats(),
+            native_losses: self.native.losses(),
             ..stores
         }
     }

@@ -7,9 +7,10 @@ use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use heapmon_model::native::{NativeReport, Usage};
+use heapmon_model::native::{JavaHeap, NativeReport, Owners, RssBreakdown, Usage};
 use heapmon_model::profile::{Frame, FrameId, Profile};
 use heapmon_native::{Host, Settings, Tracker};
+use heapmon_process::{OwnRss, ProcDir, java_heap};
 use heapmon_sampling::symbols::TRUNCATED_FRAME;
 
 const FOLDER_VARIABLE: &str = "HEAPMON_FIXTURE_FOLDER";
@@ -20,7 +21,7 @@ pub const PAGE: i64 = 4096;
 pub static NOW_MILLIS: AtomicU64 = AtomicU64::new(0);
 pub static JAVA_STACK_PANICS: AtomicBool = AtomicBool::new(false);
 
-/// Imports belong to the whole process, so the test runs again, alone, in a child.
+/// GOT entries belong to the whole process, so the test runs again, alone, in a child.
 pub fn isolated(test: impl FnOnce()) {
     isolated_under(&[None], test);
 }
@@ -98,9 +99,13 @@ impl Fixture {
     }
 }
 
-#[derive(Default)]
 pub struct FakeJvm {
-    pub heap: Option<Range<usize>>,
+    heap: Option<Range<usize>>,
+    rss: OwnRss,
+}
+
+pub fn fake_jvm(heap: Option<Range<usize>>) -> Box<FakeJvm> {
+    Box::new(FakeJvm { heap, rss: OwnRss::from_now() })
 }
 
 impl Host for FakeJvm {
@@ -123,12 +128,12 @@ impl Host for FakeJvm {
         }
     }
 
-    fn heap_range(&self) -> Option<Range<usize>> {
-        self.heap.clone()
+    fn java_heap(&self) -> JavaHeap {
+        java_heap(&ProcDir::own().maps().unwrap(), self.heap.clone())
     }
 
-    fn is_heap_file(&self, _path: &str) -> bool {
-        false
+    fn rss_breakdown(&self, owners: Owners) -> Option<RssBreakdown> {
+        self.rss.breakdown(owners).ok()
     }
 
     fn is_runtime_library(&self, name: &str) -> bool {
@@ -141,7 +146,7 @@ pub fn start(settings: Settings) -> Tracker {
 }
 
 pub fn start_capped(settings: Settings, cap_bytes: usize) -> Tracker {
-    let tracker = Tracker::start(Box::new(FakeJvm::default()), settings, cap_bytes);
+    let tracker = Tracker::start(fake_jvm(None), settings, cap_bytes);
     assert!(tracker.is_running());
     tracker
 }

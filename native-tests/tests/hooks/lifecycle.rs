@@ -14,7 +14,7 @@ fn the_last_figures_stay_and_a_new_start_is_afresh() {
         let fixture = Fixture::of("blocks.c");
         let mut first = start(EXACT);
         let block = fixture.call("take", 100, 0);
-        let mut refused = Tracker::start(Box::new(FakeJvm::default()), EXACT, 1 << 20);
+        let mut refused = Tracker::start(fake_jvm(None), EXACT, 1 << 20);
         assert!(report(&mut refused).stop_reason.contains("another tracker"));
         drop(refused);
         fixture.call("take", 20, 0);
@@ -129,6 +129,7 @@ fn at_its_cap_the_tracker_coarsens_and_stays_unbiased() {
         let report = report(&mut tracker);
         assert!(report.interval_bytes > 0);
         assert!(report.notes[0].contains("thinned") && report.notes[1].contains("shortened"), "{:?}", report.notes);
+        assert!(tracker.losses().thinned_samples > 0 && tracker.losses().shortened_stacks > 0);
     });
 }
 
@@ -137,8 +138,8 @@ fn a_late_leak_gets_its_whole_stack_after_many_sites_have_come_and_gone() {
     isolated(|| {
         let (fixture, cap_bytes) = (Fixture::of("blocks.c"), 1 << 20);
         let mut tracker = start_capped(EXACT, cap_bytes);
-        for path in 0..2048 {
-            fixture.call("give_back", fixture.call("leak_along", path, 11), 0);
+        for path in 0..4096 {
+            fixture.call("give_back", fixture.call("leak_along", path, 12), 0);
             if path % 64 == 0 {
                 tracker.tick();
             }
@@ -150,8 +151,10 @@ fn a_late_leak_gets_its_whole_stack_after_many_sites_have_come_and_gone() {
         assert_eq!(profile.stack(leak).last().unwrap().to_string(), "app.Main.run(Main.java:7)");
         let in_fixture =
             profile.sites.iter().filter(|site| profile.frame(site.stack[0]).to_string().contains("libfixture"));
-        assert_eq!(in_fixture.map(|site| site.total(View::NativeAlloc).bytes).sum::<f64>(), 2048.0 * 100.0 + 7.0);
-        assert_eq!(profile.meta.native.unwrap().notes, [""; 0]);
+        assert_eq!(in_fixture.map(|site| site.total(View::NativeAlloc).bytes).sum::<f64>(), 4096.0 * 100.0 + 7.0);
+        let [note] = &profile.meta.native.unwrap().notes[..] else { panic!("one note") };
+        assert!(note.contains("sites that held nothing gave up their stacks"), "{note}");
+        assert!(tracker.losses().retired_sites > 0 && tracker.losses().shortened_stacks == 0);
         assert!(tracker.memory_bytes() <= cap_bytes);
     });
 }
@@ -191,7 +194,7 @@ fn where_a_pages_protection_cannot_be_learnt_nothing_is_patched() {
             sandbox().call("refuse_futex_operation", (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG).into(), 0),
             0
         );
-        let mut tracker = Tracker::start(Box::new(FakeJvm::default()), EXACT, 1 << 20);
+        let mut tracker = Tracker::start(fake_jvm(None), EXACT, 1 << 20);
         assert!(report(&mut tracker).stop_reason.contains("could not start"));
         assert_ne!(fixture.call("take", 100, 0), 0);
     });

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::atomic::Ordering::Relaxed;
 
-use heapmon_native::{PatchError, replace_import};
+use heapmon_native::{PatchError, replace_got_entry};
 
 use crate::harness::*;
 
@@ -135,13 +135,17 @@ fn one_import_can_be_replaced_and_is_then_left_alone_and_reported() {
     isolated(|| {
         let fixture = Fixture::load(&build("blocks.c", "libsealed.so", &["-Wl,-z,relro,-z,now"]), libc::RTLD_LAZY);
         // SAFETY: the fixture only returns what `malloc` gives.
-        let replace = |symbol| unsafe { replace_import(&fixture.name, symbol, answer as *const ()) };
+        let replace = |symbol| unsafe { replace_got_entry(&fixture.name, symbol, answer as *const ()) };
         assert!(matches!(replace(c"fsync"), Err(PatchError::NotImported { .. })));
         assert_eq!(replace(c"malloc"), Ok(()));
+        let inside_libc = (libc::malloc as *const ()).wrapping_byte_add(1);
+        let without_plt = Fixture::load(&build("blocks.c", "libnoplt.so", &["-fno-plt"]), libc::RTLD_LAZY);
+        // SAFETY: nothing in this library is called.
+        unsafe { replace_got_entry(&without_plt.name, c"malloc", inside_libc).unwrap() };
 
         let mut tracker = start(EXACT);
         assert_eq!(fixture.call("take", 1, 0), 42);
-        assert!(report(&mut tracker).notes[0].contains("libsealed.so"));
+        assert!(report(&mut tracker).notes[0].contains("libnoplt.so, libsealed.so"));
     });
 }
 
@@ -152,7 +156,7 @@ fn a_hook_that_the_loader_writes_over_is_soon_put_back() {
         let mut tracker = start(EXACT);
         tracker.tick();
         // SAFETY: this is what the loader would write.
-        unsafe { replace_import(&fixture.name, c"malloc", libc::malloc as *const ()).unwrap() };
+        unsafe { replace_got_entry(&fixture.name, c"malloc", libc::malloc as *const ()).unwrap() };
         fixture.call("take", 1, 0);
 
         NOW_MILLIS.store(200, Relaxed);

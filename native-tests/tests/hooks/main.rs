@@ -2,7 +2,7 @@
 
 mod blocks;
 mod harness;
-mod ledger;
 mod lifecycle;
 mod loading;
 mod mappings;
+mod rss;

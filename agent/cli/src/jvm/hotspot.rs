@@ -16,7 +16,7 @@ pub struct Jvm {
     /// The path from which it has loaded heapmon's library, as it sees it.
     pub agent_library: Option<String>,
     libjvm: String,
-    counters: Counters,
+    pub counters: Counters,
 }
 
 /// Every HotSpot JVM that the user may look into, by pid.

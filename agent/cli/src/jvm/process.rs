@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use heapmon_process::ProcDir;
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
 use rustix::param::clock_ticks_per_second;
 use rustix::process::{Gid, Uid, geteuid};
@@ -83,8 +84,9 @@ impl Process {
 
     /// The paths of the files that it has mapped, as it sees them.
     pub fn mapped_files(&self) -> io::Result<Vec<String>> {
-        let maps = self.read("maps")?;
-        let paths = maps.lines().filter_map(|line| Some(line[line.find('/')?..].trim_end_matches(" (deleted)")));
+        let maps = self.inspect(|| ProcDir::of(self.pid).maps())?;
+        let paths =
+            maps.iter().filter(|mapping| mapping.is_file()).map(|file| file.path.trim_end_matches(" (deleted)"));
         let mut paths: Vec<String> = paths.map(str::to_owned).collect();
         paths.dedup();
         Ok(paths)
@@ -147,7 +149,7 @@ impl Process {
     }
 
     /// Root in a container usually lacks SYS_PTRACE, and can then look into a process only as its user.
-    fn inspect<T: Send>(&self, look: impl Fn() -> io::Result<T> + Sync) -> io::Result<T> {
+    pub fn inspect<T: Send>(&self, look: impl Fn() -> io::Result<T> + Sync) -> io::Result<T> {
         match look() {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => self.as_owner(&look),
             other => other,

@@ -1,30 +1,32 @@
 //! `heapmon native`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use heapmon_model::channel::Request;
-use heapmon_model::native::Unit;
+use heapmon_model::native::{Area, Owners, RssBreakdown, Unit};
+use heapmon_model::profile::State;
+use heapmon_process::{ProcDir, heap_range_of_size, java_heap, rss_breakdown};
 use heapmon_reports::native_text::NativeText;
 
-use crate::jvm::Agent;
+use crate::jvm::{Agent, Jvm, Process};
 use crate::output::{Output, json, remark};
 use crate::source;
 
-const BASELINE_TIMEOUT: Duration = Duration::from_secs(60);
+const UNTRACKED: &str = "Unexplained holds metaspace, GC tables, large malloc blocks and other anonymous mappings";
 
 /// Show the memory outside the Java heap, and where the resident size went
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  heapmon native 4242                   Where the resident size (RSS) is, in any JVM
   heapmon attach 4242 --native detail   Start tracking
-  heapmon native 4242                   By library, and the ledger of the resident size
+  heapmon native 4242                   The same, and malloc and mmap by library
   heapmon native 4242 --baseline        Remember this moment...
   heapmon native 4242 --diff --detail   ...and see which sites have grown since
   heapmon top 4242 --view native        By line of Java code")]
 pub struct Args {
-    /// The pid of a JVM that has the agent, or a saved profile
+    /// The pid of a JVM, or a saved profile
     source: PathBuf,
     /// Have the JVM remember its figures, for --diff
     #[arg(long, conflicts_with_all = ["diff", "detail", "unit", "json", "output"])]
@@ -47,16 +49,27 @@ pub fn run(args: Args) -> Result<()> {
     if args.baseline {
         let pid =
             pid.context("--baseline needs a running JVM; to compare two files, use `heapmon diff --view native`")?;
-        Agent::of(pid)?.ask(&Request::NativeBaseline, BASELINE_TIMEOUT)?;
+        Agent::of(pid)?.ask(&Request::NativeBaseline, Agent::TIMEOUT)?;
         remark(&format!("The baseline is set. See what changes with `heapmon native {pid} --diff`."));
         return Ok(());
     }
 
-    let report = source::load(&args.source, false)?.meta.native.with_context(|| match pid {
-        Some(pid) => format!("{pid} is not tracking native memory; start with `heapmon set {pid} --native detail`"),
-        None => "this profile has no native report; record one with the option native=detail".to_owned(),
-    })?;
     let text = |colour| NativeText { detail: args.detail, unit: args.unit.unwrap_or_default(), colour };
+    let has_profile = |agent: Agent| -> Result<bool> {
+        Ok(agent.is_listening()? && agent.command(&Request::Stats)?.state != State::Paused)
+    };
+    let has_profile = pid.map_or(Ok(true), |pid| has_profile(Agent::of(pid)?))?;
+    let Some(report) = has_profile.then(|| source::load(&args.source, false)).transpose()?.and_then(|p| p.meta.native)
+    else {
+        let pid = pid.context("this profile has no native report; record one with the option native=detail")?;
+        let (jvm, verb) = (Jvm::of(Process::of(pid)?)?, if has_profile { "set" } else { "attach" });
+        let advice = format!("{pid} is not tracking native memory; start with `heapmon {verb} {pid} --native detail`");
+        ensure!(!args.diff && !args.detail, advice);
+        let mut rss = rss_from_outside(&jvm).map_err(|error| jvm.process.inspection_error(error))?;
+        rss.notes.push(format!("JVM {advice}."));
+        let figures = serde_json::json!({ "tracked": false, "now": { "ledger": rss } });
+        return args.output.report(|colour| text(colour).rss_alone(&rss), json(&figures));
+    };
     if !args.diff {
         return args.output.report(|colour| text(colour).report(&report), json(&report));
     }
@@ -65,4 +78,19 @@ pub fn run(args: Args) -> Result<()> {
         None => "this profile has no baseline; to compare two files, use `heapmon diff --view native`".to_owned(),
     })?;
     args.output.report(|colour| text(colour).difference(&report, &difference), json(&difference))
+}
+
+/// It only reads /proc: the JVM is not contacted.
+fn rss_from_outside(jvm: &Jvm) -> std::io::Result<RssBreakdown> {
+    let process = ProcDir::of(jvm.process.pid);
+    jvm.process.inspect(|| {
+        let (mappings, mut owners) = (process.maps()?, Owners::default());
+        let reserved = jvm.counters.max_heap_bytes().and_then(|bytes| heap_range_of_size(&mappings, bytes));
+        let heap = java_heap(&mappings, reserved);
+        owners.claim(Area::JavaHeap, "", heap.ranges.iter());
+        let mut rss = rss_breakdown(&process, owners)?;
+        let heap_too = if heap.usage.reserved_bytes == 0 { ", and the Java heap, which was not found" } else { "" };
+        rss.notes.push(format!("{UNTRACKED}{heap_too}."));
+        Ok(rss)
+    })
 }

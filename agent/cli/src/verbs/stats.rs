@@ -89,6 +89,13 @@ fn text(stats: &Stats, colour: Colour) -> String {
         for (count, loss) in rare_losses.iter().filter(|(count, _)| name == "Losses" && *count > 0) {
             table.continuation(format!("{count} {loss}").into());
         }
+        if let Some(native) = stats.native_losses.filter(|_| name == "Losses") {
+            let losses = format!(
+                "{} thinned out, {} with a shortened stack, {} idle sites retired, {} mappings joined",
+                native.thinned_samples, native.shortened_stacks, native.retired_sites, native.merged_mappings
+            );
+            table.row([Tone::Strong.cell("Native losses"), losses.into()]);
+        }
     }
     for (cause, count) in &stats.stacks.fallbacks {
         table.continuation(format!("{count} left to JVMTI: {cause}").into());

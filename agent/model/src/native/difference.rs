@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Area, Ledger, NativeReport, Totals, Usage};
+use super::report::{NativeReport, Totals};
+use super::rss::{Area, RssBreakdown};
+use super::usage::{Change, Usage, minus};
 
 /// Everything here is now minus then, largest change first, with what has not changed left out.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -14,18 +16,8 @@ pub struct Difference {
     pub notes: Vec<String>,
     pub total: Change,
     pub categories: Vec<CategoryChange>,
-    pub ledger: Option<LedgerChange>,
+    pub ledger: Option<RssChange>,
     pub sites: Vec<SiteChange>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Change {
-    pub malloc_bytes: i64,
-    /// Half the width of the 95% interval of `malloc_bytes`.
-    pub malloc_margin_bytes: u64,
-    pub malloc_blocks: i64,
-    pub reserved_bytes: i64,
-    pub committed_bytes: i64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -46,7 +38,7 @@ pub struct SiteChange {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct LedgerChange {
+pub struct RssChange {
     pub resident_bytes: i64,
     pub lines: Vec<LineChange>,
     pub unexplained_bytes: i64,
@@ -72,7 +64,7 @@ impl NativeReport {
             notes: self.caveats(),
             total: Change::between(&then.usage(), &now.usage()),
             categories: ranked(categories).map(|(name, change)| CategoryChange { name: name.into(), change }).collect(),
-            ledger: then.ledger.as_ref().zip(now.ledger.as_ref()).map(|(then, now)| LedgerChange::between(then, now)),
+            ledger: then.ledger.as_ref().zip(now.ledger.as_ref()).map(|(then, now)| RssChange::between(then, now)),
             sites: ranked(sites)
                 .map(|(site, change)| {
                     let (category, call, frames) = (site.category.clone(), site.call.clone(), site.frames.clone());
@@ -83,20 +75,8 @@ impl NativeReport {
     }
 }
 
-impl Change {
-    pub(super) fn between(then: &Usage, now: &Usage) -> Self {
-        Self {
-            malloc_bytes: minus(now.malloc_bytes, then.malloc_bytes),
-            malloc_margin_bytes: now.malloc_change_margin_bytes() as u64,
-            malloc_blocks: minus(now.malloc_blocks, then.malloc_blocks),
-            reserved_bytes: minus(now.reserved_bytes, then.reserved_bytes),
-            committed_bytes: minus(now.committed_bytes, then.committed_bytes),
-        }
-    }
-}
-
-impl LedgerChange {
-    fn between(then: &Ledger, now: &Ledger) -> Self {
+impl RssChange {
+    fn between(then: &RssBreakdown, now: &RssBreakdown) -> Self {
         let mut sides = BTreeMap::<_, [u64; 2]>::new();
         for (side, ledger) in [then, now].into_iter().enumerate() {
             ledger.lines.iter().for_each(|line| sides.entry((line.area, &line.name)).or_default()[side] = line.bytes);
@@ -118,8 +98,4 @@ fn ranked<T>(items: impl Iterator<Item = (T, Usage, Usage)>) -> impl Iterator<It
     let mut changed: Vec<_> = items.filter(|(_, now, then)| now.distance(then) > (0, 0)).collect();
     changed.sort_by_key(|(_, now, then)| Reverse(now.distance(then)));
     changed.into_iter().map(|(item, now, then)| (item, Change::between(&then, &now)))
-}
-
-fn minus(now: u64, then: u64) -> i64 {
-    now.wrapping_sub(then) as i64
 }

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Change, Usage};
+use super::usage::{Change, Usage};
 
 /// `bytes` is malloc and committed bytes together: a site has only one of them.
 #[derive(Serialize)]

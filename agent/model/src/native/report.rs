@@ -2,13 +2,10 @@
 //!
 //! They are saved as JSON inside pprof files: add fields freely, but never rename one or change its meaning.
 
-use std::iter::Sum;
-use std::ops::AddAssign;
-
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
-use crate::estimate::Estimate;
+use super::rss::RssBreakdown;
+use super::usage::Usage;
 use crate::units::human_bytes;
 
 /// The category that is read from the kernel's list of mappings.
@@ -34,6 +31,9 @@ pub struct NativeReport {
     pub baseline: Option<Totals>,
     /// The largest sites, and those that have changed most since the baseline.
     pub sites: Vec<SiteUsage>,
+    /// How many sites hold memory, and how many have changed since the baseline, listed or not.
+    pub live_site_count: usize,
+    pub changed_site_count: usize,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ pub struct Totals {
     /// Largest first.
     pub categories: Vec<Category>,
     pub malloc_peak_bytes: u64,
-    pub ledger: Option<Ledger>,
+    pub ledger: Option<RssBreakdown>,
 }
 
 /// The library that made the calls, or the Java heap.
@@ -55,20 +55,6 @@ pub struct Category {
     pub usage: Usage,
     pub malloc_peak_bytes: u64,
     pub malloc_peak_blocks: u64,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub malloc_bytes: u64,
-    pub malloc_blocks: u64,
-    /// Of `malloc_bytes`. Zero means exact.
-    pub malloc_variance: f64,
-    /// Of the change in `malloc_bytes` since the baseline, to which blocks that were live all along add nothing.
-    pub malloc_change_variance: f64,
-    /// It includes what is committed.
-    pub reserved_bytes: u64,
-    pub committed_bytes: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -91,7 +77,13 @@ impl NativeReport {
         let stopped = format!("Native tracking has stopped: {}. These are its last figures.", self.stop_reason);
         let stopped_early = !["", crate::stats::JVM_EXITED].contains(&&*self.stop_reason);
         let late = self.late_start.then(|| LATE_START.to_owned());
-        stopped_early.then_some(stopped).into_iter().chain(late).chain(self.notes.iter().cloned()).collect()
+        let on_rss = self.now.ledger.iter().flat_map(|ledger| &ledger.notes);
+        stopped_early
+            .then_some(stopped)
+            .into_iter()
+            .chain(late)
+            .chain(self.notes.iter().chain(on_rss).cloned())
+            .collect()
     }
 
     /// A sentence on how the figures were found.
@@ -114,51 +106,5 @@ impl Totals {
 
     pub fn usage(&self) -> Usage {
         self.categories.iter().map(|category| category.usage).sum()
-    }
-}
-
-impl Usage {
-    pub(super) fn malloc_estimate(&self) -> Estimate {
-        Estimate { bytes: self.malloc_bytes as f64, variance: self.malloc_variance, ..Estimate::default() }
-    }
-
-    /// Half the width of the 95% interval of `malloc_bytes`.
-    pub fn malloc_margin_bytes(&self) -> f64 {
-        self.malloc_estimate().bytes_margin()
-    }
-
-    /// Half the width of the 95% interval of the change since the baseline.
-    pub fn malloc_change_margin_bytes(&self) -> f64 {
-        1.96 * self.malloc_change_variance.max(0.0).sqrt()
-    }
-
-    /// How far this is from `other`, for ranking: memory in use first, then address space.
-    pub fn distance(&self, other: &Self) -> (u64, u64) {
-        let in_use = self.malloc_bytes.abs_diff(other.malloc_bytes);
-        let committed = self.committed_bytes.abs_diff(other.committed_bytes);
-        (in_use.saturating_add(committed), self.reserved_bytes.abs_diff(other.reserved_bytes))
-    }
-
-    pub fn size(&self) -> (u64, u64) {
-        self.distance(&Self::default())
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.malloc_bytes = self.malloc_bytes.saturating_add(other.malloc_bytes);
-        self.malloc_blocks = self.malloc_blocks.saturating_add(other.malloc_blocks);
-        self.malloc_variance += other.malloc_variance;
-        self.malloc_change_variance += other.malloc_change_variance;
-        self.reserved_bytes = self.reserved_bytes.saturating_add(other.reserved_bytes);
-        self.committed_bytes = self.committed_bytes.saturating_add(other.committed_bytes);
-    }
-}
-
-impl Sum for Usage {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        let mut total = Self::default();
-        parts.for_each(|part| total += part);
-        total
     }
 }

@@ -9,7 +9,7 @@ mod user_frame;
 mod view;
 
 pub use crate::estimate::Estimate;
-pub use crate::stats::{Coverage, JVM_EXITED, StackStats, State, Stats};
+pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, Stats};
 pub use frame::{Frame, FrameId, FrameKind};
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint};

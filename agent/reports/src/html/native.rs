@@ -1,6 +1,6 @@
 //! The section on native memory: the ledger of the resident size, and the totals of each category.
 
-use heapmon_model::native::{Category, Ledger, NativeReport};
+use heapmon_model::native::{Category, NativeReport, RssBreakdown};
 use heapmon_model::units::{human_bytes, human_count, human_millis};
 use serde::Serialize;
 
@@ -10,11 +10,11 @@ pub struct NativeData {
     headings: [&'static str; 7],
     /// The last is the total.
     categories: Vec<[String; 7]>,
-    ledger: Option<LedgerData>,
+    ledger: Option<RssData>,
 }
 
 #[derive(Serialize)]
-struct LedgerData {
+struct RssData {
     title: String,
     areas: Vec<AreaData>,
     unexplained: u64,
@@ -42,7 +42,7 @@ impl NativeData {
             summary: format!("Tracked for {span}. {}", report.method()),
             headings: ["Category", "Malloc", "Error", "Blocks", "Peak", "Reserved", "Committed"],
             categories: now.categories.iter().chain([&total]).map(cells).collect(),
-            ledger: now.ledger.as_ref().map(|ledger| LedgerData::of(ledger, now.millis)),
+            ledger: now.ledger.as_ref().map(|ledger| RssData::of(ledger, now.millis)),
         }
     }
 }
@@ -62,8 +62,8 @@ fn cells(category: &Category) -> [String; 7] {
     ]
 }
 
-impl LedgerData {
-    fn of(ledger: &Ledger, now_millis: u64) -> Self {
+impl RssData {
+    fn of(ledger: &RssBreakdown, now_millis: u64) -> Self {
         let age = match now_millis.saturating_sub(ledger.millis) {
             0 => String::new(),
             millis => format!(", {} earlier", human_millis(millis)),

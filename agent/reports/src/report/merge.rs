@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{JVM_EXITED, Meta, Profile, Row, Site, StackStats, State, Stats, View};
+use heapmon_model::profile::{JVM_EXITED, Meta, NativeLosses, Profile, Row, Site, StackStats, State, Stats, View};
 
 use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
 
@@ -145,6 +145,12 @@ fn stats(metas: &[Meta], sites: usize) -> Stats {
         memory_cap_bytes: sum(|stats| stats.memory_cap_bytes),
         sampling_nanos: sum(|stats| stats.sampling_nanos),
         sweeping_nanos: sum(|stats| stats.sweeping_nanos),
+        native_losses: all().filter_map(|stats| stats.native_losses).reduce(|a, b| NativeLosses {
+            thinned_samples: a.thinned_samples.saturating_add(b.thinned_samples),
+            shortened_stacks: a.shortened_stacks.saturating_add(b.shortened_stacks),
+            retired_sites: a.retired_sites.saturating_add(b.retired_sites),
+            merged_mappings: a.merged_mappings.saturating_add(b.merged_mappings),
+        }),
         stacks: StackStats {
             path: Vec::from_iter(paths).join(" and "),
             walked: sum(|stats| stats.stacks.walked),

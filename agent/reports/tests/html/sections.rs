@@ -1,6 +1,6 @@
 //! The overview, and the sections on leaks and native memory.
 
-use heapmon_model::native::{Area, Category, Ledger, LedgerLine, NativeReport, Totals, Usage};
+use heapmon_model::native::{Area, Category, NativeReport, RssBreakdown, RssLine, Totals, Usage};
 use heapmon_model::profile::{Profile, Survivor, View};
 use heapmon_reports::html::render;
 
@@ -34,10 +34,11 @@ fn a_narrow_window_needs_no_sideways_scrolling() {
 }
 
 fn with_native(mut profile: Profile) -> Profile {
-    let line = |area, name: &str, mib| LedgerLine { area, name: name.to_owned(), bytes: mib * MIB };
+    let line = |area, name: &str, mib| RssLine { area, name: name.to_owned(), bytes: mib * MIB };
     let lines =
         vec![line(Area::JavaHeap, "", 120), line(Area::Malloc, "<b>libz.so", 50), line(Area::Malloc, "libjvm.so", 20)];
-    let ledger = Ledger { resident_bytes: 200 * MIB, lines, unexplained_bytes: 10 * MIB, ..Ledger::default() };
+    let ledger =
+        RssBreakdown { resident_bytes: 200 * MIB, lines, unexplained_bytes: 10 * MIB, ..RssBreakdown::default() };
     let usage = Usage { malloc_bytes: 50 * MIB, malloc_blocks: 800, ..Usage::default() };
     let categories = vec![Category { name: "<b>libz.so".to_owned(), usage, ..Category::default() }];
     let now = Totals { categories, ledger: Some(ledger), ..Totals::default() };

@@ -68,7 +68,7 @@ class RefusalTest {
             jvm.signal("CONT");
 
             Holders.assertAttaches(jvm);
-            assertRefused(Heapmon.command("native", pid), "not tracking native memory", "--native detail");
+            assertRefused(Heapmon.command("native", pid, "--detail"), "not tracking native memory", "--native detail");
             jvm.finish().succeeded();
             assertRefused(Heapmon.command("top", pid), "no process " + pid, "heapmon ps");
         }

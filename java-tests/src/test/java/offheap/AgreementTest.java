@@ -52,6 +52,10 @@ class AgreementTest {
         }
     }
 
+    static long kernelsRss(Running running) throws IOException {
+        return Long.parseLong(first(RSS, Files.readString(Path.of("/proc/" + running.pid() + "/smaps_rollup"))).group(1)) << 10;
+    }
+
     static Stream<Arguments> lateCollectors() {
         return Build.LONG ? collectors() : Stream.of(Arguments.of(Jdk.all().get(0), Collector.G1), Arguments.of(Jdk.newest(), Collector.ZGC));
     }
@@ -76,8 +80,7 @@ class AgreementTest {
             running.awaitLine("WAITING");
             NativeReport report = new NativeReport(running.pid());
             report.assertLedgerExplains();
-            String kernels = Files.readString(Path.of("/proc/" + running.pid() + "/smaps_rollup"));
-            assertThat(report.resident()).isCloseTo(Long.parseLong(first(RSS, kernels).group(1)) << 10, withinPercentage(20));
+            assertThat(report.resident()).isCloseTo(kernelsRss(running), withinPercentage(20));
             for (String area : List.of("java-heap", "jvm", "thread-stacks", "malloc", "mapped-files", "heapmon")) {
                 assertThat(report.resident(area, "")).as(area).isPositive();
             }

@@ -64,7 +64,7 @@ class ControlTest {
         // With no compilers, whose arenas would hide a buffer too many.
         try (Running jvm = Jvm.on(Jdk.newest()).agent("").flags("-Xint").scenario(ControlTest.class, "stepAtEachLine").start()) {
             jvm.awaitLine("READY");
-            assertThat(refusal("native", jvm.pid())).contains("heapmon set " + jvm.pid() + " --native detail");
+            assertThat(Heapmon.text("native", jvm.pid())).contains("Java heap", "heapmon set " + jvm.pid() + " --native detail");
             Heapmon.text("set", jvm.pid(), "--native", "summary", "--native-interval", "0");
             step(jvm);
             assertThat(Heapmon.text("native", jvm.pid(), "--detail")).contains("only with native=detail", "began after");

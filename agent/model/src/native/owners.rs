@@ -1,0 +1,45 @@
+//! What is known of who owns a process's addresses, from which its RSS is broken down.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::range_set::RangeSet;
+use super::rss::Area;
+use super::usage::Usage;
+
+/// An area, and the name of a part of it or nothing.
+pub type Owner = (Area, String);
+
+#[derive(Debug, Default)]
+pub struct Owners {
+    pub millis: u64,
+    pub ranges: BTreeMap<Owner, Vec<Range<usize>>>,
+    /// By address.
+    pub blocks: Vec<SampledBlock>,
+    /// Who is charged for the blocks of each library.
+    pub libraries: BTreeMap<u16, Owner>,
+    /// What heapmon itself has from the allocator.
+    pub agent_bytes: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct SampledBlock {
+    pub range: Range<usize>,
+    pub weight: f64,
+    pub library: u16,
+}
+
+#[derive(Debug, Default)]
+pub struct JavaHeap {
+    pub ranges: RangeSet,
+    pub usage: Usage,
+}
+
+impl Owners {
+    /// A part of [`Area::MappedFiles`].
+    pub const LIBRARIES: &str = "libraries";
+
+    pub fn claim(&mut self, area: Area, name: &str, ranges: impl IntoIterator<Item = Range<usize>>) {
+        self.ranges.entry((area, name.to_owned())).or_default().extend(ranges);
+    }
+}

@@ -1,0 +1,9 @@
+//! From the tables to plain values: first a snapshot, then names.
+
+mod named;
+mod snapshot;
+mod symbolizer;
+
+pub use named::NamedSites;
+pub use snapshot::TableSnapshot;
+pub use symbolizer::Symbolizer;

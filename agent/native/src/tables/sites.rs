@@ -1,0 +1,235 @@
+//! Call sites: who asked for memory, and from where.
+
+use std::borrow::Borrow;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use foldhash::HashSet;
+use foldhash::fast::FixedState;
+use heapmon_model::native::Usage;
+use heapmon_model::profile::{Estimate, FrameId, HistoryPoint};
+
+use super::budget::{Budget, Limit};
+use crate::libraries::LibraryId;
+use crate::lock::locked;
+use crate::unwind::CodeAddress;
+
+const SHARDS: usize = 16;
+/// Of each kind, once room is short.
+const SHORT_STACK_FRAMES: usize = 6;
+const MIN_HISTORY_POINTS: usize = 4;
+pub const MAX_HISTORY_POINTS: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Call {
+    Malloc,
+    New,
+    Mmap,
+    MmapFile,
+}
+
+impl Call {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Malloc => "malloc",
+            Self::New => "new",
+            Self::Mmap => "mmap",
+            Self::MmapFile => "mmap file",
+        }
+    }
+
+    pub fn is_mapping(self) -> bool {
+        matches!(self, Self::Mmap | Self::MmapFile)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteKey {
+    pub library: LibraryId,
+    pub call: Call,
+    /// Innermost first. Both are empty at the summary level.
+    pub native: Vec<CodeAddress>,
+    pub java: Vec<FrameId>,
+    /// Frames were left out to stay under the memory cap.
+    pub is_cut: bool,
+}
+
+impl SiteKey {
+    pub fn bare(library: LibraryId, call: Call) -> Self {
+        Self { library, call, native: Vec::new(), java: Vec::new(), is_cut: false }
+    }
+
+    fn has_stack(&self) -> bool {
+        !(self.native.is_empty() && self.java.is_empty())
+    }
+
+    fn cut(mut self, frames: usize) -> Self {
+        self.is_cut |= self.native.len().max(self.java.len()) > frames;
+        self.native.truncate(frames);
+        self.java.truncate(frames);
+        self
+    }
+
+    fn site_bytes(&self) -> usize {
+        size_of::<Site>() + 96 + size_of_val(&*self.native) + size_of_val(&*self.java)
+    }
+}
+
+#[derive(Debug)]
+pub struct Site {
+    pub key: SiteKey,
+    /// Estimated for blocks; committed for mappings.
+    pub live_bytes: AtomicI64,
+    pub record: Mutex<Record>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Record {
+    pub allocated: Estimate,
+    pub history: Vec<HistoryPoint>,
+    pub baseline: Usage,
+}
+
+impl Site {
+    pub fn new(key: SiteKey) -> Arc<Self> {
+        Arc::new(Self { key, live_bytes: AtomicI64::new(0), record: Mutex::default() })
+    }
+}
+
+struct ByKey(Arc<Site>);
+
+impl Borrow<SiteKey> for ByKey {
+    fn borrow(&self) -> &SiteKey {
+        &self.0.key
+    }
+}
+
+impl Hash for ByKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.key.hash(state);
+    }
+}
+
+impl PartialEq for ByKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.key == other.0.key
+    }
+}
+
+impl Eq for ByKey {}
+
+pub struct Sites {
+    shards: [Mutex<HashSet<ByKey>>; SHARDS],
+    budget: Arc<Budget>,
+    /// Whether, since the last retiring, a new site has found room short.
+    is_crowded: AtomicBool,
+}
+
+impl Sites {
+    pub fn new(budget: Arc<Budget>) -> Self {
+        Self { shards: Default::default(), budget, is_crowded: AtomicBool::new(false) }
+    }
+
+    pub fn intern(&self, key: SiteKey) -> Arc<Site> {
+        let site = self.find_or_add(key, Limit::Detail).unwrap_or_else(|key| {
+            let short = self.find_or_add(key.cut(SHORT_STACK_FRAMES), Limit::ShortStacks);
+            short.unwrap_or_else(|key| self.without_stack(key))
+        });
+        if site.key.is_cut {
+            self.budget.shortened_stacks.fetch_add(1, Relaxed);
+        }
+        site
+    }
+
+    pub fn all(&self) -> Vec<Arc<Site>> {
+        let copy = |shard| locked::<HashSet<ByKey>>(shard).iter().map(|site| site.0.clone()).collect::<Vec<_>>();
+        self.shards.iter().flat_map(copy).collect()
+    }
+
+    /// Gives up the stacks of the smallest sites that hold nothing, so that a leak which begins late still gets its own.
+    /// What they allocated stays in the totals.
+    pub fn retire_idle(&self) {
+        if !self.is_crowded.swap(false, Relaxed) {
+            return;
+        }
+        let mut sites = self.all();
+        sites.sort_by_cached_key(|site| locked(&site.record).allocated.bytes as u64);
+        for site in sites {
+            if self.budget.allows(0, Limit::IdleSites) {
+                return;
+            }
+            if let Some(Site { key, record, .. }) = self.remove_if_idle(site) {
+                let record = locked(&record);
+                self.budget.refund(key.site_bytes() + record.history.capacity() * size_of::<HistoryPoint>());
+                self.budget.retired_sites.fetch_add(1, Relaxed);
+                locked(&self.without_stack(key).record).allocated += record.allocated;
+            }
+        }
+    }
+
+    /// Adds a point to the history of each site whose live bytes have changed.
+    pub fn record_history(&self, millis: u64) {
+        for site in self.all() {
+            let bytes = site.live_bytes.load(Relaxed).max(0) as u64;
+            let history = &mut locked(&site.record).history;
+            if history.last().map_or(0, |point| point.bytes) != bytes {
+                self.make_room(history, millis);
+                history.push(HistoryPoint { millis, bytes });
+            }
+        }
+    }
+
+    fn shard(&self, key: &SiteKey) -> MutexGuard<'_, HashSet<ByKey>> {
+        locked(&self.shards[FixedState::default().hash_one(key) as usize % SHARDS])
+    }
+
+    fn without_stack(&self, key: SiteKey) -> Arc<Site> {
+        self.find_or_add(key.cut(0), Limit::ShortStacks).unwrap_or_else(Site::new)
+    }
+
+    fn remove_if_idle(&self, site: Arc<Site>) -> Option<Site> {
+        let is_in_baseline = locked(&site.record).baseline != Usage::default();
+        let mut shard = self.shard(&site.key);
+        // Each block and piece has a reference. With none but the shard's and this one, nobody can get another.
+        let is_idle = site.key.has_stack() && !is_in_baseline && Arc::strong_count(&site) == 2;
+        (is_idle && shard.remove(&site.key)).then(|| Arc::into_inner(site)).flatten()
+    }
+
+    /// A site with no stack is never refused: a library has only a few.
+    fn find_or_add(&self, mut key: SiteKey, limit: Limit) -> Result<Arc<Site>, SiteKey> {
+        let mut shard = self.shard(&key);
+        if let Some(site) = shard.get(&key) {
+            return Ok(site.0.clone());
+        }
+        self.is_crowded.fetch_or(!self.budget.allows(key.site_bytes(), Limit::Tables), Relaxed);
+        if key.has_stack() && !self.budget.allows(key.site_bytes(), limit) {
+            return Err(key);
+        }
+        self.budget.charge(key.site_bytes());
+        key.native.shrink_to_fit();
+        key.java.shrink_to_fit();
+        let site = Site::new(key);
+        shard.insert(ByKey(site.clone()));
+        Ok(site)
+    }
+
+    fn make_room(&self, history: &mut Vec<HistoryPoint>, now_millis: u64) {
+        let points = history.len();
+        if points < history.capacity() {
+            return;
+        }
+        let may_grow = points < MAX_HISTORY_POINTS && self.budget.allows(size_of_val(&**history), Limit::Tables);
+        if may_grow || points == 0 {
+            history.reserve_exact(points.max(MIN_HISTORY_POINTS));
+            self.budget.charge((history.capacity() - points) * size_of::<HistoryPoint>());
+        } else {
+            // Keeps the last point of each stretch of time, as that is the value which then held.
+            let stretch_millis = (now_millis - history[0].millis) / (points as u64 / 2) + 1;
+            history.reverse();
+            history.dedup_by_key(|point| point.millis / stretch_millis);
+            history.reverse();
+        }
+    }
+}

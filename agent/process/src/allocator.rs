@@ -1,0 +1,80 @@
+//! What this process's allocator says of itself.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::transmute;
+use std::ptr::null_mut;
+
+/// The allocator's own account. It counts address space, not all of which is resident.
+#[derive(Debug, Clone, Copy)]
+pub struct AllocatorStats {
+    pub in_use_bytes: u64,
+    pub free_bytes: u64,
+    /// What glibc has mapped outside its arenas, for large blocks. `None` for other allocators.
+    pub glibc_mapped_bytes: Option<u64>,
+}
+
+impl AllocatorStats {
+    pub fn ask() -> Option<Self> {
+        Self::jemalloc().or_else(Self::tcmalloc).or_else(Self::glibc)
+    }
+
+    fn jemalloc() -> Option<Self> {
+        type Control = unsafe extern "C" fn(*const c_char, *mut u64, *mut usize, *mut u64, usize) -> c_int;
+        // SAFETY: that is jemalloc's signature.
+        let control = unsafe { transmute::<*mut c_void, Control>(allocator_function(c"mallctl")?) };
+        let read = |name: &CStr| {
+            let (mut value, mut size) = (0, size_of::<u64>());
+            // SAFETY: each of these statistics is one word.
+            (unsafe { control(name.as_ptr(), &raw mut value, &raw mut size, null_mut(), 0) } == 0).then_some(value)
+        };
+        // SAFETY: writing a word to `epoch` refreshes the statistics.
+        unsafe { control(c"epoch".as_ptr(), null_mut(), null_mut(), &mut 1, size_of::<u64>()) };
+        let in_use_bytes = read(c"stats.allocated")?;
+        Some(Self {
+            in_use_bytes,
+            free_bytes: read(c"stats.resident")?.saturating_sub(in_use_bytes),
+            glibc_mapped_bytes: None,
+        })
+    }
+
+    fn tcmalloc() -> Option<Self> {
+        type Property = unsafe extern "C" fn(*const c_char, *mut u64) -> c_int;
+        let function = allocator_function(c"MallocExtension_GetNumericProperty")?;
+        let read = |name: &CStr| {
+            let mut value = 0;
+            // SAFETY: that is tcmalloc's signature, and it writes one word.
+            (unsafe { transmute::<*mut c_void, Property>(function)(name.as_ptr(), &raw mut value) } != 0)
+                .then_some(value)
+        };
+        let in_use_bytes = read(c"generic.current_allocated_bytes")?;
+        let free_bytes = read(c"generic.total_physical_bytes")?.saturating_sub(in_use_bytes);
+        Some(Self { in_use_bytes, free_bytes, glibc_mapped_bytes: None })
+    }
+
+    /// Looked up by name, as glibc has it only from 2.33.
+    fn glibc() -> Option<Self> {
+        let function = allocator_function(c"mallinfo2")?;
+        // SAFETY: that is glibc's signature: it returns a record of ten sizes.
+        let [_, _, _, _, mapped, _, _, in_arenas, free, _] =
+            unsafe { transmute::<*mut c_void, unsafe extern "C" fn() -> Mallinfo2>(function)() }
+                .0
+                .map(|size| size as u64);
+        Some(Self { in_use_bytes: in_arenas + mapped, free_bytes: free, glibc_mapped_bytes: Some(mapped) })
+    }
+}
+
+/// The `libc` crate has it only where the C library is glibc.
+#[repr(C)]
+struct Mallinfo2([usize; 10]);
+
+/// A function of the library whose `malloc` the process uses.
+fn allocator_function(name: &CStr) -> Option<*mut c_void> {
+    // SAFETY: `dladdr` accepts any address, and zeroes are a valid record.
+    let library_of = |address: *const c_void| unsafe {
+        let mut info = std::mem::zeroed::<libc::Dl_info>();
+        (libc::dladdr(address, &raw mut info) != 0).then_some(info.dli_fbase)
+    };
+    // SAFETY: the name is terminated.
+    let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+    (library_of(function)? == library_of(libc::malloc as *const c_void)?).then_some(function)
+}

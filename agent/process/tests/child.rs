@@ -1,0 +1,65 @@
+//! The RSS of another process, which has no hooks and no agent.
+
+use std::hint::black_box;
+use std::io::{BufRead, BufReader, Read};
+use std::iter::once;
+use std::process::{Command, Stdio};
+
+use heapmon_model::native::{Area, Owners};
+use heapmon_process::{Mapping, ProcDir, heap_range_of_size, rss_breakdown};
+
+const MIB: usize = 1 << 20;
+
+/// Touches 8 MiB of one half of a block and 24 MiB of the other, 16 MiB of small blocks, and 1 MiB of its stack.
+#[test]
+#[ignore = "it is the child of the next test"]
+fn child() {
+    // SAFETY: it changes only how the kernel backs this process. With huge pages, a page's neighbours are resident too.
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) }, 0);
+    let holder = std::thread::Builder::new().stack_size(8 * MIB).spawn(|| {
+        let mut block = vec![0u8; 128 * MIB];
+        block[..8 * MIB].fill(1);
+        block[64 * MIB..88 * MIB].fill(1);
+        let small = vec![vec![1u8; 16 << 10]; 1024];
+        let stack = [1u8; MIB];
+        black_box((&block, &small, &stack));
+        eprintln!("{}", block.as_ptr().addr());
+        std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+    });
+    holder.unwrap().join().unwrap();
+}
+
+#[test]
+fn a_childs_pages_go_to_the_ranges_that_are_given_and_to_those_that_are_found() {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "child", "--ignored", "--nocapture"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let block: usize = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap().parse().unwrap();
+
+    let mut owners = Owners::default();
+    owners.claim(Area::JavaHeap, "", once(block..block + 64 * MIB));
+    owners.claim(Area::Mmap, "rest", once(block..block + 128 * MIB));
+    let process = ProcDir::of(child.id());
+    let rss = rss_breakdown(&process, owners).unwrap();
+    assert!(child.wait().unwrap().success());
+
+    let bytes = |area| rss.lines.iter().filter(|line| line.area == area).map(|line| line.bytes as usize).sum::<usize>();
+    let areas = [Area::JavaHeap, Area::Mmap, Area::Malloc, Area::ThreadStacks];
+    assert_eq!(areas.map(|area| (bytes(area) + MIB / 2) / MIB), [8, 24, 16, 1], "{rss:#?}");
+    assert!(rss.lines.iter().any(|line| line.name == Owners::LIBRARIES) && rss.unexplained_bytes < MIB as u64);
+    assert!(rss_breakdown(&process, Owners::default()).is_err(), "it has exited");
+}
+
+#[test]
+fn a_heap_is_found_by_its_size_only_where_nothing_else_has_it() {
+    let mappings = [(10, 12), (12, 20), (20, 24), (30, 34), (50, 51), (51, 61), (40 << 10, (40 << 10) + 10)].map(
+        |(start, end)| {
+            let mut mapping = Mapping::default();
+            mapping.range = start * MIB..end * MIB;
+            mapping.path = if start == 50 { "/jdk/classes.jsa" } else { "" }.into();
+            mapping
+        },
+    );
+    let found = [10, 4, 24, 0].map(|size| heap_range_of_size(&mappings, size * MIB));
+    assert_eq!(found, [Some(10 * MIB..20 * MIB), None, None, None]);
+}

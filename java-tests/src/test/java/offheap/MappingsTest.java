@@ -1,0 +1,71 @@
+package offheap;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import harness.Heapmon;
+import harness.Jdk;
+import harness.Jvm;
+import harness.Report;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Nearly as many mappings as Linux allows by default, as a search index or a message log makes them. */
+class MappingsTest {
+    private static final int COUNT = 60_000;
+    private static final int SEGMENT_BYTES = 64 << 10;
+    private static final List<Object> HELD = new ArrayList<>();
+
+    @TempDir
+    Path folder;
+
+    @Test
+    void byDefaultEachIsAtItsLine() {
+        Path profile = record("native=detail");
+        Report top = Heapmon.report("top", profile, "--view", "native", "--by", "stack");
+        assertThat(mapped(top).mapToLong(site -> site.objects).sum()).isEqualTo(COUNT);
+        assertThat(mapped(top).mapToLong(site -> site.bytes).sum()).isEqualTo((long) COUNT * SEGMENT_BYTES);
+        assertThat(top.notes()).noneMatch(note -> note.contains("memory cap"));
+        assertThat(losses(profile).asMap().values()).hasSize(4).allMatch(count -> count.getAsLong() == 0);
+        assertThat(Heapmon.text("native", profile, "--detail")).containsPattern("These are 20 of \\d+ sites");
+    }
+
+    @Test
+    void atTheCapTheBytesStayAtTheirLineAndTheLossIsToldAndCounted() {
+        Path profile = record("native=detail,memory=8m");
+        Report top = Heapmon.report("top", profile, "--view", "native", "--by", "stack");
+        assertThat(mapped(top).mapToLong(site -> site.bytes).sum()).isEqualTo((long) COUNT * SEGMENT_BYTES);
+        assertThat(top.notes()).anyMatch(note -> note.contains("mappings were joined") && note.contains("Raise 'memory'"));
+        assertThat(losses(profile).get("merged_mappings").getAsLong()).isGreaterThan(COUNT / 2);
+        assertThat(Heapmon.text("stats", profile)).containsPattern("Native losses .* [1-9]\\d+ mappings joined");
+    }
+
+    static void mapSegments() throws IOException {
+        try (FileChannel channel = FileChannel.open(Files.write(Path.of("segments"), new byte[SEGMENT_BYTES]))) {
+            while (HELD.size() < COUNT) {
+                HELD.add(channel.map(FileChannel.MapMode.READ_ONLY, 0, SEGMENT_BYTES));
+            }
+        }
+    }
+
+    private Path record(String options) {
+        Path profile = folder.resolve("mapped.pb.gz");
+        Jvm.on(Jdk.newest()).agent(options + ",file=" + profile).scenario(MappingsTest.class, "mapSegments").run().succeeded();
+        return profile;
+    }
+
+    private static Stream<Report.Site> mapped(Report top) {
+        return top.under("mapSegments").stream().filter(site -> site.className.equals("mmap file"));
+    }
+
+    private static JsonObject losses(Path profile) {
+        return Heapmon.json("stats", profile).getAsJsonObject("native_losses");
+    }
+}

@@ -1,0 +1,55 @@
+package offheap;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import harness.Collector;
+import harness.Heapmon;
+import harness.Jdk;
+import harness.Jvm;
+import harness.Running;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** {@code heapmon native} on a JVM that has no agent. */
+class UntrackedTest {
+    private static final long HEAP_BYTES = 96 << 20;
+
+    @ParameterizedTest
+    @MethodSource("offheap.AgreementTest#collectors")
+    void theHeapIsFoundFromOutside(Jdk jdk, Collector collector) throws IOException {
+        try (Running jvm = start(Jvm.on(jdk).collector(collector))) {
+            NativeReport report = new NativeReport(jvm.pid());
+            assertThat(report.json.get("tracked").getAsBoolean()).isFalse();
+            // Before its generational mode, ZGC maps the heap three times.
+            long views = collector == Collector.ZGC && jdk.feature() < 23 ? 3 : 1;
+            assertThat(report.resident("java-heap", "")).isBetween(HEAP_BYTES * 99 / 100, views * HEAP_BYTES);
+            assertThat(report.resident("thread-stacks", "")).isPositive();
+            assertThat(report.resident("jvm", "code cache")).isPositive();
+            assertThat(report.resident("mapped-files", "libraries")).isGreaterThan(4 << 20);
+            assertThat(report.resident()).isCloseTo(AgreementTest.kernelsRss(jvm), withinPercentage(5));
+        }
+    }
+
+    @Test
+    void aHeapThatCannotBeFoundIsSaidToBeMissing() {
+        try (Running jvm = start(Jvm.on(Jdk.newest()).collector(Collector.G1).flags("-XX:-UsePerfData"))) {
+            assertThat(new NativeReport(jvm.pid()).resident("java-heap", "")).isZero();
+            assertThat(Heapmon.text("native", jvm.pid()))
+                    .contains("the Java heap, which was not found", "heapmon attach " + jvm.pid() + " --native detail");
+        }
+    }
+
+    static void await() throws IOException {
+        System.out.println("READY");
+        System.in.read();
+    }
+
+    private static Running start(Jvm jvm) {
+        Running running = jvm.flags("-Xms" + HEAP_BYTES, "-Xmx" + HEAP_BYTES, "-XX:+AlwaysPreTouch").scenario(UntrackedTest.class, "await").start();
+        running.awaitLine("READY");
+        return running;
+    }
+}
