@@ -95,6 +95,24 @@ fn mappings_may_fill_the_cap_and_past_it_each_loss_is_counted_and_told() {
 }
 
 #[test]
+fn sites_that_hold_nothing_make_way_for_mappings() {
+    isolated(|| {
+        let fixture = Fixture::of("mappings.c");
+        let blocks = Fixture::load(&build("blocks.c", "libblocks.so", &[]), libc::RTLD_LAZY);
+        let mut tracker = start_capped(EXACT, 1 << 20);
+        (0..1024).for_each(|path| _ = blocks.call("give_back", blocks.call("leak_along", path, 10), 0));
+        tracker.tick();
+        assert_eq!(tracker.losses(), NativeLosses::default());
+        for _ in 0..50 {
+            (0..100).for_each(|_| _ = fixture.call("map", 1, 0));
+            tracker.tick();
+        }
+        assert_eq!(live_under(&profile(&mut tracker), "map"), (5000, 5000));
+        assert!(tracker.losses().retired_sites > 0);
+    });
+}
+
+#[test]
 fn munmap_races_with_reuse_and_loses_nothing() {
     isolated(|| {
         let fixture = Fixture::load(&build("threads.c", "libthreads.so", &[]), libc::RTLD_NOW);

@@ -31,8 +31,10 @@ pub struct NativeReport {
     pub baseline: Option<Totals>,
     /// The largest sites, and those that have changed most since the baseline.
     pub sites: Vec<SiteUsage>,
-    /// How many sites hold memory, and how many have changed since the baseline, listed or not.
+    /// How many sites hold memory, and how many have changed since the baseline, listed or not. Zero if unknown.
+    #[serde(skip_serializing_if = "is_zero")]
     pub live_site_count: usize,
+    #[serde(skip_serializing_if = "is_zero")]
     pub changed_site_count: usize,
 }
 
@@ -107,4 +109,8 @@ impl Totals {
     pub fn usage(&self) -> Usage {
         self.categories.iter().map(|category| category.usage).sum()
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

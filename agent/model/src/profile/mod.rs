@@ -13,7 +13,7 @@ pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, St
 pub use frame::{Frame, FrameId, FrameKind};
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint};
-pub use site::{HistoryPoint, Row, Site, Survivor};
+pub use site::{HistoryPoint, Row, Site, Survivor, bytes_at};
 pub use user_frame::first_user_frame;
 pub use view::View;
 

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Estimate, FrameId, Lifetimes, View};
+use super::frame::FrameId;
+use super::lifetimes::Lifetimes;
+use super::view::View;
+use crate::estimate::Estimate;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Site {
@@ -38,6 +41,11 @@ pub struct Survivor {
 pub struct HistoryPoint {
     pub millis: u64,
     pub bytes: u64,
+}
+
+/// The bytes in use at a time.
+pub fn bytes_at(history: &[HistoryPoint], millis: u64) -> u64 {
+    history[..history.partition_point(|point| point.millis <= millis)].last().map_or(0, |point| point.bytes)
 }
 
 impl Site {

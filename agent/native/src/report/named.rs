@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use heapmon_model::native::{NativeReport, SiteUsage, Usage};
-use heapmon_model::profile::first_user_frame;
 use heapmon_model::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
+use heapmon_model::profile::{bytes_at, first_user_frame};
 use heapmon_sampling::symbols::{OVERFLOW_FRAME, TRUNCATED_FRAME};
 
 use super::snapshot::{TableSnapshot, Tally};
@@ -148,14 +148,11 @@ fn survivors(tallies: &[&Tally]) -> Vec<Survivor> {
 /// It ends with what is live now, however long ago the last point was recorded.
 fn history(tallies: &[&Tally], now_millis: u64) -> Vec<HistoryPoint> {
     let histories = || tallies.iter().map(|tally| tally.record.history.as_slice());
-    let bytes_at = |millis: u64, history: &[HistoryPoint]| {
-        history[..history.partition_point(|point| point.millis <= millis)].last().map_or(0, |point| point.bytes)
-    };
     let moments: BTreeSet<u64> = histories().flatten().map(|point| point.millis).collect();
-    let sum_at = |millis| HistoryPoint { millis, bytes: histories().map(|history| bytes_at(millis, history)).sum() };
+    let sum_at = |millis| HistoryPoint { millis, bytes: histories().map(|history| bytes_at(history, millis)).sum() };
     let mut points: Vec<_> = moments.range(..now_millis).copied().map(sum_at).collect();
     let bytes = tallies.iter().flat_map(|tally| &tally.survivors).map(|survivor| survivor.bytes).sum();
-    if bytes != bytes_at(now_millis, &points) {
+    if bytes != bytes_at(&points, now_millis) {
         points.push(HistoryPoint { millis: now_millis, bytes });
     }
     points

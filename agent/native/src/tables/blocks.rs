@@ -129,7 +129,7 @@ impl Blocks {
     /// For all shards at once, as they fill evenly. The first eighth of the cap is theirs whatever else holds it.
     fn double_capacity(&self, capacity: usize) -> bool {
         let bytes = capacity * CAPACITY_BYTES;
-        let has_room = 2 * bytes <= self.budget.cap_bytes / 8 || self.budget.allows(bytes, Limit::Tables);
+        let has_room = 2 * bytes <= self.budget.cap_bytes / 8 || self.budget.request(bytes, Limit::Tables);
         if has_room && self.shard_capacity.compare_exchange(capacity, 2 * capacity, Relaxed, Relaxed).is_ok() {
             self.budget.charge(bytes);
         }

@@ -9,7 +9,7 @@ use heapmon_model::profile::NativeLosses;
 /// What matters least stops first.
 #[derive(Clone, Copy)]
 pub enum Limit {
-    /// Past it, sites that hold nothing give up their stacks.
+    /// Sites that hold nothing give up their stacks until use is down to this.
     IdleSites = 11,
     /// More room for sampled blocks, and for histories.
     Tables = 12,
@@ -23,6 +23,8 @@ pub enum Limit {
 pub struct Budget {
     pub cap_bytes: usize,
     pub used_bytes: AtomicUsize,
+    /// The largest request that has found room short since idle sites were last retired.
+    pub wanted_bytes: AtomicUsize,
     pub thinned_samples: AtomicU64,
     pub shortened_stacks: AtomicU64,
     pub retired_sites: AtomicU64,
@@ -32,6 +34,14 @@ pub struct Budget {
 impl Budget {
     pub fn allows(&self, more_bytes: usize, limit: Limit) -> bool {
         self.used_bytes.load(Relaxed) + more_bytes <= self.cap_bytes / 16 * limit as usize
+    }
+
+    /// As [`Self::allows`], and if room is short, idle sites will make way for the next such request.
+    pub fn request(&self, more_bytes: usize, limit: Limit) -> bool {
+        if !self.allows(more_bytes, Limit::Tables) {
+            self.wanted_bytes.fetch_max(more_bytes, Relaxed);
+        }
+        self.allows(more_bytes, limit)
     }
 
     pub fn charge(&self, bytes: usize) {

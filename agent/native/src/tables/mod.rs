@@ -17,7 +17,7 @@ use budget::{Budget, Limit};
 use heapmon_model::profile::Estimate;
 use heapmon_sampling::sampler::weight;
 pub use ranges::Piece;
-use ranges::{Commit, Ranges};
+use ranges::{Commit, PIECE_BYTES, Ranges};
 use sites::Sites;
 pub use sites::{Call, MAX_HISTORY_POINTS, Record, Site, SiteKey};
 
@@ -135,7 +135,7 @@ impl Tables {
 
     /// Ranges cannot be thinned. Without stacks they merge as the kernel's do, and its limit on those bounds them.
     fn mapping_site(&self, call: Call, caller: LibraryId) -> Option<Arc<Site>> {
-        self.site(call, caller, self.budget.allows(0, Limit::ShortStacks))
+        self.site(call, caller, self.budget.request(PIECE_BYTES, Limit::ShortStacks))
     }
 
     /// Says whether this much can be allocated just now, and records a failure if not.

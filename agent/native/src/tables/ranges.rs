@@ -9,7 +9,7 @@ use super::budget::{Budget, Limit};
 use super::sites::Site;
 
 /// A piece and its share of a tree whose nodes may be half empty.
-const PIECE_BYTES: usize = 2 * size_of::<(usize, Piece)>();
+pub const PIECE_BYTES: usize = 2 * size_of::<(usize, Piece)>();
 
 /// The piece was mapped over a range that is older than tracking, or that libc made. Its release would go unseen,
 /// so it is kept only while it is committed.

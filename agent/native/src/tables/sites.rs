@@ -2,8 +2,8 @@
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashSet;
@@ -98,6 +98,11 @@ impl Site {
     }
 }
 
+/// Each block and piece has a reference. With none but its shard's and this one, only the shard can give another.
+fn is_idle(site: &Arc<Site>) -> bool {
+    Arc::strong_count(site) == 2 && site.key.has_stack() && locked(&site.record).baseline == Usage::default()
+}
+
 struct ByKey(Arc<Site>);
 
 impl Borrow<SiteKey> for ByKey {
@@ -123,13 +128,11 @@ impl Eq for ByKey {}
 pub struct Sites {
     shards: [Mutex<HashSet<ByKey>>; SHARDS],
     budget: Arc<Budget>,
-    /// Whether, since the last retiring, a new site has found room short.
-    is_crowded: AtomicBool,
 }
 
 impl Sites {
     pub fn new(budget: Arc<Budget>) -> Self {
-        Self { shards: Default::default(), budget, is_crowded: AtomicBool::new(false) }
+        Self { shards: Default::default(), budget }
     }
 
     pub fn intern(&self, key: SiteKey) -> Arc<Site> {
@@ -148,18 +151,21 @@ impl Sites {
         self.shards.iter().flat_map(copy).collect()
     }
 
-    /// Gives up the stacks of the smallest sites that hold nothing, so that a leak which begins late still gets its own.
-    /// What they allocated stays in the totals.
+    /// Where room is short, gives up the stacks of the smallest sites that hold nothing, so that live memory and a leak
+    /// that begins late get it. What they allocated stays in the totals. The largest keep a sixteenth of the cap.
     pub fn retire_idle(&self) {
-        if !self.is_crowded.swap(false, Relaxed) {
+        let wanted_bytes = self.budget.wanted_bytes.swap(0, Relaxed);
+        if wanted_bytes == 0 {
             return;
         }
-        let mut sites = self.all();
-        sites.sort_by_cached_key(|site| locked(&site.record).allocated.bytes as u64);
-        for site in sites {
-            if self.budget.allows(0, Limit::IdleSites) {
+        let mut idle: Vec<_> = self.all().into_iter().filter(is_idle).collect();
+        idle.sort_by_cached_key(|site| locked(&site.record).allocated.bytes as u64);
+        let mut idle_bytes: usize = idle.iter().map(|site| site.key.site_bytes()).sum();
+        for site in idle {
+            if idle_bytes <= self.budget.cap_bytes / 16 || self.budget.allows(wanted_bytes, Limit::IdleSites) {
                 return;
             }
+            idle_bytes -= site.key.site_bytes();
             if let Some(Site { key, record, .. }) = self.remove_if_idle(site) {
                 let record = locked(&record);
                 self.budget.refund(key.site_bytes() + record.history.capacity() * size_of::<HistoryPoint>());
@@ -190,11 +196,8 @@ impl Sites {
     }
 
     fn remove_if_idle(&self, site: Arc<Site>) -> Option<Site> {
-        let is_in_baseline = locked(&site.record).baseline != Usage::default();
         let mut shard = self.shard(&site.key);
-        // Each block and piece has a reference. With none but the shard's and this one, nobody can get another.
-        let is_idle = site.key.has_stack() && !is_in_baseline && Arc::strong_count(&site) == 2;
-        (is_idle && shard.remove(&site.key)).then(|| Arc::into_inner(site)).flatten()
+        (is_idle(&site) && shard.remove(&site.key)).then(|| Arc::into_inner(site)).flatten()
     }
 
     /// A site with no stack is never refused: a library has only a few.
@@ -203,8 +206,7 @@ impl Sites {
         if let Some(site) = shard.get(&key) {
             return Ok(site.0.clone());
         }
-        self.is_crowded.fetch_or(!self.budget.allows(key.site_bytes(), Limit::Tables), Relaxed);
-        if key.has_stack() && !self.budget.allows(key.site_bytes(), limit) {
+        if key.has_stack() && !self.budget.request(key.site_bytes(), limit) {
             return Err(key);
         }
         self.budget.charge(key.site_bytes());
