@@ -1,4 +1,4 @@
-//! The HTML report: one file that needs no network. docs/html-report.md describes it.
+//! The HTML report: one file that needs no network.
 //!
 //! Rust writes the profile into the page as JSON, and the scripts in `page/` draw it.
 

@@ -1,8 +1,8 @@
 //! What is known of the births and deaths at some sites, counted in samples.
 
-use heapmon_model::profile::{HistoryPoint, Site, View};
+use heapmon_model::profile::{HistoryPoint, Site, View, bytes_at};
 
-use super::watch::{Checkpoint, Watch};
+use super::period::{Checkpoint, Period};
 
 /// Deaths below this share of what is held make no difference to a trend.
 const NEGLIGIBLE: f64 = 0.05;
@@ -20,9 +20,9 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn of(sites: &[&Site], watch: &Watch) -> Self {
+    pub fn of(sites: &[&Site], period: &Period) -> Self {
         let mut births: Vec<(f64, f64)> = (sites.iter().flat_map(|site| &site.survivors))
-            .filter(|survivor| survivor.born_millis <= watch.in_use_millis)
+            .filter(|survivor| survivor.born_millis <= period.in_use_millis)
             .map(|survivor| (survivor.born_millis as f64, survivor.bytes as f64))
             .collect();
         births.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -37,7 +37,7 @@ impl Evidence {
             births,
             sample_bytes,
             deaths: sites.iter().map(|site| dead_bytes(site)).sum::<f64>().max(0.0) / sample_bytes,
-            history: watch.checkpoints.iter().map(|&checkpoint| (checkpoint, in_use(checkpoint.millis))).collect(),
+            history: period.checkpoints.iter().map(|&checkpoint| (checkpoint, in_use(checkpoint.millis))).collect(),
         }
     }
 
@@ -59,13 +59,13 @@ impl Evidence {
     /// A time before which the sites are known to have kept nothing.
     ///
     /// The oldest survivor does not tell: objects that expire look just like a leak that began late.
-    pub fn onset_millis(&self, watch: &Watch) -> f64 {
+    pub fn onset_millis(&self, period: &Period) -> f64 {
         let first_birth = self.births.first().map_or(f64::INFINITY, |&(born, _)| born);
         if self.keeps_all() && first_birth.is_finite() {
             return first_birth;
         }
         let empty = self.history.iter().take_while(|&&(at, bytes)| bytes == 0.0 && (at.millis as f64) < first_birth);
-        empty.last().map_or(watch.start_millis, |(checkpoint, _)| checkpoint.millis) as f64
+        empty.last().map_or(period.start_millis, |(checkpoint, _)| checkpoint.millis) as f64
     }
 
     /// A checkpoint between two times, near their middle, and how many of those in use then have died since.
@@ -79,7 +79,7 @@ impl Evidence {
     }
 
     /// Where nothing has died, births give the trend even between collections.
-    pub fn trend(&self, watch: &Watch) -> Vec<HistoryPoint> {
+    pub fn trend(&self, period: &Period) -> Vec<HistoryPoint> {
         if !self.keeps_all() {
             return self
                 .history
@@ -87,9 +87,9 @@ impl Evidence {
                 .map(|&(at, bytes)| HistoryPoint { millis: at.millis, bytes: bytes as u64 })
                 .collect();
         }
-        let length = (watch.in_use_millis - watch.start_millis) as f64;
+        let length = (period.in_use_millis - period.start_millis) as f64;
         let point = |step: u64| {
-            let millis = watch.start_millis as f64 + length * step as f64 / TREND_POINTS as f64;
+            let millis = period.start_millis as f64 + length * step as f64 / TREND_POINTS as f64;
             HistoryPoint { millis: millis as u64, bytes: (self.born_by(millis) * self.sample_bytes).round() as u64 }
         };
         (0..=TREND_POINTS).map(point).collect()
@@ -104,8 +104,4 @@ impl Evidence {
 fn dead_bytes(site: &Site) -> f64 {
     let freed_bytes = (site.total(View::NativeAlloc).bytes - site.total(View::Native).bytes).max(0.0);
     site.lifetimes.as_ref().map_or(freed_bytes, |lifetimes| lifetimes.dead_bytes())
-}
-
-pub fn bytes_at(history: &[HistoryPoint], millis: u64) -> u64 {
-    history[..history.partition_point(|point| point.millis <= millis)].last().map_or(0, |point| point.bytes)
 }

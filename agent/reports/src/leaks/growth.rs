@@ -2,8 +2,8 @@
 
 use statrs::function::beta::checked_beta_reg;
 
-use super::Rate;
 use super::evidence::Evidence;
+use super::verdict::Rate;
 
 /// Below this many samples, a shape means nothing.
 const MIN_HINT: f64 = 4.0;
@@ -22,7 +22,7 @@ pub struct Flow {
     pub departures: f64,
 }
 
-/// The time from a site's onset to the end of the watch. Places in it go from 0 to 1.
+/// The time from a site's onset to the end of the period. Places in it go from 0 to 1.
 pub struct Window<'a> {
     evidence: &'a Evidence,
     start_millis: f64,

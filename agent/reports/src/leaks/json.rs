@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use heapmon_model::roots::Holders;
 use serde::Serialize;
 
-use super::{FALSE_ALARM_RATE, Finding, Leaks, Verdict};
+use super::analysis::Leaks;
+use super::findings::{FALSE_ALARM_RATE, Finding};
+use super::verdict::Verdict;
 use crate::report::Unattributed;
 use crate::report::json::{self, Figures, Omissions, Report, whole};
 

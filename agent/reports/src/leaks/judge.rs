@@ -2,8 +2,8 @@
 
 use super::evidence::Evidence;
 use super::growth::{Growth, Window, chance_of_at_least};
-use super::watch::Watch;
-use super::{Doubt, Verdict};
+use super::period::Period;
+use super::verdict::{Doubt, Verdict};
 
 /// With fewer samples no test for growth could pass, so none is made, and none is paid for in false alarms.
 pub const MIN_TESTED_SAMPLES: f64 = 8.0;
@@ -13,12 +13,12 @@ const MIN_WINDOW_MILLIS: f64 = 3000.0;
 const MIN_ADVICE_MILLIS: f64 = 5000.0;
 
 /// `significance` is this site's share of the false-alarm rate.
-pub fn judge(evidence: &Evidence, watch: &Watch, significance: f64) -> Verdict {
-    if !watch.has_deaths {
+pub fn judge(evidence: &Evidence, period: &Period, significance: f64) -> Verdict {
+    if !period.has_deaths {
         return Verdict::Unclear(Doubt::NoCollection);
     }
-    let length = watch.length_millis() as f64;
-    let window = Window::new(evidence, evidence.onset_millis(watch), watch.end_millis as f64);
+    let length = period.length_millis() as f64;
+    let window = Window::new(evidence, evidence.onset_millis(period), period.end_millis as f64);
     let is_long_enough = window.length_millis() >= MIN_WINDOW_MILLIS.max(length / 4.0);
     let longer_by = |factor: f64| (length * factor).max(MIN_ADVICE_MILLIS) as u64;
 
@@ -26,33 +26,33 @@ pub fn judge(evidence: &Evidence, watch: &Watch, significance: f64) -> Verdict {
         let is_significant = chance <= significance && evidence.held() >= MIN_TESTED_SAMPLES;
         // The logarithm of the chance falls in step with the number of samples.
         let shortfall = significance.ln() / chance.min(0.5).ln();
-        return match (is_significant, watch.is_confirmed) {
+        return match (is_significant, period.is_confirmed) {
             (true, true) => Verdict::Growing(rate),
             (true, false) => Verdict::Unclear(Doubt::Unconfirmed(rate)),
-            (false, _) => Verdict::Unclear(Doubt::FaintGrowth { more_millis: longer_by(1.3 * shortfall - 1.0) }),
+            (false, _) => Verdict::Unclear(Doubt::FaintGrowth(longer_by(1.3 * shortfall - 1.0))),
         };
     }
-    if let Some(millis) = filled_at(evidence, watch) {
+    if let Some(millis) = filled_at(evidence, period) {
         return Verdict::Level { since_millis: millis as u64 };
     }
-    if turns_over(evidence, watch, &window) {
+    if turns_over(evidence, period, &window) {
         return Verdict::TurningOver;
     }
     if window.flow().is_some_and(|flow| flow.arrivals >= MIN_TESTED_SAMPLES && flow.departures <= flow.arrivals / 2.0) {
-        return Verdict::Unclear(Doubt::UnevenGrowth { more_millis: longer_by(1.0) });
+        return Verdict::Unclear(Doubt::UnevenGrowth(longer_by(1.0)));
     }
     // The test for growth needs a run of that many in half of the window.
     let needed = -2.6 * significance.log2();
     Verdict::Unclear(if evidence.held() < needed / 2.0 {
-        Doubt::FewSamples { more_millis: longer_by(needed / evidence.held().max(1.0) - 1.0) }
+        Doubt::FewSamples(longer_by(needed / evidence.held().max(1.0) - 1.0))
     } else {
-        Doubt::NoTrend { more_millis: longer_by(1.0) }
+        Doubt::NoTrend(longer_by(1.0))
     })
 }
 
 /// The time by which nearly all had been born, if little has come since.
-fn filled_at(evidence: &Evidence, watch: &Watch) -> Option<f64> {
-    let (start, end, held) = (watch.start_millis as f64, watch.in_use_millis as f64, evidence.held());
+fn filled_at(evidence: &Evidence, period: &Period) -> Option<f64> {
+    let (start, end, held) = (period.start_millis as f64, period.in_use_millis as f64, evidence.held());
     let first = evidence.births().next()?.0;
     // A site may have begun late. Counting from its first birth uses that one up.
     [(start, 0.0), (first, 1.0)].into_iter().find_map(|(from, used)| {
@@ -72,8 +72,8 @@ fn filled_at(evidence: &Evidence, watch: &Watch) -> Option<f64> {
 }
 
 /// Objects have been seen to leave about as fast as they come, or only young ones are left.
-fn turns_over(evidence: &Evidence, watch: &Watch, window: &Window) -> bool {
-    let (start, end, held) = (watch.start_millis as f64, watch.in_use_millis as f64, evidence.held());
+fn turns_over(evidence: &Evidence, period: &Period, window: &Window) -> bool {
+    let (start, end, held) = (period.start_millis as f64, period.in_use_millis as f64, evidence.held());
     let mut older = 0.0;
     let is_young = |(millis, born): (f64, f64)| {
         let (before, elapsed) = (std::mem::replace(&mut older, born), (millis - start) / (end - start));

@@ -1,10 +1,12 @@
 //! The verdicts as a table.
 
 use heapmon_model::names::simple_name;
+use heapmon_model::profile::bytes_at;
 use heapmon_model::units::human_bytes;
 
-use super::evidence::bytes_at;
-use super::{Finding, Leaks, Verdict};
+use super::analysis::Leaks;
+use super::findings::Finding;
+use super::verdict::Verdict;
 use crate::report::{Align, Cell, Colour, Table, Tone, bars, heading_with_notes};
 
 const TREND_WIDTH: u64 = 16;
@@ -77,7 +79,7 @@ impl Leaks<'_> {
 
     /// It is blank where nothing is known: before the first collection.
     fn trend_line(&self, finding: &Finding) -> String {
-        let (start, end) = (self.watch.start_millis, self.watch.in_use_millis);
+        let (start, end) = (self.period.start_millis, self.period.in_use_millis);
         let times = (1..=TREND_WIDTH).map(|step| end - (end - start) / TREND_WIDTH * (TREND_WIDTH - step));
         let known = times.filter(|&millis| finding.trend.first().is_some_and(|first| first.millis <= millis));
         let line = bars(&known.map(|millis| bytes_at(&finding.trend, millis) as f64).collect::<Vec<_>>());

@@ -20,25 +20,18 @@ pub struct Rate {
     pub margin: f64,
 }
 
+/// A number is how many more milliseconds to watch.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Doubt {
     /// It passes the test for growth, but may be garbage that an old generation has not collected.
     Unconfirmed(Rate),
     NoCollection,
     /// It has the shape of growth, with too few samples to be sure.
-    FaintGrowth {
-        more_millis: u64,
-    },
-    FewSamples {
-        more_millis: u64,
-    },
+    FaintGrowth(u64),
+    FewSamples(u64),
     /// It grows in bursts, or ever more slowly, or has only just begun.
-    UnevenGrowth {
-        more_millis: u64,
-    },
-    NoTrend {
-        more_millis: u64,
-    },
+    UnevenGrowth(u64),
+    NoTrend(u64),
 }
 
 impl Verdict {
@@ -68,7 +61,7 @@ impl Verdict {
         match self {
             Self::Growing(rate) => (3, rate.bytes_per_second),
             Self::Unclear(Doubt::Unconfirmed(rate)) => (2, rate.bytes_per_second),
-            Self::Unclear(Doubt::FaintGrowth { .. } | Doubt::UnevenGrowth { .. }) => (1, 0.0),
+            Self::Unclear(Doubt::FaintGrowth(_) | Doubt::UnevenGrowth(_)) => (1, 0.0),
             _ => (0, 0.0),
         }
     }
@@ -77,11 +70,11 @@ impl Verdict {
     pub fn more_millis(&self) -> Option<u64> {
         match *self {
             Self::Unclear(
-                Doubt::FaintGrowth { more_millis }
-                | Doubt::FewSamples { more_millis }
-                | Doubt::UnevenGrowth { more_millis }
-                | Doubt::NoTrend { more_millis },
-            ) => Some(more_millis),
+                Doubt::FaintGrowth(millis)
+                | Doubt::FewSamples(millis)
+                | Doubt::UnevenGrowth(millis)
+                | Doubt::NoTrend(millis),
+            ) => Some(millis),
             _ => None,
         }
     }
@@ -97,10 +90,10 @@ impl Verdict {
                 format!("perhaps +{}/s: needs --gc", human_bytes(rate.bytes_per_second))
             }
             Self::Unclear(Doubt::NoCollection) => "no collection yet: needs --gc".to_owned(),
-            Self::Unclear(Doubt::FaintGrowth { more_millis }) => watch("may be growing", more_millis),
-            Self::Unclear(Doubt::FewSamples { more_millis }) => watch("few samples", more_millis),
-            Self::Unclear(Doubt::UnevenGrowth { more_millis }) => watch("grows unevenly", more_millis),
-            Self::Unclear(Doubt::NoTrend { more_millis }) => watch("no steady trend", more_millis),
+            Self::Unclear(Doubt::FaintGrowth(millis)) => watch("may be growing", millis),
+            Self::Unclear(Doubt::FewSamples(millis)) => watch("few samples", millis),
+            Self::Unclear(Doubt::UnevenGrowth(millis)) => watch("grows unevenly", millis),
+            Self::Unclear(Doubt::NoTrend(millis)) => watch("no steady trend", millis),
         }
     }
 }

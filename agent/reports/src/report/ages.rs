@@ -16,7 +16,7 @@ use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, bars, heading_wit
 
 /// What became of the bytes that a site allocated.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Fate {
+pub struct Survival {
     /// In the view that ranks the report.
     pub ranked: Estimate,
     pub allocated_bytes: f64,
@@ -26,7 +26,7 @@ pub struct Fate {
     pub deaths: Lifetimes,
 }
 
-impl Fate {
+impl Survival {
     fn of(site: &Site, ranking: View) -> Self {
         Self {
             ranked: site.total(ranking),
@@ -44,7 +44,7 @@ impl Fate {
     }
 }
 
-impl AddAssign for Fate {
+impl AddAssign for Survival {
     fn add_assign(&mut self, other: Self) {
         self.ranked += other.ranked;
         self.allocated_bytes += other.allocated_bytes;
@@ -54,7 +54,7 @@ impl AddAssign for Fate {
     }
 }
 
-impl Amount for Fate {
+impl Amount for Survival {
     fn rank(&self) -> f64 {
         self.ranked.bytes
     }
@@ -65,9 +65,9 @@ pub struct Ages<'a> {
     view: View,
     by: Grouping,
     /// Largest first, up to the query's limit.
-    pub groups: Vec<Group<'a, Fate>>,
+    pub groups: Vec<Group<'a, Survival>>,
     /// The groups past the limit.
-    pub rest: Vec<Group<'a, Fate>>,
+    pub rest: Vec<Group<'a, Survival>>,
     pub unattributed: Unattributed,
     /// A filter matches the name of a thread.
     asks_for_threads: bool,
@@ -80,7 +80,7 @@ impl<'a> Ages<'a> {
             stack: &site.stack,
             class: &site.class,
             thread: "",
-            amount: Fate::of(site, view),
+            amount: Survival::of(site, view),
         });
         let (groups, rest, unattributed) = gather(&profile.frames, parts, query);
         let threads = profile.sites.iter().flat_map(|site| &site.rows).map(|row| &*row.thread);
@@ -97,7 +97,7 @@ impl<'a> Ages<'a> {
         let histograms = ["BY TIME", "BY GCS"].map(|title| (title, Align::Left));
         let mut rows = GroupTable::new(&[&figures[..], &histograms].concat(), &self.profile.frames, self.by);
         rows.fill(&self.groups, &self.rest, |groups| {
-            let mut total = Fate::default();
+            let mut total = Survival::default();
             groups.iter().for_each(|group| total += group.amount.clone());
             cells(&total)
         });
@@ -116,7 +116,7 @@ impl<'a> Ages<'a> {
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let site = |group| json::Site::new(group, &self.profile.frames, self.by, FateFigures::from(&group.amount));
+        let site = |group| json::Site::new(group, &self.profile.frames, self.by, SurvivalFigures::from(&group.amount));
         let mut notes = self.notes();
         notes.push(self.resolution());
         let report = json::Report {
@@ -152,19 +152,19 @@ impl<'a> Ages<'a> {
     }
 }
 
-fn cells(fate: &Fate) -> [Cell; 6] {
+fn cells(survival: &Survival) -> [Cell; 6] {
     [
-        Tone::Strong.cell(human_bytes(fate.allocated_bytes)),
-        fate.died_young_share().map_or_else(|| "-".to_owned(), percent).into(),
-        human_bytes(fate.medium_lived_bytes).into(),
-        human_bytes(fate.surviving_bytes).into(),
-        bars(&fate.deaths.bytes_by_time).into(),
-        bars(&fate.deaths.bytes_by_collections).into(),
+        Tone::Strong.cell(human_bytes(survival.allocated_bytes)),
+        survival.died_young_share().map_or_else(|| "-".to_owned(), percent).into(),
+        human_bytes(survival.medium_lived_bytes).into(),
+        human_bytes(survival.surviving_bytes).into(),
+        bars(&survival.deaths.bytes_by_time).into(),
+        bars(&survival.deaths.bytes_by_collections).into(),
     ]
 }
 
 #[derive(Serialize)]
-struct FateFigures {
+struct SurvivalFigures {
     #[serde(flatten)]
     ranked: Figures,
     allocated_bytes: i64,
@@ -181,19 +181,19 @@ struct Bucket {
     bytes: i64,
 }
 
-impl From<&Fate> for FateFigures {
-    fn from(fate: &Fate) -> Self {
+impl From<&Survival> for SurvivalFigures {
+    fn from(survival: &Survival) -> Self {
         let buckets = |labels: &[&'static str], bytes: &[f64]| {
             labels.iter().zip(bytes).map(|(age, &bytes)| Bucket { age, bytes: whole(bytes) }).collect()
         };
         Self {
-            ranked: fate.ranked.into(),
-            allocated_bytes: whole(fate.allocated_bytes),
-            medium_lived_bytes: whole(fate.medium_lived_bytes),
-            in_use_bytes: whole(fate.surviving_bytes),
-            died_young_share: fate.died_young_share(),
-            dead_bytes_by_time: buckets(&Lifetimes::TIME_LABELS, &fate.deaths.bytes_by_time),
-            dead_bytes_by_collections: buckets(&Lifetimes::COLLECTION_LABELS, &fate.deaths.bytes_by_collections),
+            ranked: survival.ranked.into(),
+            allocated_bytes: whole(survival.allocated_bytes),
+            medium_lived_bytes: whole(survival.medium_lived_bytes),
+            in_use_bytes: whole(survival.surviving_bytes),
+            died_young_share: survival.died_young_share(),
+            dead_bytes_by_time: buckets(&Lifetimes::TIME_LABELS, &survival.deaths.bytes_by_time),
+            dead_bytes_by_collections: buckets(&Lifetimes::COLLECTION_LABELS, &survival.deaths.bytes_by_collections),
         }
     }
 }

@@ -14,7 +14,7 @@ mod table;
 mod top;
 mod unattributed;
 
-pub use ages::{Ages, Fate};
+pub use ages::{Ages, Survival};
 use align::add_lifetimes;
 pub use align::{SiteIndex, add_up};
 pub use changes::Changes;

@@ -11,7 +11,7 @@ use heapmon_model::profile::Profile;
 use heapmon_reports::report::{Merger, delta};
 use tokio::task::JoinSet;
 
-use super::jvm::{Answer, Jvm};
+use super::target::{Answer, Target};
 use crate::jvm::Agent;
 
 const MAX_JVMS: usize = 64;
@@ -19,7 +19,7 @@ const MAX_JVMS: usize = 64;
 const START_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Fleet {
-    jvms: Mutex<Vec<Arc<Jvm>>>,
+    jvms: Mutex<Vec<Arc<Target>>>,
     discovers: bool,
 }
 
@@ -28,7 +28,7 @@ impl Fleet {
     pub fn of(pids: &[u32]) -> Result<Self> {
         let pids = BTreeSet::from_iter(pids);
         ensure!(pids.len() <= MAX_JVMS, "one server takes at most {MAX_JVMS} JVMs; start several");
-        let jvms = pids.into_iter().map(|&pid| Ok(Arc::new(Jvm::new(answering_agent(pid)?))));
+        let jvms = pids.into_iter().map(|&pid| Ok(Arc::new(Target::new(answering_agent(pid)?))));
         Ok(Self { jvms: Mutex::new(jvms.collect::<Result<_>>()?), discovers: false })
     }
 
@@ -37,7 +37,7 @@ impl Fleet {
     }
 
     /// JVMs that were named stay here after they exit. Those that were found do not.
-    pub fn current(&self) -> Result<Vec<Arc<Jvm>>, String> {
+    pub fn current(&self) -> Result<Vec<Arc<Target>>, String> {
         let mut jvms = self.jvms.lock().unwrap_or_else(PoisonError::into_inner);
         if self.discovers {
             jvms.retain(|jvm| !jvm.has_exited());
@@ -46,7 +46,7 @@ impl Fleet {
                 let is_new = jvms.iter().all(|jvm| jvm.pid() != agent.process.pid);
                 // A failed attach leaves the library loaded and silent.
                 if is_new && agent.is_listening().unwrap_or(false) {
-                    jvms.push(Arc::new(Jvm::new(agent)));
+                    jvms.push(Arc::new(Target::new(agent)));
                 }
             }
         }
@@ -69,7 +69,7 @@ fn answering_agent(pid: u32) -> Result<Agent> {
 }
 
 /// Asks all at once. The answers are in the order of `jvms`.
-pub async fn ask_all(jvms: &[Arc<Jvm>], gc: bool, patience: Duration) -> Vec<Answer> {
+pub async fn ask_all(jvms: &[Arc<Target>], gc: bool, patience: Duration) -> Vec<Answer> {
     let mut asking = JoinSet::new();
     for (index, jvm) in jvms.iter().cloned().enumerate() {
         asking.spawn(async move {
@@ -91,7 +91,7 @@ pub fn changes(earlier: Vec<Answer>, later: Vec<Answer>) -> Vec<Answer> {
 }
 
 /// The sum over the JVMs that still run. If one of those gave no answer there is no sum, since it would be wrong.
-pub fn add_up(jvms: &[Arc<Jvm>], answers: Vec<Answer>) -> Answer {
+pub fn add_up(jvms: &[Arc<Target>], answers: Vec<Answer>) -> Answer {
     if let [only] = &answers[..] {
         return only.clone();
     }

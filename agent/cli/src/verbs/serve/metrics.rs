@@ -9,8 +9,8 @@ use heapmon_model::profile::{Frame, Profile, Site, State, View};
 use heapmon_reports::leaks::{Leaks, Verdict};
 use heapmon_reports::report::{Query, Top};
 
-use super::jvm::{Answer, Jvm};
 use super::site_budget::SiteBudget;
+use super::target::{Answer, Target};
 
 const TOP_SITES: usize = 20;
 const MAX_LABEL_CHARS: usize = 250;
@@ -22,7 +22,7 @@ type Metric = (&'static str, &'static str);
 #[derive(Default)]
 struct Series(BTreeMap<Metric, BTreeMap<String, f64>>);
 
-pub fn exposition(jvms: &[Arc<Jvm>], answers: &[Answer]) -> String {
+pub fn exposition(jvms: &[Arc<Target>], answers: &[Answer]) -> String {
     let mut series = Series::default();
     series.add(("jvms", "JVMs that answered."), "", answers.iter().flatten().count() as f64);
     for (jvm, answer) in jvms.iter().zip(answers) {

@@ -11,12 +11,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use heapmon_model::format::Format;
 use heapmon_model::profile::View;
-use heapmon_reports::formats::{self};
+use heapmon_reports::formats;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::fleet::{self, Fleet};
-use super::jvm::Jvm;
 use super::metrics;
+use super::target::Target;
 use crate::jvm::Agent;
 
 pub const MAX_SECONDS: u64 = 600;
@@ -116,7 +116,7 @@ async fn scrape(State(server): State<Arc<Server>>, Query(parameters): Query<Para
 
 impl Server {
     /// The JVM that `pid` names, or else all.
-    async fn chosen(self: &Arc<Self>, parameters: &Parameters) -> Result<Vec<Arc<Jvm>>, Refusal> {
+    async fn chosen(self: &Arc<Self>, parameters: &Parameters) -> Result<Vec<Arc<Target>>, Refusal> {
         let pid = number(parameters, "pid", 1, u32::MAX.into())?;
         let server = self.clone();
         let jvms = self.work(move || server.fleet.current()).await?;

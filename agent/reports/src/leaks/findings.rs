@@ -4,52 +4,70 @@
 //! So a line is judged whole and by its larger stacks, and is split only where the verdicts differ.
 
 use foldhash::HashMap;
-use heapmon_model::profile::first_user_frame;
-use heapmon_model::profile::{FrameId, Profile, Site, View};
+use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Profile, Site, View, first_user_frame};
+use heapmon_model::roots::Holders;
 
 use super::evidence::Evidence;
 use super::judge::{MIN_TESTED_SAMPLES, judge};
-use super::watch::Watch;
-use super::{FALSE_ALARM_RATE, Finding};
+use super::period::Period;
+use super::verdict::Verdict;
 
+/// The chance that any site of a profile is called growing when none is.
+pub const FALSE_ALARM_RATE: f64 = 0.01;
 /// A stack with this many live samples is also judged alone.
 const MIN_OWN_SAMPLES: usize = 12;
 
-struct Subject<'a> {
+/// The verdict on one site, or on several that share a class and a line.
+#[derive(Debug, Clone)]
+pub struct Finding<'a> {
+    /// The innermost frames, as far out as its sites agree.
+    pub stack: &'a [FrameId],
+    pub class: &'a str,
+    /// The caller that sets it apart, where one line has several findings.
+    pub caller: Option<FrameId>,
+    pub in_use: Estimate,
+    pub verdict: Verdict,
+    /// Bytes in use over time, oldest first.
+    pub trend: Vec<HistoryPoint>,
+    /// Set by whoever has asked the JVM.
+    pub holders: Option<Holders>,
+}
+
+struct SiteGroup<'a> {
     sites: Vec<&'a Site>,
     evidence: Evidence,
 }
 
 struct Line<'a> {
-    whole: Subject<'a>,
+    whole: SiteGroup<'a>,
     /// Empty, or two or more.
-    parts: Vec<Subject<'a>>,
+    parts: Vec<SiteGroup<'a>>,
 }
 
-pub fn findings<'a>(profile: &'a Profile, view: View, watch: &Watch) -> Vec<Finding<'a>> {
+pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period) -> Vec<Finding<'a>> {
     let holds = |sites: &Vec<&Site>| sites.iter().any(|site| site.total(view).bytes > 0.0);
-    let subject = |sites: Vec<&'a Site>| Subject { evidence: Evidence::of(&sites, watch), sites };
+    let group = |sites: Vec<&'a Site>| SiteGroup { evidence: Evidence::of(&sites, period), sites };
     let line = |sites: Vec<&'a Site>| {
         let (large, small): (Vec<&Site>, Vec<&Site>) =
             sites.iter().partition(|site| site.survivors.len() >= MIN_OWN_SAMPLES);
         let parts: Vec<_> = large.into_iter().map(|site| vec![site]).chain([small]).filter(holds).collect();
         Line {
-            whole: subject(sites),
-            parts: if parts.len() > 1 { parts.into_iter().map(subject).collect() } else { vec![] },
+            whole: group(sites),
+            parts: if parts.len() > 1 { parts.into_iter().map(group).collect() } else { vec![] },
         }
     };
     let lines: Vec<Line> = sites_by_line(profile, view).into_iter().filter(holds).map(line).collect();
 
-    let subjects = lines.iter().flat_map(|line| line.parts.iter().chain([&line.whole]));
-    let tested = subjects.filter(|subject| subject.evidence.held() >= MIN_TESTED_SAMPLES).count();
+    let groups = lines.iter().flat_map(|line| line.parts.iter().chain([&line.whole]));
+    let tested = groups.filter(|group| group.evidence.held() >= MIN_TESTED_SAMPLES).count();
     let significance = FALSE_ALARM_RATE / tested.max(1) as f64;
-    let finding = |Subject { sites, evidence }: &Subject<'a>| Finding {
+    let finding = |SiteGroup { sites, evidence }: &SiteGroup<'a>| Finding {
         stack: common_frames(sites),
         class: &sites[0].class,
         caller: None,
         in_use: sites.iter().map(|site| site.total(view)).sum(),
-        verdict: judge(evidence, watch, significance),
-        trend: evidence.trend(watch),
+        verdict: judge(evidence, period, significance),
+        trend: evidence.trend(period),
         holders: None,
     };
     lines

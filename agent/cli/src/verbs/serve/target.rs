@@ -17,7 +17,7 @@ const LONGEST_REST: Duration = Duration::from_secs(5);
 /// A profile, or why there is none.
 pub type Answer = Result<Arc<Profile>, String>;
 
-pub struct Jvm {
+pub struct Target {
     pub agent: Agent,
     /// Held while the JVM is being asked.
     latest: Arc<Mutex<Option<Snapshot>>>,
@@ -31,7 +31,7 @@ struct Snapshot {
     answer: Answer,
 }
 
-impl Jvm {
+impl Target {
     pub fn new(agent: Agent) -> Self {
         Self { agent, latest: Arc::default(), site_budget: SiteBudget::default().into() }
     }

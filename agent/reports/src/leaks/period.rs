@@ -5,7 +5,7 @@ use heapmon_model::profile::Meta;
 /// Native histories have no collections to go by, so they are read at this many even steps.
 const NATIVE_CHECKPOINTS: u64 = 64;
 
-pub struct Watch {
+pub struct Period {
     pub start_millis: u64,
     /// Births after this are left out of the tests for growth.
     pub end_millis: u64,
@@ -26,7 +26,7 @@ pub struct Checkpoint {
     pub is_clean: bool,
 }
 
-impl Watch {
+impl Period {
     pub fn of_heap(meta: &Meta) -> Self {
         let confirmed_millis = meta.whole_heap_millis.filter(|&millis| millis >= meta.duration_millis / 2);
         let in_use_millis = meta.last_collection_millis.unwrap_or(meta.duration_millis);

@@ -13,7 +13,7 @@ const FOREIGN_NAME: &str = "this server is on loopback and answers only to local
                             those, or choose another --listen\n";
 const FOREIGN_PAGE: &str = "another site's page may only link to the report; type the address instead\n";
 
-pub fn against_web_pages(router: Router, is_local: bool) -> Router {
+pub fn guard(router: Router, is_local: bool) -> Router {
     router.layer(from_fn(move |request: Request, next: Next| async move {
         let mut response = match refusal(&request, is_local) {
             Some(reason) => (StatusCode::FORBIDDEN, reason).into_response(),

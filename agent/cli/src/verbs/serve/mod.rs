@@ -1,12 +1,12 @@
-//! `heapmon serve`. docs/fleet.md describes it.
+//! `heapmon serve`.
 
 mod connections;
+mod cross_site;
 mod fleet;
-mod guard;
-mod jvm;
 mod metrics;
 mod routes;
 mod site_budget;
+mod target;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 
@@ -65,7 +65,7 @@ async fn serve(fleet: Fleet, args: &Args) -> Result<()> {
     if !is_local {
         output::remark("Whoever can reach this port can read the names of classes, methods and threads.");
     }
-    let router = guard::against_web_pages(routes::router(fleet, args.allow_gc), is_local);
+    let router = cross_site::guard(routes::router(fleet, args.allow_gc), is_local);
     tokio::spawn(connections::accept(listener, router));
     tokio::select! {
         _ = terminate.recv() => Ok(()),

@@ -1,0 +1,108 @@
+//! The verdicts on a whole profile, and what qualifies them.
+
+use heapmon_model::profile::{Frame, Profile, View, first_user_frame};
+use heapmon_model::roots::Suspect;
+use heapmon_model::units::human_millis;
+
+use super::findings::{Finding, findings};
+use super::period::Period;
+use super::verdict::Verdict;
+use crate::report;
+
+const UNCOLLECTED_OWNERS: &str =
+    "So do dead direct buffers, until a collection frees them. The gc option asks for one.";
+
+pub struct Leaks<'a> {
+    pub(super) profile: &'a Profile,
+    /// `Native`, or what "in use" means for the profile.
+    pub view: View,
+    /// The growing first, fastest first; then the rest, largest first.
+    pub findings: Vec<Finding<'a>>,
+    pub(super) period: Period,
+}
+
+impl<'a> Leaks<'a> {
+    pub fn of_heap(profile: &'a Profile) -> Self {
+        Self::of(profile, profile.in_use_view(), Period::of_heap(&profile.meta))
+    }
+
+    pub fn of_native(profile: &'a Profile) -> Self {
+        Self::of(profile, View::Native, Period::of_native(&profile.meta))
+    }
+
+    fn of(profile: &'a Profile, view: View, period: Period) -> Self {
+        let mut findings = findings(profile, view, &period);
+        findings.sort_by(|a, b| {
+            let (a_rank, b_rank) = (a.verdict.urgency(), b.verdict.urgency());
+            b_rank.0.cmp(&a_rank.0).then(b_rank.1.total_cmp(&a_rank.1)).then(b.in_use.bytes.total_cmp(&a.in_use.bytes))
+        });
+        Self { profile, view, findings, period }
+    }
+
+    /// Why a profile cannot be judged at all, if it cannot.
+    pub fn obstacle(profile: &Profile) -> Option<&'static str> {
+        let holds_memory = profile.sites.iter().any(|site| !site.total(View::Live).is_empty());
+        let has_ages = profile.sites.iter().any(|site| !site.survivors.is_empty());
+        (holds_memory && !has_ages).then_some(if profile.meta.foreign {
+            "another tool wrote this profile, and it has no ages; compare two of them with `heapmon diff`"
+        } else {
+            "a sum or a difference of profiles has no ages; give the profile of one JVM"
+        })
+    }
+
+    /// The frame that a finding is charged to: the innermost outside the JDK.
+    pub fn line(&self, finding: &Finding) -> Option<&'a Frame> {
+        finding.stack.get(first_user_frame(&self.profile.frames, finding.stack)).map(|&id| self.profile.frame(id))
+    }
+
+    pub fn suspect(&self, finding: &Finding) -> Suspect {
+        let frames = finding.stack.iter().take(Suspect::MAX_FRAMES).map(|&id| self.profile.frame(id).to_string());
+        Suspect { class: finding.class.to_owned(), frames: frames.collect() }
+    }
+
+    /// The answer in one sentence.
+    pub fn summary(&self) -> String {
+        let count = |test: fn(&Verdict) -> bool| self.findings.iter().filter(|found| test(&found.verdict)).count();
+        let memory = if self.view.is_native() { "native memory" } else { "memory" };
+        let (growing, suspects, all) = (count(Verdict::is_growing), count(Verdict::is_suspect), self.findings.len());
+        match (growing, suspects) {
+            _ if all == 0 => format!("No sampled site holds {memory}"),
+            (0, 0) => format!("No growth found among the {all} sites that hold {memory}"),
+            (0, _) => format!("{suspects} of the {all} sites that hold {memory} may be growing"),
+            (1, _) => format!("1 of the {all} sites that hold {memory} is growing"),
+            _ => format!("{growing} of the {all} sites that hold {memory} are growing"),
+        }
+    }
+
+    /// Whole sentences on all that qualifies the verdicts.
+    pub fn notes(&self) -> Vec<String> {
+        let meta = &self.profile.meta;
+        let mut notes = report::notes(self.profile, self.view);
+        let unjudged_millis = meta.duration_millis.saturating_sub(self.period.end_millis);
+        if !self.period.is_confirmed && self.period.has_deaths {
+            notes.push(
+                "The whole heap has not been collected lately, so dead objects in the old generation cannot be told \
+                 from a leak. The gc option asks for such a collection."
+                    .to_owned(),
+            );
+        } else if !self.view.is_native() && unjudged_millis > meta.duration_millis / 10 {
+            let age = human_millis(unjudged_millis);
+            notes.push(format!("Verdicts are as of the last collection of the whole heap, {age} before this profile."));
+        }
+        if self.has_growth() {
+            let time = human_millis(self.period.length_millis());
+            notes
+                .push(format!("A cache that is still filling, or objects that live over {time}, also grow like this."));
+            let is_just_collected = meta.whole_heap_millis.is_some_and(|at| at >= meta.duration_millis / 10 * 9);
+            notes.extend((self.view.is_native() && !is_just_collected).then(|| UNCOLLECTED_OWNERS.to_owned()));
+        }
+        if !self.view.is_native() && meta.native.is_some() && Self::of_native(self.profile).has_growth() {
+            notes.push("Native memory is growing. The view native shows where.".to_owned());
+        }
+        notes
+    }
+
+    fn has_growth(&self) -> bool {
+        self.findings.iter().any(|finding| finding.verdict.is_growing())
+    }
+}
