@@ -2,30 +2,72 @@
 //!
 //! Such a thread may be at the end of its stack, and compressing a profile takes more than the JVM leaves for native code.
 //! It may also be the one that ends the JVM, which a disk that hangs must not prevent.
+//!
+//! The standard library's threads and channels call `malloc` past the agent's allocator, and abort the process if that
+//! fails. The last profile is wanted most just then, so they are not used here.
 
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
-use std::thread;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr::null_mut;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::allocator;
 use crate::barrier::{self, guard};
 
 const STACK_BYTES: usize = 2 << 20;
 
+type Work = Box<dyn FnOnce() + Send>;
+
 /// Runs `work` on a new thread, and waits for it, but no longer than `limit`. Where the system has no thread to spare,
-/// it runs on this one.
+/// it runs on this one, unless it might wait for memory for ever.
 pub fn run<T: Send + 'static>(
     place: &'static str,
     limit: Duration,
-    work: impl FnOnce() -> T + Clone + Send + 'static,
+    work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, String> {
-    let (sender, receiver) = sync_channel(1);
-    let work = move || drop(guard(place, work).map(|result| sender.send(result)));
-    match thread::Builder::new().name(format!("heapmon-{place}")).stack_size(STACK_BYTES).spawn(work.clone()) {
-        Ok(_) => drop(work),
-        Err(_) => work(),
+    let shared = Arc::new((Mutex::new(None), Condvar::new()));
+    let (outcome, finished) = &*shared;
+    let sender = shared.clone();
+    let work = move || {
+        let result = guard(place, work);
+        *sender.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+        sender.1.notify_one();
+    };
+    match spawn(Box::new(work)) {
+        Ok(()) => {}
+        Err(_) if allocator::malloc_has_failed() => return Err("the process is out of native memory".to_owned()),
+        Err(work) => work(),
     }
-    receiver.recv_timeout(limit).map_err(|error| match error {
-        RecvTimeoutError::Timeout => format!("it has not finished after {} s", limit.as_secs()),
-        RecvTimeoutError::Disconnected => barrier::gave_up(),
-    })
+    let outcome = outcome.lock().unwrap_or_else(PoisonError::into_inner);
+    let waited = finished.wait_timeout_while(outcome, limit, |outcome| outcome.is_none());
+    let result = waited.unwrap_or_else(PoisonError::into_inner).0.take();
+    result.ok_or_else(|| format!("it has not finished after {} s", limit.as_secs()))?.ok_or_else(barrier::gave_up)
+}
+
+/// Gives the work back if there is no thread for it.
+fn spawn(work: Work) -> Result<(), Work> {
+    extern "C" fn begin(work: *mut c_void) -> *mut c_void {
+        // SAFETY: the name is terminated, and short enough.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::pthread_setname_np(libc::pthread_self(), c"heapmon-writer".as_ptr())
+        };
+        // SAFETY: `spawn` made the box, and left it to this thread.
+        let work = unsafe { Box::from_raw(work.cast::<Work>()) };
+        work();
+        null_mut()
+    }
+
+    let work = Box::into_raw(Box::new(work));
+    let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: the attributes are set up before they are used. The box goes to the thread, or else comes back here.
+    unsafe {
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), STACK_BYTES);
+        libc::pthread_attr_setdetachstate(attributes.as_mut_ptr(), libc::PTHREAD_CREATE_DETACHED);
+        let error = libc::pthread_create(thread.as_mut_ptr(), attributes.as_ptr(), begin, work.cast());
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        if error == 0 { Ok(()) } else { Err(*Box::from_raw(work)) }
+    }
 }

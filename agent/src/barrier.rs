@@ -6,6 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 
 use crate::agent::Agent;
+use crate::allocator;
 
 /// The first panic's message and place in the source.
 static PANIC: OnceLock<String> = OnceLock::new();
@@ -41,12 +42,19 @@ pub fn guard<T>(place: &'static str, work: impl FnOnce() -> T) -> Option<T> {
         inject_panic(place);
         work()
     }));
-    outcome.map_err(|_| fail(place)).ok()
+    if allocator::malloc_has_failed() && failure().is_none() {
+        fail("a failure of malloc: the process is out of native memory".to_owned());
+    }
+    outcome.map_err(|_| fail_after_panic(place)).ok()
 }
 
 #[cold]
-fn fail(place: &str) {
-    let reason = format!("an internal error in {place} ({})", PANIC.get().map_or("no message", String::as_str));
+fn fail_after_panic(place: &str) {
+    fail(format!("an internal error in {place} ({})", PANIC.get().map_or("no message", String::as_str)));
+}
+
+#[cold]
+fn fail(reason: String) {
     if FAILURE.set(reason).is_ok() {
         warn(format_args!("sampling stopped after {}. The program runs on", failure().unwrap_or_default()));
     }

@@ -11,7 +11,7 @@ use crate::barrier::{self, warn};
 use crate::jvm::{Event, Jvm, JvmtiError, ShutdownHook};
 use crate::sampler;
 use crate::session::Session;
-use crate::{aside, oom, output};
+use crate::{aside, lifecycle, memory_limit, oom, output};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
@@ -54,7 +54,8 @@ impl Agent {
     /// The half of a start that needs no running JVM.
     pub fn open_session(&self, options: Options, late_start: bool) -> Result<Arc<Session>, ControlError> {
         refuse_after_failure()?;
-        let options = output::anchor_paths(options).map_err(ControlError::Argument)?;
+        let options =
+            output::anchor_paths(options).map_err(ControlError::Argument)?.within_memory_limit(memory_limit::bytes());
         let session = Arc::new(Session::new(self.jvmti, options, late_start));
         self.sampler.serve(None, session.demand())?;
         self.set_session(&session);
@@ -68,12 +69,13 @@ impl Agent {
             return;
         }
         let options = session.options();
+        lifecycle::watch_for_silent_exit();
         session.gc.connect();
         if let Err(error) = self.jvmti.set_event(Event::GarbageCollectionFinish, true) {
             session.add_note(format!("The JVM does not report collections ({error}), so nothing is seen to die."));
         }
         if options.oom_file.is_some() {
-            oom::watch(self.jvmti);
+            oom::watch(self.jvmti, lifecycle::on_out_of_memory_announced);
         }
         if options.collect_at_exit && self.shutdown_hook.get().is_none() {
             match sampler::muted(|| ShutdownHook::add(jvm)) {
@@ -82,7 +84,8 @@ impl Agent {
             }
         }
         if let Some(period) = options.period {
-            output::write_periodically(self, session.clone(), period);
+            let profiled = session.clone();
+            session.files.write_periodically(period, move || self.fresh_profile(&profiled, false));
         }
         match self.sampler.serve(Some(jvm), session.demand()) {
             Ok(()) => session.note_sampler(&self.sampler),
@@ -117,15 +120,20 @@ impl Agent {
             session.close(self, jvm, reason);
             let _ = self.jvmti.set_event(Event::GarbageCollectionFinish, false);
             oom::unwatch(self.jvmti);
-            if let Err(error) = aside::run("files", output::WRITE_LIMIT, move || session.files.write_last(&session)) {
+            if let Err(error) =
+                aside::run("files", output::WRITE_LIMIT, move || session.files.write_last(|| session.profile()))
+            {
                 warn(format_args!("sampling has stopped, and its last profile is not written: {error}"));
             }
         }
     }
 
     pub fn stats(&self) -> Stats {
-        let Options { interval_bytes, memory_bytes, .. } = self.base_options();
-        let never_started = || Stats { interval_bytes, memory_cap_bytes: memory_bytes as u64, ..Stats::default() };
+        let never_started = || {
+            let Options { interval_bytes, memory_bytes, .. } =
+                self.base_options().within_memory_limit(memory_limit::bytes());
+            Stats { interval_bytes, memory_cap_bytes: memory_bytes as u64, ..Stats::default() }
+        };
         self.session.load_full().map_or_else(never_started, |session| session.stats())
     }
 }

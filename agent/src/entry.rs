@@ -1,6 +1,7 @@
 //! The three ways in which a JVM loads this library.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::Path;
 use std::ptr::null_mut;
 
 use jni::sys::{JNI_ERR, JNI_OK, JNI_VERSION_1_8, JavaVM, jint};
@@ -17,9 +18,25 @@ use crate::lifecycle;
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_char, _reserved: *mut c_void) -> jint {
     // SAFETY: the JVM passes itself, and a C string or null.
-    let outcome = guard("load", || unsafe { lifecycle::on_load(&text(options), || Jvmti::create(vm)) });
+    let outcome = guard("load", || unsafe {
+        lifecycle::on_load(&text(options), || Jvmti::create(vm).inspect(|&jvmti| restore_library_path(jvmti)))
+    });
     // A fault in the agent is no reason to keep the program from starting.
     status(outcome.unwrap_or(Ok(())))
+}
+
+/// `heapmon run` adds its folder to this path so that `-Xrun` finds the library. Some programs expect one folder there.
+fn restore_library_path(jvmti: Jvmti) {
+    const NAME: &CStr = c"sun.boot.library.path";
+    let path = jvmti.property(NAME).unwrap_or_default();
+    let is_ours = |index, folder: &str| index > 0 && Path::new(folder).join("libheapmon.so").exists();
+    let kept: Vec<_> = path.split(':').enumerate().filter(|&(index, folder)| !is_ours(index, folder)).collect();
+    let restored = kept.iter().map(|(_, folder)| *folder).collect::<Vec<_>>().join(":");
+    if restored != path
+        && let Ok(restored) = CString::new(restored)
+    {
+        let _ = jvmti.set_property(NAME, &restored);
+    }
 }
 
 /// `heapmon attach` and `jcmd JVMTI.agent_load`.

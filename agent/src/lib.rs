@@ -12,6 +12,7 @@ mod entry;
 mod gc;
 mod jvm;
 mod lifecycle;
+mod memory_limit;
 mod native;
 mod oom;
 mod os;
@@ -21,3 +22,5 @@ mod sampler;
 mod sampling;
 mod session;
 mod worker;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod xrun;

@@ -1,11 +1,19 @@
 //! What the agent does as it is loaded, and as the JVM starts, collects and dies.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use heapmon_model::options::Options;
 
 use crate::agent::Agent;
-use crate::barrier::warn;
+use crate::barrier::{guard, warn};
+use crate::gc::Handle;
 use crate::jvm::{Allocation, Event, EventHandler, InPause, Jvm, Jvmti, Local};
-use crate::{aside, channel, oom, output, sampler, sampling};
+use crate::oom::{self, OomReporter};
+use crate::session::Session;
+use crate::{aside, channel, output, sampler, sampling};
+
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
 /// Only a mistake in the options is an error, and stops the JVM. For all else the program runs on, unsampled.
 pub fn on_load(text: &str, create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<(), String> {
@@ -74,7 +82,7 @@ impl EventHandler for Events {
 
     /// This thread only waits, and never for long: other threads may be stuck for good in a collector that has stopped.
     fn on_vm_death() {
-        let Some(agent) = Agent::get() else { return };
+        let Some(agent) = Agent::get().filter(|_| !HAS_ENDED.swap(true, SeqCst)) else { return };
         agent.sampler.halt();
         channel::close();
         let session = agent.session.load_full();
@@ -94,7 +102,10 @@ impl EventHandler for Events {
     }
 
     fn on_out_of_memory(jvm: Jvm<'_>, description: &str) {
-        oom::on_error_thrown(jvm, description);
+        report_out_of_memory(description, |agent, session, oom| {
+            oom.count_error(jvm.jvmti);
+            session.try_catch_up(agent, jvm);
+        });
     }
 
     #[inline(always)]
@@ -114,14 +125,52 @@ impl EventHandler for Events {
     }
 }
 
-/// The JVM is about to end at an OutOfMemoryError, and will send no event. This thread is inside it.
-pub fn on_sudden_exit() {
-    channel::close();
-    let session = Agent::get().and_then(|agent| agent.session.load_full());
-    finish_files(move || session.iter().for_each(|session| session.files.write_last(session)));
+/// A JVM whose heap is still full when `main` ends cannot make the thread that shuts it down, and exits with no event.
+pub fn watch_for_silent_exit() {
+    static PID: OnceLock<u32> = OnceLock::new();
+    extern "C" fn on_exit() {
+        // A forked child has this handler too.
+        if PID.get() == Some(&std::process::id()) {
+            guard("process-exit", Events::on_vm_death);
+        }
+    }
+    if PID.set(std::process::id()).is_ok() {
+        // SAFETY: the library is never unloaded.
+        unsafe { libc::atexit(on_exit) };
+    }
 }
 
-fn finish_files(write: impl FnOnce() + Clone + Send + 'static) {
+/// The JVM is about to exit, crash or run a command because of the error. This thread is inside it, so it cannot call
+/// it, and other threads that do may be held at a safepoint. If the error is fatal, no event will tell of the end.
+pub fn on_out_of_memory_announced(description: &str, is_fatal: bool) {
+    report_out_of_memory(description, |_, session, _| {
+        session.stores.sweep_at_once(session.gc.epoch(), Handle::peek_is_alive);
+    });
+    if is_fatal {
+        HAS_ENDED.store(true, SeqCst);
+        channel::close();
+        let session = Agent::get().and_then(|agent| agent.session.load_full());
+        finish_files(move || {
+            if let Some(session) = session {
+                session.oom.iter().for_each(|oom| oom.close());
+                session.files.write_last(|| session.profile());
+            }
+        });
+    }
+}
+
+fn report_out_of_memory(description: &str, sweep: impl FnOnce(&Agent, &Session, &OomReporter)) {
+    let Some((agent, session)) = Agent::get().and_then(|agent| Some((agent, agent.running_session()?))) else { return };
+    let Some(oom) = session.oom.clone() else { return };
+    if oom::is_of_the_heap(description) {
+        session.gc.on_heap_exhausted();
+    }
+    sweep(agent, &session, &oom);
+    let profiled = session.clone();
+    oom.report(description, || session.stats(), move || profiled.profile());
+}
+
+fn finish_files(write: impl FnOnce() + Send + 'static) {
     let finish = move || {
         write();
         output::close();

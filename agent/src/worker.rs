@@ -49,6 +49,10 @@ impl Worker {
         let (sender, receiver) = sync_channel(1);
         let ticket: Ticket = Arc::new(Mutex::new(Some(Box::new(move |jvm| drop(sender.send(job(jvm)))))));
         let mut tickets = self.tickets.lock();
+        // A thread's first wait on a channel calls malloc past the allocator, and aborts if that fails.
+        if crate::allocator::malloc_has_failed() {
+            return Err("the process is out of native memory".to_owned());
+        }
         if self.ended.load(SeqCst) {
             return Err(self.why_no_answer(limit));
         }

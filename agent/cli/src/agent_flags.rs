@@ -48,7 +48,7 @@ pub struct AgentFlags {
     /// Where the profile goes at OutOfMemoryError, or off [default: heapmon-%p-oom.pb.gz]
     #[arg(long, value_name = "FILE")]
     oom: Option<String>,
-    /// Cap on the agent's own memory [default: 64m]
+    /// Cap on the agent's own memory [default: 64m, or 1/32 of a container under 2g]
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
     /// Most frames kept of a stack [default: 1024]

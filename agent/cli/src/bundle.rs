@@ -70,7 +70,7 @@ impl Carried {
 
 /// Whether a path keeps its meaning inside `-agentpath`, which has no way to escape a character.
 pub fn fits_in_options(path: &Path) -> bool {
-    path.to_str().is_some_and(|text| !text.contains([',', '=', '"', '%']))
+    path.to_str().is_some_and(|text| !text.contains([',', '=', '"', '%', ':']))
 }
 
 /// Another name for `folder`, which fits in options. It lasts, since a JVM may outlive the command.

@@ -81,7 +81,8 @@ pub struct Files {
 impl Files {
     pub fn save(&self, profile: &Profile) -> Result<()> {
         for file in &self.outputs {
-            while_waiting(&format!("Writing {}", file.display()), || output::save(profile, file, self.view.get()))?;
+            let file =
+                while_waiting(&format!("Writing {}", file.display()), || output::save(profile, file, self.view.get()))?;
             remark(&format!("Wrote {}", file.display()));
         }
         Ok(())

@@ -1,7 +1,6 @@
 //! Where reports, profiles and remarks go.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::stream::RawStream;
@@ -9,7 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
 use heapmon_model::format::Format;
 use heapmon_model::profile::{Profile, View};
-use heapmon_reports::formats::{self};
+use heapmon_reports::formats::{self, Saved};
 use heapmon_reports::report::{Align, Colour, Table, Tone, visible};
 
 // The flags of every report.
@@ -64,17 +63,23 @@ pub fn colour_of(stream: &impl RawStream) -> Colour {
 
 /// Writes to `file`, or to stdout. A reader that closes its pipe early is no error.
 pub fn write(file: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let outcome = match file {
-        None => stream(io::stdout().lock(), fill),
-        // Renaming over a device, a pipe or a link would replace it instead of writing to it.
-        Some(path) if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) => {
-            File::create(path).and_then(|file| stream(file, fill))
-        }
-        Some(path) => formats::replace_file(path, fill),
-    };
+    match file {
+        Some(file) => write_file(file, fill).map(drop),
+        None => unless_cut_short(formats::write_buffered(io::stdout().lock(), fill), (), Path::new("to stdout")),
+    }
+}
+
+/// Returns the name that the file got.
+pub fn write_file(file: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<PathBuf> {
+    let saved = unless_cut_short(formats::replace_file(file, fill), Saved::AsAsked, file)?;
+    saved.remark(file).inspect(|line| complain(line));
+    Ok(saved.path(file).to_owned())
+}
+
+fn unless_cut_short<T>(outcome: io::Result<T>, cut_short: T, path: &Path) -> Result<T> {
     match outcome {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        other => other.map_err(|error| write_error(file.unwrap_or(Path::new("to stdout")), error)),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(cut_short),
+        other => other.map_err(|error| write_error(path, error)),
     }
 }
 
@@ -87,15 +92,10 @@ pub fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
     anyhow!("cannot write {}: {error}; {remedy}", path.display())
 }
 
-fn stream(to: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(64 << 10, to);
-    fill(&mut out).and_then(|()| out.flush())
-}
-
-/// Saves a profile in the format that the file's name asks for.
-pub fn save(profile: &Profile, file: &Path, view: Option<View>) -> Result<()> {
+/// Saves a profile in the format that the file's name asks for. Returns the name that the file got.
+pub fn save(profile: &Profile, file: &Path, view: Option<View>) -> Result<PathBuf> {
     let format = Format::of_path(file).map_err(anyhow::Error::msg).with_context(|| file.display().to_string())?;
-    write(Some(file), |out| formats::write(profile, format, view, out))
+    write_file(file, |out| formats::write(profile, format, view, out))
 }
 
 /// One line for the person at the terminal. It goes to stderr, so that stdout holds only results.

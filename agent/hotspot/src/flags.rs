@@ -31,6 +31,19 @@ pub fn text_flag(name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(text).into_owned())
 }
 
+/// The JVM's own arguments, wherever they came from: the command line, a file or the environment.
+pub fn jvm_arguments() -> Option<Vec<String>> {
+    let vm = VmStructs::get()?;
+    let (array, count) =
+        (vm.static_pointer("Arguments", "_jvm_args_array")?, vm.address("Arguments", "_num_jvm_args")?);
+    // SAFETY: the array holds that many C strings. It is filled before any agent is loaded, and never changed.
+    unsafe {
+        let argument =
+            |index| Some(String::from_utf8_lossy(c_string(follow(array + index * size_of::<usize>())?)).into_owned());
+        (0..read::<u32>(count) as usize).map(argument).collect()
+    }
+}
+
 fn value_address(name: &str, types: &[&str]) -> Option<usize> {
     let vm = VmStructs::get()?;
     let (first, stride) = (vm.static_pointer("JVMFlag", "flags")?, vm.type_size("JVMFlag")?);

@@ -10,6 +10,7 @@ pub mod native;
 pub mod options;
 pub mod perf_data;
 pub mod profile;
+pub mod program;
 pub mod roots;
 mod stats;
 pub mod units;

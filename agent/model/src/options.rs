@@ -12,6 +12,9 @@ use crate::units::{parse_duration, parse_size, size_option};
 pub const MAX_INTERVAL_BYTES: u64 = i32::MAX as u64;
 pub const MIN_MEMORY_BYTES: u64 = 1 << 20;
 pub const MAX_MEMORY_BYTES: u64 = 64 << 30;
+/// By default the agent takes no more than this part of a container's memory, down to the least that serves well.
+const DEFAULT_MEMORY_DIVISOR: u64 = 32;
+const LEAST_DEFAULT_MEMORY_BYTES: u64 = 4 << 20;
 pub const MAX_DEPTH: u64 = 65_536;
 pub const MAX_GARBAGE: u64 = 10_000_000;
 pub const MAX_KEEP: u64 = 100_000;
@@ -57,6 +60,8 @@ pub struct Options {
     pub garbage_capacity: usize,
     pub max_depth: usize,
     pub memory_bytes: usize,
+    /// Whether the user chose `memory_bytes`.
+    pub memory_is_given: bool,
     /// Patterns: `%p` and `%t` are still in them.
     pub files: Vec<PathBuf>,
     /// `None` means "in use".
@@ -85,6 +90,7 @@ impl Default for Options {
             garbage_capacity: 1000,
             max_depth: 1024,
             memory_bytes: 64 << 20,
+            memory_is_given: false,
             files: Vec::new(),
             view: None,
             collect_at_exit: false,
@@ -136,6 +142,15 @@ impl Options {
         Ok(changed)
     }
 
+    /// These options, for a process that may take `limit_bytes` in all.
+    pub fn within_memory_limit(mut self, limit_bytes: Option<u64>) -> Self {
+        if let Some(limit_bytes) = limit_bytes.filter(|_| !self.memory_is_given) {
+            let whole_mebibytes = (limit_bytes / DEFAULT_MEMORY_DIVISOR) >> 20 << 20;
+            self.memory_bytes = whole_mebibytes.max(LEAST_DEFAULT_MEMORY_BYTES).min(self.memory_bytes as u64) as usize;
+        }
+        self
+    }
+
     fn set(&mut self, key: &str, value: Option<&str>) -> Result<(), String> {
         match (key, value) {
             ("gc", value) => self.collect_at_exit = value.map_or(Ok(true), switch)?,
@@ -146,7 +161,10 @@ impl Options {
             ("garbage", Some(value)) => self.garbage_capacity = count(value, 0, MAX_GARBAGE)?,
             ("depth", Some(value)) => self.max_depth = count(value, 1, MAX_DEPTH)?,
             ("keep", Some(value)) => self.keep = count(value, 1, MAX_KEEP)?,
-            ("memory", Some(value)) => self.memory_bytes = size(value, MIN_MEMORY_BYTES, MAX_MEMORY_BYTES)? as usize,
+            ("memory", Some(value)) => {
+                self.memory_bytes = size(value, MIN_MEMORY_BYTES, MAX_MEMORY_BYTES)? as usize;
+                self.memory_is_given = true;
+            }
             ("file", Some(value)) => {
                 let file = output_path(value)?;
                 if !self.files.contains(&file) {

@@ -148,7 +148,7 @@ extern "system" fn Java_dev_heapmon_Agent_dump<'a>(env: EnvUnowned<'a>, _: JClas
             .map_err(|advice| ControlError::Argument(format!("cannot write {path}: {advice}")))?;
         let session = agent.session_so_far()?;
         session.catch_up(agent, jvm);
-        let write = move || output::write(&session.profile(), Path::new(&path), session.options().view);
+        let write = move || output::write(&session.profile(), Path::new(&path), session.options().view).map(drop);
         aside::run("dump", Duration::MAX, write).map_err(ControlError::State)?.map_err(ApiError::Io)
     });
 }

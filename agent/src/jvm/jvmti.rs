@@ -93,6 +93,12 @@ impl Jvmti {
         unsafe { self.text(|value| sys::GetSystemProperty(self.0, name.as_ptr(), value)) }.ok()
     }
 
+    /// Only while the agent is being loaded with the JVM.
+    pub fn set_property(self, name: &CStr, value: &CStr) -> Result<(), JvmtiError> {
+        // SAFETY: both strings outlive the call, which copies them.
+        check(unsafe { sys::SetSystemProperty(self.0, name.as_ptr(), value.as_ptr()) })
+    }
+
     pub fn class_name(self, class: Local<'_>) -> Result<String, JvmtiError> {
         // SAFETY: the reference is valid, JVMTI checks that it is a class, and the call sets a new string.
         let signature = unsafe { self.text(|text| sys::GetClassSignature(self.0, class.raw(), text, null_mut())) }?;

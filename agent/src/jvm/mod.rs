@@ -7,7 +7,7 @@ mod heap_walk;
 mod jni;
 mod jvmti;
 pub mod stacks;
-mod sys;
+pub mod sys;
 mod threads;
 
 pub use events::{Allocation, Event, EventHandler, InPause};

@@ -9,13 +9,18 @@ use std::sync::OnceLock;
 use heapmon_hotspot::flags::{bool_flag, text_flag};
 
 use crate::barrier::guard;
-use crate::lifecycle;
 
 const LAST_WORDS: [&str; 2] =
     ["Terminating due to java.lang.OutOfMemoryError: ", "Aborting due to java.lang.OutOfMemoryError: "];
 const BEFORE_COMMAND: &str = "# java.lang.OutOfMemoryError: ";
 
-pub fn listen() -> Result<(), String> {
+/// Takes the error's description, and whether the JVM ends of it. It must not call the JVM.
+pub type Listener = fn(&str, bool);
+
+static LISTENER: OnceLock<Listener> = OnceLock::new();
+
+pub fn listen(listener: Listener) -> Result<(), String> {
+    LISTENER.get_or_init(|| listener);
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
     let is_needed =
         ["ExitOnOutOfMemoryError", "CrashOnOutOfMemoryError"].iter().any(|flag| bool_flag(flag) == Some(true))
@@ -33,10 +38,7 @@ unsafe extern "C" fn watched_write(descriptor: c_int, buffer: *const c_void, len
         let last_words = LAST_WORDS.iter().find_map(|start| text.strip_prefix(start.as_bytes()));
         if let Some(description) = last_words.or_else(|| text.strip_prefix(BEFORE_COMMAND.as_bytes())) {
             guard("oom-announcement", || {
-                super::on_error_announced(String::from_utf8_lossy(description).trim());
-                if last_words.is_some() {
-                    lifecycle::on_sudden_exit();
-                }
+                LISTENER.get().map(|tell| tell(String::from_utf8_lossy(description).trim(), last_words.is_some()))
             });
         }
     }

@@ -1,94 +1,158 @@
-//! The profile at the first OutOfMemoryError. It needs no Java heap, and leaves the JVM's own handling as it was.
+//! The profile at an OutOfMemoryError. It needs no Java heap, and leaves the JVM's own handling as it was.
+//!
+//! Nobody can tell at an error whether the program will survive it, so each one is reported that finds the heap changed.
+//! But the JVM logs a line for every error that it tells an agent of, so in a storm the agent stops listening for a
+//! while. It then keeps a recent profile in memory, and writes that if the JVM ends meanwhile.
 
 mod announcement;
+mod files;
+mod storm;
 
 use std::fmt::Write;
-use std::sync::atomic::Ordering::SeqCst;
-use std::time::SystemTime;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use heapmon_model::profile::{Profile, Stats};
 use heapmon_reports::report::{Colour, Query, Top};
 use parking_lot::Mutex;
 
-use crate::agent::Agent;
 use crate::aside;
 use crate::barrier::warn;
-use crate::gc::Handle;
-use crate::jvm::{Event, Jvm, Jvmti};
-use crate::output::{self, WRITE_LIMIT};
-use crate::session::Session;
+use crate::jvm::{Event, Jvmti};
+use crate::output::WRITE_LIMIT;
+use files::OomFiles;
+use storm::Storm;
 
 const HOLDERS_SHOWN: usize = 5;
+/// The heap counts as changed once this part of its samples has come or gone.
+const CHANGE_DIVISOR: u64 = 100;
+/// How long the JVM's exit waits for a thread that may be held in the JVM.
+const STORM_LOCK_WAIT: Duration = Duration::from_secs(2);
+const AFTER_A_STORM: &str = "too many to report each, and one may have ended the JVM";
 
-/// Held while the profile is written, so that another failing thread does not end the JVM meanwhile.
-///
-/// Its holder must not call the JVM, which may be at a safepoint, and waiting here to announce another thread's error.
-static WRITING: Mutex<()> = Mutex::new(());
-
-pub fn watch(jvmti: Jvmti) {
-    if let Err(error) =
-        jvmti.set_event(Event::ResourceExhausted, true).map_err(|error| error.to_string()).and(announcement::listen())
-    {
+/// Has the JVM tell of errors. `on_announced` hears of those that the JVM acts on before it sends its event.
+pub fn watch(jvmti: Jvmti, on_announced: announcement::Listener) {
+    let events = jvmti.set_event(Event::ResourceExhausted, true).map_err(|error| error.to_string());
+    if let Err(error) = events.and(announcement::listen(on_announced)) {
         warn(format_args!("there may be no profile at OutOfMemoryError: {error}"));
     }
 }
 
-/// The JVM is about to throw the error.
-pub fn on_error_thrown(jvm: Jvm<'_>, description: &str) {
-    report_first(description, |agent, session| session.try_catch_up(agent, jvm));
-    unwatch(jvm.jvmti);
-}
-
-/// The JVM logs a line to the program's stdout for each error that it reports to an agent.
 pub fn unwatch(jvmti: Jvmti) {
     let _ = jvmti.set_event(Event::ResourceExhausted, false);
 }
 
-/// The JVM is about to exit, crash or run a command because of the error. This thread is inside it, so it cannot call
-/// it, and other threads that do may be held at a safepoint.
-fn on_error_announced(description: &str) {
-    report_first(description, |_, session| {
-        session.stores.sweep_at_once(session.gc.epoch(), Handle::peek_is_alive);
-    });
+/// Whether the JVM has just collected all that it can.
+pub fn is_of_the_heap(description: &str) -> bool {
+    ["heap space", "GC overhead"].iter().any(|cause| description.contains(cause))
 }
 
-fn report_first(description: &str, sweep: impl FnOnce(&Agent, &Session)) {
-    let Some((agent, session)) = Agent::get().and_then(|agent| Some((agent, agent.running_session()?))) else { return };
-    if session.options().oom_file.is_none() {
-        return;
+pub struct OomReporter {
+    /// Held while the JVM's event is turned on or off, so that the two agree.
+    storm: Mutex<Storm>,
+    /// Held while a profile is written, so that another failing thread does not end the JVM meanwhile.
+    ///
+    /// Its holder must not call the JVM, which may be at a safepoint, and waiting here to announce another thread's error.
+    turn: Mutex<()>,
+    reports: Mutex<Reports>,
+}
+
+struct Reports {
+    files: OomFiles,
+    /// The last error that was reported, and the figures at that time.
+    last: Option<(String, Stats)>,
+    is_closed: bool,
+}
+
+impl OomReporter {
+    pub fn new(pattern: PathBuf) -> Arc<Self> {
+        let reports = Reports { files: OomFiles::new(pattern), last: None, is_closed: false };
+        Arc::new(Self { storm: Mutex::default(), turn: Mutex::new(()), reports: Mutex::new(reports) })
     }
-    if !session.ran_out_of_memory.load(SeqCst) {
-        if ["heap space", "GC overhead"].iter().any(|cause| description.contains(cause)) {
-            session.gc.on_heap_exhausted();
+
+    /// For each of the JVM's events.
+    pub fn count_error(&self, jvmti: Jvmti) {
+        let mut storm = self.storm.lock();
+        if storm.is_one_too_many(Instant::now()) {
+            unwatch(jvmti);
         }
-        sweep(agent, &session);
     }
 
-    let Some(_writing) = WRITING.try_lock_for(WRITE_LIMIT) else { return };
-    if session.ran_out_of_memory.swap(true, SeqCst) {
-        return;
+    /// Writes the profile, unless the last one still holds. It makes no call into the JVM, and waits a bounded time.
+    pub fn report(
+        self: &Arc<Self>,
+        description: &str,
+        stats: impl FnOnce() -> Stats,
+        profile: impl FnOnce() -> Profile + Send + 'static,
+    ) {
+        let Some(_turn) = self.turn.try_lock_for(WRITE_LIMIT) else { return };
+        // The lock is taken only if the disk hangs, or the JVM is ending.
+        if self.reports.try_lock().is_none_or(|reports| reports.covers(Some(description), &stats())) {
+            return;
+        }
+        let (reporter, description) = (self.clone(), description.to_owned());
+        let write = move || reporter.reports.lock().write(profile(), description);
+        if let Err(error) = aside::run("oom", WRITE_LIMIT, write) {
+            warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
+        }
     }
-    let description = description.to_owned();
-    if let Err(error) = aside::run("oom", WRITE_LIMIT, move || write_profile(&session, &description)) {
-        warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
+
+    /// For the agent's Java thread, after each chance of a sweep. `swept_cycles` counts the collections swept so far.
+    pub fn tick(&self, jvmti: Jvmti, swept_cycles: u64, profile: impl FnOnce() -> Profile) {
+        let mut storm = self.storm.lock();
+        if storm.is_time_to_listen(Instant::now()) {
+            let _ = jvmti.set_event(Event::ResourceExhausted, true);
+        }
+        storm.keep_watch(swept_cycles, profile);
+    }
+
+    /// Whether [`Self::on_exit`] will want a profile.
+    pub fn may_have_missed_one(&self) -> bool {
+        self.storm.try_lock_for(STORM_LOCK_WAIT).is_some_and(|storm| storm.was_deaf_lately(Instant::now()))
+    }
+
+    /// It needs a deep stack, and takes as long as the disk does.
+    pub fn on_exit(&self, profile: impl FnOnce() -> Profile) {
+        let last = self.storm.try_lock_for(STORM_LOCK_WAIT).and_then(|mut storm| storm.last_profile(profile));
+        let mut reports = self.reports.lock();
+        if let Some(profile) = last.filter(|profile| !reports.covers(None, &profile.meta.stats)) {
+            reports.write(profile, AFTER_A_STORM.to_owned());
+        }
+        reports.is_closed = true;
+    }
+
+    /// Waits for a report that is under way, and makes no more.
+    pub fn close(&self) {
+        let _turn = self.turn.lock();
+        self.reports.lock().is_closed = true;
     }
 }
 
-fn write_profile(session: &Session, description: &str) {
-    let mut profile = session.profile();
-    profile.meta.notes.push(format!("Written at OutOfMemoryError: {description}."));
-    let options = session.options();
-    let path = output::expand(&options.oom_file.unwrap_or_default(), SystemTime::now());
-    let spare = std::env::temp_dir().join(path.file_name().unwrap_or_default());
-    let written = [path, spare].into_iter().find(|path| output::write(&profile, path, None).map_err(warn).is_ok());
+impl Reports {
+    /// Whether there is nothing new to say of this error, or with `None` of any.
+    fn covers(&self, description: Option<&str>, now: &Stats) -> bool {
+        self.is_closed
+            || self.last.as_ref().is_some_and(|(reported, then)| {
+                let change = now.samples.saturating_sub(then.samples).max(now.live_samples.abs_diff(then.live_samples));
+                description.is_none_or(|description| description == reported)
+                    && change <= then.live_samples / CHANGE_DIVISOR
+            })
+    }
 
-    let mut message = format!("OutOfMemoryError: {description}. The largest holders of the heap:");
-    let holders = Top::of(&profile, None, &Query { limit: Some(HOLDERS_SHOWN), ..Query::default() });
-    for line in holders.table(Colour::Off).lines() {
-        let _ = write!(message, "\nheapmon:   {line}");
+    fn write(&mut self, mut profile: Profile, description: String) {
+        profile.meta.notes.push(format!("Written at OutOfMemoryError: {description}."));
+        let written = self.files.save(&profile);
+
+        let mut message = format!("OutOfMemoryError: {description}. The largest holders of the heap:");
+        let holders = Top::of(&profile, None, &Query { limit: Some(HOLDERS_SHOWN), ..Query::default() });
+        for line in holders.table(Colour::Off).lines() {
+            let _ = write!(message, "\nheapmon:   {line}");
+        }
+        if let Some(path) = written {
+            let _ = write!(message, "\nheapmon: the profile is in {}", path.display());
+        }
+        warn(message);
+        self.last = Some((description, profile.meta.stats));
     }
-    if let Some(path) = written {
-        let _ =
-            write!(message, "\nheapmon: the profile is in {}", std::path::absolute(&path).unwrap_or(path).display());
-    }
-    warn(message);
 }

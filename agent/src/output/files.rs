@@ -1,75 +1,76 @@
 //! A session's `file` options: written at its end, and with `every` also periodically.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-use std::thread::{self, Thread};
+use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use heapmon_model::options::Options;
 use heapmon_model::profile::{Profile, View};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
+use super::patterns::{escape, expand};
 use super::rotation::rotate;
-use super::{expand, write};
-use crate::agent::Agent;
+use super::writing::write;
 use crate::barrier::{guard, warn};
-use crate::session::Session;
 
 pub struct Files {
     view: Option<View>,
     /// Emptied by the last write. The lock is held while writing.
     targets: Mutex<Vec<Target>>,
-    periodic_thread: OnceLock<Thread>,
+    period_is_over: Mutex<bool>,
+    period_ended: Condvar,
 }
 
 impl Files {
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options) -> Arc<Self> {
         let keep = options.period.map(|_| options.keep);
         let target = |pattern: &PathBuf| Target { pattern: pattern.clone(), keep, failing: false };
-        Self {
+        Arc::new(Self {
             view: options.view,
             targets: Mutex::new(options.files.iter().map(target).collect()),
-            periodic_thread: OnceLock::new(),
-        }
+            period_is_over: Mutex::new(false),
+            period_ended: Condvar::new(),
+        })
     }
 
     /// Only the first call writes. It takes as long as the disk does.
-    pub fn write_last(&self, session: &Session) {
+    pub fn write_last(&self, profile: impl FnOnce() -> Profile) {
         let mut targets = self.targets.lock();
         if !targets.is_empty() {
-            let profile = session.profile();
-            targets.drain(..).filter_map(|target| target.write(&profile, self.view).err()).for_each(warn);
+            let profile = profile();
+            targets.drain(..).filter_map(|mut target| target.write(&profile, self.view).err()).for_each(warn);
         }
     }
 
-    /// Lets the periodic thread see that its session has ended.
+    /// Until [`Self::stop_period`]. On a thread of its own, so that a slow disk holds up no sweep.
+    pub fn write_periodically(self: &Arc<Self>, period: Duration, profile: impl Fn() -> Profile + Send + 'static) {
+        let files = self.clone();
+        let work = move || {
+            let mut due = Instant::now() + period;
+            while files.is_still_periodic_at(due) {
+                let profile = profile();
+                for target in files.targets.lock().iter_mut() {
+                    target.write_and_report_change(&profile, files.view);
+                }
+                // After a slow write there is a rest, not a rush to catch up.
+                due = (due + period).max(Instant::now() + period / 2);
+            }
+        };
+        if let Err(error) = thread::Builder::new().name("heapmon-files".into()).spawn(|| guard("periodic", work)) {
+            warn(format_args!("files are written only at exit: cannot start a thread ({error})"));
+        }
+    }
+
     pub fn stop_period(&self) {
-        if let Some(thread) = self.periodic_thread.get() {
-            thread.unpark();
-        }
+        *self.period_is_over.lock() = true;
+        self.period_ended.notify_all();
     }
-}
 
-/// On a thread of its own, so that a slow disk holds up no sweep.
-pub fn write_periodically(agent: &'static Agent, session: Arc<Session>, period: Duration) {
-    let work = move || {
-        session.files.periodic_thread.get_or_init(thread::current);
-        let mut due = session.clock.started + period;
-        while session.is_running() {
-            if Instant::now() < due {
-                thread::park_timeout(due.saturating_duration_since(Instant::now()));
-                continue;
-            }
-            let profile = agent.fresh_profile(&session, false);
-            for target in session.files.targets.lock().iter_mut() {
-                target.write_and_report_change(&profile, session.files.view);
-            }
-            // After a slow write there is a rest, not a rush to catch up.
-            due = (due + period).max(Instant::now() + period / 2);
-        }
-    };
-    if let Err(error) = thread::Builder::new().name("heapmon-files".into()).spawn(|| guard("periodic", work)) {
-        warn(format_args!("files are written only at exit: cannot start a thread ({error})"));
+    fn is_still_periodic_at(&self, due: Instant) -> bool {
+        let mut is_over = self.period_is_over.lock();
+        self.period_ended.wait_while_until(&mut is_over, |is_over| !*is_over, due);
+        !*is_over
     }
 }
 
@@ -91,11 +92,12 @@ impl Target {
         self.failing = outcome.is_err();
     }
 
-    fn write(&self, profile: &Profile, view: Option<View>) -> Result<(), String> {
+    fn write(&mut self, profile: &Profile, view: Option<View>) -> Result<(), String> {
         let write_to = |path: &Path| write(profile, path, view);
-        match self.keep {
-            Some(keep) => rotate(&self.pattern, keep, write_to),
-            None => write_to(&expand(&self.pattern, SystemTime::now())),
+        let Some(keep) = self.keep else { return write_to(&expand(&self.pattern, SystemTime::now())).map(drop) };
+        if let Some(substitute) = rotate(&self.pattern, keep, write_to)? {
+            self.pattern = escape(&substitute);
         }
+        Ok(())
     }
 }

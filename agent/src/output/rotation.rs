@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use heapmon_model::format::Format;
+use heapmon_reports::formats::{is_own, replace_file, with_suffix};
 use parking_lot::Mutex;
 
-use super::expand;
+use super::patterns::{escape, expand};
 
 /// By pattern, oldest first. It outlasts a session, so that a new start goes on with the same series.
 static SERIES: Mutex<BTreeMap<PathBuf, VecDeque<Written>>> = Mutex::new(BTreeMap::new());
@@ -33,7 +33,13 @@ impl Written {
 }
 
 /// Has `write` make the next file of `pattern`. Old ones go only once that has worked.
-pub fn rotate(pattern: &Path, keep: usize, write: impl FnOnce(&Path) -> Result<(), String>) -> Result<(), String> {
+///
+/// If a name without the time cannot be used, this returns the name that `write` chose, under which the series goes on.
+pub fn rotate(
+    pattern: &Path,
+    keep: usize,
+    write: impl FnOnce(&Path) -> Result<PathBuf, String>,
+) -> Result<Option<PathBuf>, String> {
     let mut all = SERIES.lock();
     let series = all.entry(pattern.to_owned()).or_default();
     let path = expand(pattern, SystemTime::now());
@@ -45,27 +51,38 @@ pub fn rotate(pattern: &Path, keep: usize, write: impl FnOnce(&Path) -> Result<(
             own.path = dated;
         }
     }
-    write(&path)?;
+    let written = write(&path)?;
+    let substitute = (is_fixed_name && written != path).then(|| written.clone());
+    let path = written;
     series.retain(|old| old.path != path);
     series.push_back(Written { fingerprint: fingerprint(&path), path });
     for old in series.drain(..series.len().saturating_sub(keep)).filter(Written::is_unchanged) {
         let _ = fs::remove_file(old.path);
     }
-    Ok(())
+    if let Some(substitute) = &substitute {
+        let series = all.remove(pattern).unwrap_or_default();
+        all.entry(escape(substitute)).or_insert(series);
+    }
+    Ok(substitute)
 }
 
 /// Where the name holds no time, the newest profile keeps the name and older ones gain their time: `app-%t.pb.gz`.
 fn set_aside(path: &Path) -> Option<PathBuf> {
-    let written = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file)?.modified().ok()?;
-    let name = path.to_string_lossy().replace('%', "%%");
-    let (stem, extension, _) = Format::split_name(&name)?;
-    let dated =
-        expand(Path::new(&format!("{stem}-%t{extension}")), written.min(SystemTime::now()).max(SystemTime::UNIX_EPOCH));
-    // A link leaves no moment without the file, and replaces nothing. Network and object stores often have none.
-    match fs::hard_link(path, &dated) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists && !dated.exists() => fs::rename(path, &dated),
-        linked => linked,
+    let file = fs::symlink_metadata(path).ok().filter(|file| file.is_file() && file.len() > 0)?;
+    let written = file.modified().ok()?.min(SystemTime::now()).max(SystemTime::UNIX_EPOCH);
+    let dated = expand(&with_suffix(&escape(path), "-%t"), written);
+    if dated.exists() {
+        return None;
     }
-    .ok()
-    .map(|()| dated)
+    // A link leaves no moment without the file. Network and object stores often have none, and a mounted file cannot
+    // be moved either. Another user's file is only ever moved.
+    let is_ours = is_own(&file);
+    let is_done = is_ours && fs::hard_link(path, &dated).is_ok()
+        || fs::rename(path, &dated).is_ok()
+        || is_ours && copy(path, &dated).is_ok();
+    is_done.then_some(dated)
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    replace_file(to, |out| io::copy(&mut fs::File::open(from)?, out).map(drop)).map(drop)
 }

@@ -20,6 +20,7 @@ use crate::clock::Clock;
 use crate::gc::{GcTracker, Handle};
 use crate::jvm::{Allocation, Jvm, Jvmti, ThreadFields};
 use crate::native::NativeTracking;
+use crate::oom::OomReporter;
 use crate::output::Files;
 use crate::sampler::{Demand, Sampler, ThreadCounts};
 use crate::sampling::Describer;
@@ -41,11 +42,10 @@ pub struct Session {
     counts: Arc<ThreadCounts>,
     jvm_interval_bytes: AtomicU32,
     pub native: NativeTracking,
-    pub files: Files,
+    pub files: Arc<Files>,
+    pub oom: Option<Arc<OomReporter>>,
     /// Set once the half of the start that needs a running JVM has been taken on.
     pub activated: AtomicBool,
-    /// Set by the first OutOfMemoryError.
-    pub ran_out_of_memory: AtomicBool,
     options: Mutex<Options>,
     budget: Budget,
     identity: Identity,
@@ -88,7 +88,7 @@ impl Session {
             ),
             files: Files::new(&options),
             activated: AtomicBool::new(false),
-            ran_out_of_memory: AtomicBool::new(false),
+            oom: options.oom_file.clone().map(OomReporter::new),
             options: Mutex::new(options),
             identity: Identity::of(jvmti, late_start),
             swept: Mutex::default(),
@@ -221,7 +221,9 @@ impl Session {
     /// Has the worker sweep, if there are files to write.
     pub fn sweep_for_exit(self: &Arc<Self>, agent: &'static Agent) {
         let (options, session) = (self.options(), self.clone());
-        if !self.is_running() || options.files.is_empty() {
+        if !self.is_running()
+            || options.files.is_empty() && !self.oom.as_ref().is_some_and(|oom| oom.may_have_missed_one())
+        {
             return;
         }
         if options.collect_at_exit && !self.collected_for_exit.load(Relaxed) {
@@ -233,8 +235,11 @@ impl Session {
     }
 
     pub fn end_with_jvm(&self) {
+        if let Some(oom) = self.oom.as_ref().filter(|_| self.is_running()) {
+            oom.on_exit(|| self.profile());
+        }
         self.finish(barrier::failure().unwrap_or(JVM_EXITED));
-        self.files.write_last(self);
+        self.files.write_last(|| self.profile());
     }
 
     fn finish(&self, reason: &str) {

@@ -1,10 +1,10 @@
 //! A session's figures and profile. Nothing here calls into the JVM, so any thread may ask.
 
-use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use heapmon_model::native::NativeReport;
 use heapmon_model::profile::{Meta, Profile, State, Stats};
+use heapmon_model::program::program_name;
 
 use super::Session;
 use crate::barrier;
@@ -20,19 +20,13 @@ pub struct Identity {
 impl Identity {
     pub fn of(jvmti: Jvmti, late_start: bool) -> Self {
         let property = |name| jvmti.property(name).unwrap_or_default();
+        let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
         Self {
-            program: program_name(&property(c"sun.java.command")),
+            program: program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments),
             jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
             late_start,
         }
     }
-}
-
-/// The main class, jar or source file, without its folder or any argument.
-fn program_name(command: &str) -> String {
-    let mut words = command.split(' ').skip_while(|word| word.contains("com.sun.tools.javac.launcher."));
-    let name = words.next().map(Path::new).and_then(Path::file_name);
-    name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
 impl Session {

@@ -38,6 +38,9 @@ impl Upkeep {
         {
             self.next_sweep = rest_after(spent);
         }
+        if let Some(oom) = &session.oom {
+            oom.tick(jvm.jvmti, session.swept.lock().cycles, || session.profile());
+        }
         if now >= self.next_tidy {
             let began = os::thread_cpu_time();
             session.stores.make_room(now, || session.native.java_frames());

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use heapmon_model::program::{main_argument, program_path};
 
 use super::Process;
 use super::counters::Counters;
@@ -58,10 +59,14 @@ impl Jvm {
     pub fn program(&self) -> String {
         let arguments = self.process.read("cmdline").unwrap_or_default();
         let arguments: Vec<&str> = arguments.split_terminator('\0').collect();
-        let from_counters = || Some(self.counters.text("sun.rt.javaCommand")?.split_whitespace().next()?.to_owned());
+        let from_counters = || {
+            let class_path = self.counters.text("java.property.java.class.path").unwrap_or_default();
+            Some(program_path(&self.counters.text("sun.rt.javaCommand")?, &class_path, &arguments).to_owned())
+                .filter(|program| !program.is_empty())
+        };
         let launcher = arguments.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-        let named = (launcher == "java").then(|| main_argument(&arguments[1..])).flatten();
-        named.map(str::to_owned).or_else(from_counters).unwrap_or_else(|| launcher.to_owned())
+        let named = || (launcher == "java").then(|| main_argument(&arguments[1..])).flatten();
+        from_counters().unwrap_or_else(|| named().unwrap_or(launcher).to_owned())
     }
 
     pub fn check_version(&self) -> Result<()> {
@@ -97,45 +102,5 @@ impl Jvm {
         let mut names = threads.filter_map(|thread| fs::read(thread.path().join("comm")).ok());
         signal_set_has(status_field(&status, "SigCgt"), libc::SIGQUIT)
             && names.any(|name| name.starts_with(b"Signal Dispatch"))
-    }
-}
-
-/// The main class, jar, module or source file among the arguments of `java`.
-fn main_argument<'a>(arguments: &[&'a str]) -> Option<&'a str> {
-    let mut rest = arguments.iter().copied();
-    loop {
-        match rest.next()? {
-            "-jar" | "-m" | "--module" => return rest.next(),
-            // The program may be named in the file.
-            argument if argument.starts_with('@') || argument.starts_with("--module=") => return None,
-            "--enable-preview" => {}
-            option
-                if matches!(option, "-cp" | "-classpath" | "-p")
-                    || (option.starts_with("--") && !option.contains('=')) =>
-            {
-                rest.next();
-            }
-            option if option.starts_with('-') => {}
-            main => return Some(main),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::main_argument;
-
-    #[test]
-    fn the_program_is_found_and_its_arguments_are_not() {
-        for (line, program) in [
-            ("-Xmx1g -cp a.jar:b.jar app.Main secret", Some("app.Main")),
-            ("--add-opens java.base/java.lang=ALL-UNNAMED --enable-preview -jar app.jar secret", Some("app.jar")),
-            ("--module-path=mods -m app/app.Main secret", Some("app/app.Main")),
-            ("--module=app/app.Main secret", None),
-            ("@options secret", None),
-            ("-version", None),
-        ] {
-            assert_eq!(main_argument(&line.split(' ').collect::<Vec<_>>()), program, "{line}");
-        }
     }
 }

@@ -15,14 +15,27 @@ use crate::jvm::{signal_set_has, status_field};
 
 const VARIABLE: &str = "JAVA_TOOL_OPTIONS";
 
-/// `java` gets `agent_flag` as an argument. Anything else gets it in the environment, where every JVM finds it.
-pub fn command_with_agent(program: &OsString, arguments: &[OsString], agent_flag: &str) -> Command {
+/// The JVM flags that load `library`.
+///
+/// A JVM that is to write a CDS archive exits when it sees `-agentpath`, and its flags may come from files and scripts
+/// that cannot be seen from here. Under `-Xrun` the library is asked first: see the agent's `xrun.rs`.
+pub fn flags_that_load(library: &Path, options: &str) -> [String; 2] {
+    let folder = library.parent().unwrap_or(library);
+    // The JVM appends this to its own path.
+    [format!("-Dsun.boot.library.path={}", folder.display()), format!("-Xrunheapmon:{options}")]
+}
+
+/// `java` gets `flags` as arguments. Anything else gets them in the environment, where every JVM finds them.
+pub fn command_with_flags(program: &OsString, arguments: &[OsString], flags: &[String]) -> Command {
     let mut command = Command::new(program);
     if Path::new(program).file_name() == Some("java".as_ref()) {
-        command.arg(agent_flag);
+        command.args(flags);
     } else {
-        let quote = if agent_flag.contains([' ', '\t', '\n', '\'']) { "\"" } else { "" };
-        let mut options = OsString::from(format!("{quote}{agent_flag}{quote}"));
+        let quoted = |flag: &String| {
+            let quote = if flag.contains([' ', '\t', '\n', '\'']) { "\"" } else { "" };
+            format!("{quote}{flag}{quote}")
+        };
+        let mut options = OsString::from(flags.iter().map(quoted).collect::<Vec<_>>().join(" "));
         if let Some(own) = env::var_os(VARIABLE) {
             options.extend([" ".into(), own]);
         }

@@ -8,8 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use heapmon_model::format::Format;
 use heapmon_model::profile::{Profile, View};
+use heapmon_reports::formats::{check_writable, with_suffix};
 
 use crate::bundle::{fits_in_options, link_to};
 use crate::output::{save, write_error};
@@ -27,12 +27,17 @@ pub struct Landed {
 }
 
 impl Landing {
-    /// Also makes sure, before the program runs, that the folder of `output` can be written to.
+    /// Also makes sure, before the program runs, that `output` can be written.
     pub fn beside(output: &Path) -> Result<Self> {
-        let folder = std::path::absolute(output)?.with_file_name("");
+        check_writable(output).map_err(|error| write_error(output, error))?;
+        // A file that is mounted into a read-only folder can be written, and nothing beside it.
+        Self::inside(std::path::absolute(output)?.with_file_name(""))
+            .or_else(|error| Self::inside(std::env::temp_dir()).map_err(|_| write_error(output, error)))
+    }
+
+    fn inside(folder: PathBuf) -> std::io::Result<Self> {
         let create = |path: &Path| fs::File::create_new(path);
-        let probe = tempfile::Builder::new().prefix("heapmon-").suffix("-").make_in(&folder, create);
-        let probe = probe.map_err(|error| write_error(output, error))?;
+        let probe = tempfile::Builder::new().prefix("heapmon-").suffix("-").make_in(&folder, create)?;
         let prefix = probe.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self { folder, prefix })
     }
@@ -62,13 +67,10 @@ impl Landing {
 
         let mut all = Vec::new();
         for profile in profiles {
-            let names: Vec<_> =
-                outputs.iter().map(|output| name_for(output, profile.meta.pid, all.is_empty())).collect();
-            for name in &names {
-                let kept = || format!("the profiles stay in {}*", self.folder.join(&self.prefix).display());
-                save(&profile, name, view).with_context(kept)?;
-            }
-            all.push(Landed { profile, files: names });
+            let names = outputs.iter().map(|output| name_for(output, profile.meta.pid, all.is_empty()));
+            let kept = || format!("the profiles stay in {}*", self.folder.join(&self.prefix).display());
+            let files = names.map(|name| save(&profile, &name, view).with_context(kept)).collect::<Result<_>>()?;
+            all.push(Landed { profile, files });
         }
         files.iter().try_for_each(fs::remove_file)?;
         Ok(all)
@@ -85,10 +87,8 @@ fn name_for(output: &Path, pid: u32, is_largest: bool) -> PathBuf {
     let pattern = output.file_name().unwrap_or_default().to_string_lossy();
     let fill = |pid: &str| pattern.split("%%").map(|part| part.replace("%p", pid)).collect::<Vec<_>>().join("%");
     let name = fill(&pid.to_string());
-    output.with_file_name(match Format::split_name(&name) {
-        Some((stem, extension, _)) if !is_largest && name == fill("") => format!("{stem}-{pid}{extension}"),
-        _ => name,
-    })
+    let path = output.with_file_name(&name);
+    if !is_largest && name == fill("") { with_suffix(&path, &format!("-{pid}")) } else { path }
 }
 
 /// Absolute, since a launcher may change folder, and free of what `-agentpath` would misread.

@@ -38,10 +38,10 @@ pub fn run(args: Args) -> Result<()> {
     let has_jvm = source::pid(&args.before).or(source::pid(&args.after)).is_some();
     ensure!(has_jvm || !args.gc, source::GC_NEEDS_A_JVM);
     let (before, after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
-    if args.output.format() == Format::Html {
+    if let Some(file) = args.output.file().filter(|_| args.output.format() == Format::Html) {
         let page = html::render_diff(&before, &after, args.view.get());
-        output::write(args.output.file(), |out| out.write_all(page.as_bytes()))?;
-        args.output.file().inspect(|file| output::remark(&format!("Wrote {}", file.display())));
+        let file = output::write_file(file, |out| out.write_all(page.as_bytes()))?;
+        output::remark(&format!("Wrote {}", file.display()));
         return Ok(());
     }
     let diff = Diff::of(&before, &after, args.view.get());

@@ -13,7 +13,7 @@ use heapmon_reports::report::{Query, Tone, Top};
 
 use crate::agent_flags::AgentFlags;
 use crate::bundle::AGENT;
-use crate::launch::{Landed, Landing, command_with_agent, path_for_agent, supervise};
+use crate::launch::{Landed, Landing, command_with_flags, flags_that_load, path_for_agent, supervise};
 use crate::output::{colour_of, complain, remark, suggest};
 
 const SUMMARY_ROWS: usize = 10;
@@ -51,9 +51,9 @@ pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
         outputs.into_iter().partition(|output| flags.every.is_some() || output.to_string_lossy().contains("%t"));
     let mut items = flags.items(&[&[landing.pattern()], by_agent.as_slice()].concat(), path_for_agent)?;
     items.extend(paused.then(|| "paused".to_owned()));
-    let agent_flag = format!("-agentpath:{}={}", AGENT.unpack()?.display(), items.join(","));
+    let jvm_flags = flags_that_load(&AGENT.unpack()?, &items.join(","));
 
-    let status = match supervise(&mut command_with_agent(&command[0], &command[1..], &agent_flag)) {
+    let status = match supervise(&mut command_with_flags(&command[0], &command[1..], &jvm_flags)) {
         Ok(status) => status,
         Err(error) => {
             complain(&format!("cannot run {}: {error}; check the name, and the PATH", command[0].display()));

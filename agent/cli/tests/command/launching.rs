@@ -61,7 +61,7 @@ fn the_users_own_tool_options_are_kept() {
     let place = Workplace::new();
     let options =
         stdout_of(place.heapmon("run --interval 64k printenv JAVA_TOOL_OPTIONS").env("JAVA_TOOL_OPTIONS", "-Xmx1g"));
-    assert!(options.starts_with("-agentpath:") && options.contains("=interval=64k,") && options.ends_with(" -Xmx1g\n"));
+    assert!(options.contains(" -Xrunheapmon:interval=64k,") && options.ends_with(" -Xmx1g\n"));
 }
 
 #[test]

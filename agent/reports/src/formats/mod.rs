@@ -6,7 +6,7 @@ mod pprof;
 
 use std::io::{self, Write};
 
-pub use file::replace_file;
+pub use file::{PRIVATE_MODE, Saved, check_writable, is_own, replace_file, with_suffix, write_buffered};
 pub use pprof::{MAX_PPROF_BYTES, ReadError, read_pprof};
 
 use crate::report::{Colour, Grouping, Query, Top};
@@ -24,7 +24,7 @@ pub fn render(profile: &Profile, format: Format, view: Option<View>) -> Vec<u8> 
 }
 
 /// Writes the format that the extension of `path` asks for. A reader sees the old file or the new, never a part.
-pub fn write_file(profile: &Profile, path: &std::path::Path, view: Option<View>) -> io::Result<()> {
+pub fn write_file(profile: &Profile, path: &std::path::Path, view: Option<View>) -> io::Result<Saved> {
     let format = Format::of_path(path).map_err(|advice| io::Error::new(io::ErrorKind::InvalidInput, advice))?;
     replace_file(path, |out| write(profile, format, view, out))
 }

@@ -24,6 +24,7 @@ jvmti_functions! {
     122 SetEventCallbacks(callbacks: *const EventCallbacks, size: jint);
     127 DisposeEnvironment();
     131 GetSystemProperty(name: *const c_char, value: *mut *mut c_char);
+    132 SetSystemProperty(name: *const c_char, value: *const c_char);
     142 AddCapabilities(capabilities: *const Capabilities);
     143 RelinquishCapabilities(capabilities: *const Capabilities);
     156 SetHeapSamplingInterval(interval: jint);

@@ -94,12 +94,12 @@ class OutOfMemoryTest {
     }
 
     @Test
-    void withNoOptionOnlyTheFirstErrorIsReportedAndTheProgramRunsOn() {
+    void withNoOptionEachErrorIsReportedAndTheProgramRunsOn() {
         Result run = small(Jdk.newest()).agent("").scenario(OutOfMemoryTest.class, "recoverTwice").run().succeeded();
-        // The JVM logs the one error that it tells the agent of.
-        assertThat(run.stdout()).matches("(.*Resource Exhausted.*\n)?recovered\nrecovered\n");
+        // The JVM logs each error that it tells the agent of.
+        assertThat(run.stdout()).matches("((.*Resource Exhausted.*\n)?recovered\n){2}");
         assertThat(run.stderr().lines()).allMatch(line -> line.startsWith("heapmon:"));
-        assertThat(run.stderr()).containsOnlyOnce("largest holders").contains(defaultFile(run).toString());
+        assertThat(run.stderr().lines()).filteredOn(line -> line.endsWith(defaultFile(run).toString())).hasSize(2);
         assertThat(Heapmon.report("top", defaultFile(run)).sites.get(0).isUnder("hoard")).isTrue();
     }
 

@@ -1,17 +1,31 @@
-//! File name patterns.
+//! File name patterns: `%p` is the pid, `%t` the time in UTC such as `20261225-183000`, and `%%` a percent sign.
 
-use std::fs::{self, File};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use heapmon_model::options::Options;
+use heapmon_reports::formats::check_writable;
 
-/// Fills in `%p`, the pid, and `%t`, the time in UTC such as `20261225-183000`. `%%` is a percent sign.
+use super::writing::unless_closed;
+
 pub fn expand(pattern: &Path, time: SystemTime) -> PathBuf {
     let stamp = humantime::format_rfc3339_seconds(time).to_string().replace(['-', ':', 'Z'], "").replace('T', "-");
-    let fill = |part: &str| part.replace("%p", &std::process::id().to_string()).replace("%t", &stamp);
-    pattern.to_string_lossy().split("%%").map(fill).collect::<Vec<_>>().join("%").into()
+    fill(&pattern.to_string_lossy(), &std::process::id().to_string(), &stamp).into()
+}
+
+/// A regular expression for what `pattern` gives in any process at any time. The pid is its first group, if it has one.
+pub fn name_matcher(pattern: &str) -> String {
+    fill(&regex_lite::escape(pattern), r"(\d+)", r"\d{8}-\d{6}")
+}
+
+fn fill(pattern: &str, pid: &str, time: &str) -> String {
+    pattern.split("%%").map(|part| part.replace("%p", pid).replace("%t", time)).collect::<Vec<_>>().join("%")
+}
+
+/// The pattern that gives `path`.
+pub fn escape(path: &Path) -> PathBuf {
+    path.to_string_lossy().replace('%', "%%").into()
 }
 
 /// Makes the paths absolute, and proves now that they can be written, so that nobody finds out after an hour.
@@ -28,15 +42,10 @@ pub fn anchor_paths(mut options: Options) -> Result<Options, String> {
 
 fn anchor(pattern: &Path) -> io::Result<PathBuf> {
     let folder = if pattern.is_absolute() { PathBuf::new() } else { std::env::current_dir()? };
-    let absolute = Path::new(&folder.to_string_lossy().replace('%', "%%")).join(pattern);
-    let file = expand(&absolute, SystemTime::now());
-    if file.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    let probe = file.with_file_name(format!(".heapmon-{:x}.tmp", crate::os::random_seed()));
-    match super::unless_closed(|| File::create_new(&probe).and_then(|_| fs::remove_file(&probe))) {
+    let absolute = escape(&folder).join(pattern);
+    match unless_closed(|| check_writable(&expand(&absolute, SystemTime::now()))) {
         // A full disk is no mistake in the options, and must not keep a service from starting.
-        Err(error) if !matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Err(error),
+        Err(error) if !matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Err(error),
         _ => Ok(absolute),
     }
 }

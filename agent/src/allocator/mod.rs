@@ -1,30 +1,51 @@
-//! The process's `malloc`, except that the pages of a large block go back to the system when it is freed.
+//! The process's `malloc`, with two differences.
 //!
-//! A profile takes tens of megabytes for a moment, and glibc would keep them resident. `malloc_trim` is no remedy, since
-//! it locks the program's arenas too.
+//! When `malloc` fails, the block comes from a reserve, where Rust would abort the host.
+//!
+//! The pages of a large block go back to the system when it is freed. A profile takes tens of megabytes for a moment,
+//! and glibc would keep them resident. `malloc_trim` is no remedy, since it locks the program's arenas too.
+
+mod reserve;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Above what a routine sweep takes, so that sweeps do not fault their pages in anew.
 const LARGE_BYTES: usize = 512 << 10;
 
-struct Returning;
+static MALLOC_HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+/// Once this is true, the agent should take no more memory than it needs to finish.
+#[inline]
+pub fn malloc_has_failed() -> bool {
+    MALLOC_HAS_FAILED.load(Relaxed)
+}
+
+struct Allocator;
 
 #[global_allocator]
-static ALLOCATOR: Returning = Returning;
+static ALLOCATOR: Allocator = Allocator;
 
-// SAFETY: every block comes from `System` and goes back to it, with its own layout.
-unsafe impl GlobalAlloc for Returning {
+// SAFETY: every block goes back to where it came from, `System` or the reserve, with its own layout.
+unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are those that `System` asks for.
-        unsafe { System.alloc(layout) }
+        let block = unsafe { System.alloc(layout) };
+        if block.is_null() { fall_back(layout) } else { block }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as above.
-        unsafe { System.alloc_zeroed(layout) }
+        // SAFETY: as above, and a block from the reserve has the layout's size.
+        unsafe {
+            let mut block = System.alloc_zeroed(layout);
+            if block.is_null() {
+                block = fall_back(layout);
+                block.write_bytes(0, layout.size());
+            }
+            block
+        }
     }
 
     #[inline]
@@ -34,25 +55,47 @@ unsafe impl GlobalAlloc for Returning {
             if layout.size() >= LARGE_BYTES {
                 discard_pages(block, layout.size());
             }
-            System.dealloc(block, layout);
+            if is_from_reserve(block) { reserve::give_back(block, layout) } else { System.dealloc(block, layout) }
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         // SAFETY: the caller vouches for the block, and that the new size makes a valid layout. The copy fits both blocks.
         unsafe {
-            if layout.size() < LARGE_BYTES {
-                return System.realloc(block, layout, new_size);
+            // `realloc` would leave a large block's old pages resident.
+            if layout.size() < LARGE_BYTES && !is_from_reserve(block) {
+                let resized = System.realloc(block, layout, new_size);
+                if !resized.is_null() {
+                    return resized;
+                }
             }
-            // `realloc` would leave the old pages resident.
-            let moved = System.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
-            if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
-                self.dealloc(block, layout);
-            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
+            moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+            self.dealloc(block, layout);
             moved
         }
     }
+}
+
+/// Never null.
+#[cold]
+fn fall_back(layout: Layout) -> *mut u8 {
+    MALLOC_HAS_FAILED.store(true, Relaxed);
+    loop {
+        // SAFETY: the layout is one that the global allocator was given.
+        let block = reserve::take(layout).unwrap_or_else(|| unsafe { System.alloc(layout) });
+        if !block.is_null() {
+            return block;
+        }
+        // An allocator cannot unwind, and null means an abort. Only a profile asks for this much, on a thread of the
+        // agent's own, and nobody waits for those without a limit.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+}
+
+#[inline]
+fn is_from_reserve(block: *mut u8) -> bool {
+    malloc_has_failed() && reserve::holds(block)
 }
 
 /// Spares the pages at either end, which the block shares with its neighbours. If it fails, the pages merely stay.
