@@ -25,7 +25,7 @@ pub use cache::Cache;
 pub use epoch::safepoint_epoch;
 pub use exports::Unsupported;
 pub use lines::line_at;
-pub use perf::{PerfCounter, perf_text};
+pub use perf::PerfCounter;
 pub use quirks::{Collector, Quirks};
 pub use thread_list::ThreadList;
 pub use tlab::TlabAccess;

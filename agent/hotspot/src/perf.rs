@@ -15,7 +15,10 @@ pub struct PerfCounter {
 
 impl PerfCounter {
     pub fn find(name: &str) -> Option<Self> {
-        let (start, bytes) = counter_bytes()?;
+        let vm = VmStructs::get()?;
+        let (start, top) = (vm.static_pointer("PerfMemory", "_prologue")?, vm.static_pointer("PerfMemory", "_top")?);
+        // SAFETY: all from the prologue up to `top` stays mapped until the process ends.
+        let bytes = |offset| (start + offset < top).then(|| unsafe { read(start + offset) });
         let address = start + PerfData(bytes).number_offset(name)?;
         address.is_multiple_of(align_of::<i64>()).then_some(Self { address })
     }
@@ -26,17 +29,4 @@ impl PerfCounter {
         // SAFETY: `find` saw an aligned `jlong` here, and the JVM keeps its counters mapped until the process ends.
         unsafe { read(self.address) }
     }
-}
-
-/// A string counter, such as `sun.gc.collector.0.name`.
-pub fn perf_text(name: &str) -> Option<String> {
-    PerfData(counter_bytes()?.1).text(name)
-}
-
-/// The counters so far, and the address at which they start.
-fn counter_bytes() -> Option<(usize, impl Fn(usize) -> Option<u8>)> {
-    let vm = VmStructs::get()?;
-    let (start, top) = (vm.static_pointer("PerfMemory", "_prologue")?, vm.static_pointer("PerfMemory", "_top")?);
-    // SAFETY: all from the prologue up to `top` stays mapped until the process ends.
-    Some((start, move |offset| (start + offset < top).then(|| unsafe { read(start + offset) })))
 }

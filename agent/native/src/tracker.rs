@@ -27,17 +27,15 @@ pub struct Tracker {
     next_recheck_millis: u64,
     baseline: Option<Totals>,
     symbolizer: Symbolizer,
-    state: State,
+    stopped: Option<Stopped>,
 }
 
-enum State {
-    Running,
-    /// The tables no longer change. What is read from the process as well was read at that moment.
-    Stopped {
-        reason: String,
-        interval_bytes: u32,
-        totals: Totals,
-    },
+/// The tables no longer change. What is read from the process as well was read at that moment.
+#[derive(Default)]
+struct Stopped {
+    reason: String,
+    interval_bytes: u32,
+    totals: Totals,
 }
 
 impl Tracker {
@@ -54,12 +52,12 @@ impl Tracker {
                 next_recheck_millis: started_millis,
                 baseline: None,
                 symbolizer: Symbolizer::default(),
-                state: State::Running,
+                stopped: None,
             };
             tracker.tables.is_detailed.store(settings.detail, Relaxed);
             if !gate::open(&tracker.tables) {
                 let reason = "it could not start: another tracker is running".into();
-                tracker.state = State::Stopped { reason, interval_bytes: 0, totals: Totals::default() };
+                tracker.stopped = Some(Stopped { reason, ..Stopped::default() });
             } else if let Err(error) = patcher::patch_all() {
                 tracker.stop(&format!("it could not start: {error}"), 0);
             } else {
@@ -72,7 +70,7 @@ impl Tracker {
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.state, State::Running)
+        self.stopped.is_none()
     }
 
     pub fn retune(&mut self, settings: Settings) {
@@ -126,9 +124,9 @@ impl Tracker {
             let now = self.totals(&snapshot, profile.meta.stats.memory_bytes);
             let sites = NamedSites::of(&snapshot, &mut self.symbolizer, &*self.tables.host);
             sites.add_to(profile, &*self.tables.host, now.millis);
-            let (stop_reason, interval_bytes) = match &self.state {
-                State::Running => (self.tables.failure().unwrap_or_default().into(), self.interval_bytes()),
-                State::Stopped { reason, interval_bytes, .. } => (reason.clone(), *interval_bytes),
+            let (stop_reason, interval_bytes) = match &self.stopped {
+                None => (self.tables.failure().unwrap_or_default().into(), self.interval_bytes()),
+                Some(stopped) => (stopped.reason.clone(), stopped.interval_bytes),
             };
             let mut report = NativeReport {
                 detail: self.settings.detail,
@@ -153,7 +151,7 @@ impl Tracker {
                 unhook();
                 let totals = self.totals(&TableSnapshot::take(&self.tables), agent_bytes);
                 let reason = self.tables.failure().unwrap_or(reason).into();
-                self.state = State::Stopped { reason, interval_bytes, totals };
+                self.stopped = Some(Stopped { reason, interval_bytes, totals });
             });
         }
     }
@@ -196,10 +194,8 @@ impl Tracker {
     }
 
     fn totals(&self, snapshot: &TableSnapshot, agent_bytes: u64) -> Totals {
-        if let State::Stopped { totals, .. } = &self.state {
-            return totals.clone();
-        }
-        snapshot.totals(&self.tables, agent_bytes.max(self.memory_bytes() as u64))
+        let read = || snapshot.totals(&self.tables, agent_bytes.max(self.memory_bytes() as u64));
+        self.stopped.as_ref().map_or_else(read, |stopped| stopped.totals.clone())
     }
 
     fn notes(&self, interval_bytes: u32) -> Vec<String> {
@@ -221,7 +217,9 @@ impl Tracker {
         let mut notes = Vec::new();
         for (count, what, _) in losses.into_iter().filter(|&(count, _, applies)| count > 0 || applies) {
             let count = human_count(count as f64);
-            notes.push(format!("To stay under the memory cap, {count} {what}. Raise 'memory' to avoid it."));
+            notes.push(format!(
+                "Native tracking has filled its share of the memory cap, so {count} {what}. Raise 'memory' to avoid it."
+            ));
         }
         let unpatched = patcher::unpatched_libraries();
         if !unpatched.is_empty() {

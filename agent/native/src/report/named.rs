@@ -59,7 +59,7 @@ impl<'a> NamedSites<'a> {
         symbolizer.learn(&snapshot.tallies.iter().flat_map(|tally| &tally.site.key.native).copied().collect());
         let mut named = NamedSites { frames: FrameTable::default(), groups: BTreeMap::new() };
         for tally in &snapshot.tallies {
-            let SiteKey { library, call, native, java, is_cut } = &tally.site.key;
+            let SiteKey { library, call, native, java, is_cut } = &*tally.site.key;
             let library = libraries::get(*library);
             let in_library = || Frame { kind: FrameKind::Native, ..Frame::marker(&library.name) };
             let gap = (native.len() == unwind::MAX_FRAMES).then_some(&TRUNCATED_FRAME);

@@ -37,11 +37,6 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    fn new(site: &Arc<Site>) -> Self {
-        let (record, live, survivors) = Default::default();
-        Self { site: site.clone(), record, live, survivors, reserved_bytes: 0, lasting_variance: 0.0 }
-    }
-
     fn add(&mut self, estimate: Estimate, born_millis: u64) {
         self.live += estimate;
         self.survivors.push(Survivor { born_millis, bytes: estimate.bytes.round() as u64 });
@@ -65,12 +60,12 @@ impl Tally {
 
 impl TableSnapshot {
     pub fn take(tables: &Tables) -> Self {
-        let mut tallies = Tallies::default();
-        tables.sites.all().iter().for_each(|site| _ = tallies.of(site));
+        let mut tallies = HashMap::default();
+        tables.sites.all().iter().for_each(|site| _ = tally_of(&mut tallies, site));
 
         let mut blocks = Vec::new();
         tables.blocks.for_each(|address, block| {
-            let (tally, range) = (tallies.of(&block.site), address..address + block.size_bytes);
+            let (tally, range) = (tally_of(&mut tallies, &block.site), address..address + block.size_bytes);
             tally.add(block.estimate(), block.born_millis);
             tally.lasting_variance += if block.is_in_baseline { block.estimate().variance } else { 0.0 };
             blocks.push(SampledBlock { range, weight: block.weight, library: block.site.key.library.0 });
@@ -81,13 +76,13 @@ impl TableSnapshot {
         let heap = tables.host.java_heap();
         for piece in &pieces {
             let bytes = (piece.range.len() - heap.ranges.overlap_bytes(&piece.range)) as u64;
-            tallies.of(&piece.reserver).reserved_bytes += bytes;
+            tally_of(&mut tallies, &piece.reserver).reserved_bytes += bytes;
             if let Some(commit) = piece.commit.as_ref().filter(|_| bytes > 0) {
-                tallies.of(&commit.site).add(Estimate::of_sample(bytes, 1.0), commit.born_millis);
+                tally_of(&mut tallies, &commit.site).add(Estimate::of_sample(bytes, 1.0), commit.born_millis);
             }
         }
 
-        let mut tallies: Vec<Tally> = tallies.0.into_values().collect();
+        let mut tallies: Vec<Tally> = tallies.into_values().collect();
         // So that equal sites are listed in the same order every time.
         tallies.sort_unstable_by(|a, b| a.site.key.cmp(&b.site.key));
         tallies.iter_mut().for_each(|tally| tally.record = locked(&tally.site.record).clone());
@@ -152,11 +147,9 @@ impl TableSnapshot {
     }
 }
 
-#[derive(Default)]
-struct Tallies(HashMap<*const Site, Tally>);
-
-impl Tallies {
-    fn of(&mut self, site: &Arc<Site>) -> &mut Tally {
-        self.0.entry(Arc::as_ptr(site)).or_insert_with(|| Tally::new(site))
-    }
+fn tally_of<'a>(tallies: &'a mut HashMap<*const Site, Tally>, site: &Arc<Site>) -> &'a mut Tally {
+    tallies.entry(Arc::as_ptr(site)).or_insert_with(|| {
+        let (record, live, survivors) = Default::default();
+        Tally { site: site.clone(), record, live, survivors, reserved_bytes: 0, lasting_variance: 0.0 }
+    })
 }

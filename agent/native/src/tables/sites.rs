@@ -1,12 +1,11 @@
 //! Call sites: who asked for memory, and from where.
 
-use std::borrow::Borrow;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use heapmon_model::native::Usage;
 use heapmon_model::profile::{Estimate, FrameId, HistoryPoint};
@@ -73,13 +72,13 @@ impl SiteKey {
     }
 
     fn site_bytes(&self) -> usize {
-        size_of::<Site>() + 96 + size_of_val(&*self.native) + size_of_val(&*self.java)
+        size_of::<(Site, Self)>() + 128 + size_of_val(&*self.native) + size_of_val(&*self.java)
     }
 }
 
 #[derive(Debug)]
 pub struct Site {
-    pub key: SiteKey,
+    pub key: Arc<SiteKey>,
     /// Estimated for blocks; committed for mappings.
     pub live_bytes: AtomicI64,
     pub record: Mutex<Record>,
@@ -94,7 +93,7 @@ pub struct Record {
 
 impl Site {
     pub fn new(key: SiteKey) -> Arc<Self> {
-        Arc::new(Self { key, live_bytes: AtomicI64::new(0), record: Mutex::default() })
+        Arc::new(Self { key: key.into(), live_bytes: AtomicI64::new(0), record: Mutex::default() })
     }
 }
 
@@ -103,30 +102,10 @@ fn is_idle(site: &Arc<Site>) -> bool {
     Arc::strong_count(site) == 2 && site.key.has_stack() && locked(&site.record).baseline == Usage::default()
 }
 
-struct ByKey(Arc<Site>);
-
-impl Borrow<SiteKey> for ByKey {
-    fn borrow(&self) -> &SiteKey {
-        &self.0.key
-    }
-}
-
-impl Hash for ByKey {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.key.hash(state);
-    }
-}
-
-impl PartialEq for ByKey {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.key == other.0.key
-    }
-}
-
-impl Eq for ByKey {}
+type Shard = HashMap<Arc<SiteKey>, Arc<Site>>;
 
 pub struct Sites {
-    shards: [Mutex<HashSet<ByKey>>; SHARDS],
+    shards: [Mutex<Shard>; SHARDS],
     budget: Arc<Budget>,
 }
 
@@ -147,7 +126,7 @@ impl Sites {
     }
 
     pub fn all(&self) -> Vec<Arc<Site>> {
-        let copy = |shard| locked::<HashSet<ByKey>>(shard).iter().map(|site| site.0.clone()).collect::<Vec<_>>();
+        let copy = |shard| locked::<Shard>(shard).values().cloned().collect::<Vec<_>>();
         self.shards.iter().flat_map(copy).collect()
     }
 
@@ -170,7 +149,7 @@ impl Sites {
                 let record = locked(&record);
                 self.budget.refund(key.site_bytes() + record.history.capacity() * size_of::<HistoryPoint>());
                 self.budget.retired_sites.fetch_add(1, Relaxed);
-                locked(&self.without_stack(key).record).allocated += record.allocated;
+                locked(&self.without_stack(Arc::unwrap_or_clone(key)).record).allocated += record.allocated;
             }
         }
     }
@@ -187,7 +166,7 @@ impl Sites {
         }
     }
 
-    fn shard(&self, key: &SiteKey) -> MutexGuard<'_, HashSet<ByKey>> {
+    fn shard(&self, key: &SiteKey) -> MutexGuard<'_, Shard> {
         locked(&self.shards[FixedState::default().hash_one(key) as usize % SHARDS])
     }
 
@@ -197,14 +176,14 @@ impl Sites {
 
     fn remove_if_idle(&self, site: Arc<Site>) -> Option<Site> {
         let mut shard = self.shard(&site.key);
-        (is_idle(&site) && shard.remove(&site.key)).then(|| Arc::into_inner(site)).flatten()
+        (is_idle(&site) && shard.remove(&site.key).is_some()).then(|| Arc::into_inner(site)).flatten()
     }
 
     /// A site with no stack is never refused: a library has only a few.
     fn find_or_add(&self, mut key: SiteKey, limit: Limit) -> Result<Arc<Site>, SiteKey> {
         let mut shard = self.shard(&key);
         if let Some(site) = shard.get(&key) {
-            return Ok(site.0.clone());
+            return Ok(site.clone());
         }
         if key.has_stack() && !self.budget.request(key.site_bytes(), limit) {
             return Err(key);
@@ -213,7 +192,7 @@ impl Sites {
         key.native.shrink_to_fit();
         key.java.shrink_to_fit();
         let site = Site::new(key);
-        shard.insert(ByKey(site.clone()));
+        shard.insert(site.key.clone(), site.clone());
         Ok(site)
     }
 
