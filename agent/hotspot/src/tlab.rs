@@ -50,12 +50,15 @@ impl TlabAccess {
         let access = Self::new(Exports::get()?)?;
         let own = own.ok_or(Unsupported::Unproved("the current thread"))?.address() + access.bytes_until_sample;
         let is_first = |address, word| intervals_bytes.iter().any(|&interval| is_first_draw(address, word, interval));
-        let in_others = |threads: ThreadList| {
-            let mut words = threads.addresses.iter().map(|thread| thread.wrapping_add(access.bytes_until_sample));
-            words.any(|address| threads.word(address).is_some_and(|word| is_first(address, word)))
+        let in_others = |list: ThreadList| {
+            let has_first = |thread: usize| {
+                let word = list.copy(thread).and_then(|copy| copy.word(access.bytes_until_sample));
+                word.is_some_and(|word| is_first(thread + access.bytes_until_sample, word))
+            };
+            list.addresses().into_iter().flatten().any(has_first)
         };
         // SAFETY: the word follows an exported field of this thread's `Thread`, and `JavaThread`'s own fields follow it.
-        if is_first(own, unsafe { read(own) }) || ThreadList::read().is_some_and(in_others) {
+        if is_first(own, unsafe { read(own) }) || ThreadList::open().is_some_and(in_others) {
             Ok(PROVED.get_or_init(|| access))
         } else {
             Err(Unsupported::Unproved("the JVM's count of bytes until a sample"))
@@ -97,12 +100,10 @@ impl TlabAccess {
         }
     }
 
-    /// The count of a thread in `threads`. It is meaningless if that thread has ended since.
+    /// Another thread's count. If that thread has ended, this is `None`, its last count, or a later thread's.
     pub fn allocated_bytes_of(&self, threads: &ThreadList, thread: usize) -> Option<u64> {
-        let words =
-            threads.words(thread.wrapping_add(self.start), self.retired_bytes.checked_sub(self.start)? / WORD + 1)?;
-        let word = |offset: usize| words.get(offset.checked_sub(self.start)? / WORD).copied();
-        Some((word(self.retired_bytes)? as u64).saturating_add(span(word(self.start)?, word(self.top)?)))
+        let copy = threads.copy(thread)?;
+        Some((copy.word(self.retired_bytes)? as u64).saturating_add(span(copy.word(self.start)?, copy.word(self.top)?)))
     }
 
     /// Whether the newest object in the TLAB ends at this address.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use heapmon_hotspot::{ThreadList, TlabAccess};
 use heapmon_model::profile::Coverage;
 use parking_lot::Mutex;
@@ -59,9 +59,9 @@ struct State {
 impl ThreadCounts {
     /// Notes where each thread's count stands. It must come before the first event.
     pub(super) fn begin(&self, access: &TlabAccess) {
-        let Some(threads) = ThreadList::read() else { return };
-        let count = |&thread: &usize| Some((thread, ThreadCount::new(access.allocated_bytes_of(&threads, thread)?)));
-        let running = threads.addresses.iter().filter_map(count).collect();
+        let Some((addresses, threads)) = ThreadList::open().and_then(|list| Some((list.addresses()?, list))) else { return };
+        let count = |thread: usize| Some((thread, ThreadCount::new(access.allocated_bytes_of(&threads, thread)?)));
+        let running = addresses.into_iter().filter_map(count).collect();
         let ended = Coverage { allocated_bytes: Some(0), ..Coverage::default() };
         *self.0.lock() = State { running, ended, is_final: false };
     }
@@ -94,11 +94,9 @@ impl ThreadCounts {
         }
         let (ended, running) = (state.ended, state.running.clone());
         drop(state);
-        let threads = TlabAccess::get().zip(ThreadList::read());
-        let listed: HashSet<usize> = threads.iter().flat_map(|(_, list)| list.addresses.iter().copied()).collect();
+        let threads = TlabAccess::get().zip(ThreadList::open());
         let count_now = |(thread, count): (usize, Arc<ThreadCount>)| {
-            let clock = threads.as_ref().filter(|_| listed.contains(&thread));
-            let clock = clock.and_then(|(access, list)| access.allocated_bytes_of(list, thread));
+            let clock = threads.as_ref().and_then(|(access, list)| access.allocated_bytes_of(list, thread));
             // Checked afterwards: if the thread has not ended by now, what was read was its own.
             let ended_at = Some(count.ended_at.load(Acquire)).filter(|&clock| clock != RUNNING);
             count.up_to(ended_at.or(clock).unwrap_or(0))
