@@ -1,26 +1,30 @@
 //! The heapmon agent: the library that a JVM loads. docs/architecture.md is the map.
+//!
+//! Each module uses only those on the lines below it:
+//!
+//! ```text
+//! entry
+//! channel
+//! controller
+//! oom       measure    worker
+//! output    session
+//! gc        native     sampler    sites
+//! jvm
+//! support
+//! ```
 
-mod agent;
-mod allocator;
-mod api;
-mod aside;
-mod barrier;
 mod channel;
-mod clock;
-mod control;
+mod controller;
 mod entry;
 mod gc;
 mod jvm;
-mod lifecycle;
-mod memory_limit;
+mod measure;
 mod native;
 mod oom;
-mod os;
 mod output;
 mod roots;
 mod sampler;
-mod sampling;
 mod session;
+mod sites;
+mod support;
 mod worker;
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod xrun;

@@ -1,4 +1,4 @@
-//! The agent's one Java thread. It sweeps, and runs jobs for the agent's threads that are not attached to the JVM.
+//! The agent's one Java thread. It has a routine, and runs jobs for the agent's threads that are not attached to the JVM.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -9,11 +9,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::agent::Agent;
-use crate::barrier::{self, guard};
 use crate::jvm::Jvm;
-use crate::sampler;
-use crate::session::Upkeep;
+use crate::support::allocator;
+use crate::support::failure;
+use crate::support::panic_guard::guard;
 
 type Job = Box<dyn FnOnce(Jvm<'_>) + Send>;
 /// Whoever takes the job out first decides whether it runs: the worker, or the caller that has waited long enough.
@@ -50,7 +49,7 @@ impl Worker {
         let ticket: Ticket = Arc::new(Mutex::new(Some(Box::new(move |jvm| drop(sender.send(job(jvm)))))));
         let mut tickets = self.tickets.lock();
         // A thread's first wait on a channel calls malloc past the allocator, and aborts if that fails.
-        if crate::allocator::malloc_has_failed() {
+        if allocator::malloc_has_failed() {
             return Err("the process is out of native memory".to_owned());
         }
         if self.ended.load(SeqCst) {
@@ -66,9 +65,29 @@ impl Worker {
         })
     }
 
+    /// The thread's body. `routine` runs at each wake-up, and says when it is next due.
+    pub fn serve(&self, jvm: Jvm<'_>, mut routine: impl FnMut() -> Option<Instant>) {
+        guard("worker", || {
+            failure::set_cleaner(self.thread.get_or_init(thread::current).clone());
+            while !self.ended.load(SeqCst) {
+                if let Some(job) = self.next_job() {
+                    guard("job", || job(jvm));
+                    // The loop comes round at once, for the next job.
+                    self.wake();
+                }
+                match routine() {
+                    Some(next_due) => thread::park_timeout(next_due.saturating_duration_since(Instant::now())),
+                    None => thread::park(),
+                }
+            }
+        });
+        // After a panic too, so that nobody waits for a job.
+        self.end();
+    }
+
     fn why_no_answer(&self, limit: Duration) -> String {
-        match barrier::failure() {
-            Some(_) => barrier::gave_up(),
+        match failure::reason() {
+            Some(_) => failure::gave_up(),
             None if self.ended.load(SeqCst) => "the JVM is shutting down".to_owned(),
             None => format!("the JVM did not respond within {} s; it may be in a long pause", limit.as_secs()),
         }
@@ -77,32 +96,5 @@ impl Worker {
     fn next_job(&self) -> Option<Job> {
         let mut tickets = self.tickets.lock();
         std::iter::from_fn(|| tickets.pop_front()).find_map(|ticket| ticket.lock().take())
-    }
-}
-
-pub fn run(jvm: Jvm<'_>) {
-    let Some(agent) = Agent::get() else { return };
-    guard("worker", || serve(agent, jvm));
-    // After a panic too, so that nobody waits for a job.
-    agent.worker.end();
-}
-
-fn serve(agent: &Agent, jvm: Jvm<'_>) {
-    agent.worker.thread.get_or_init(thread::current);
-    sampler::set_muted(true);
-    let mut upkeep = Upkeep::default();
-    while !agent.worker.ended.load(SeqCst) {
-        if let Some(reason) = barrier::failure() {
-            guard("stop", || agent.stop(jvm, reason));
-        }
-        if let Some(job) = agent.worker.next_job() {
-            guard("job", || job(jvm));
-            // The loop comes round at once, for the next job.
-            agent.worker.wake();
-        }
-        match agent.running_session().and_then(|session| guard("upkeep", || upkeep.run(agent, &session, jvm))) {
-            Some(next_due) => thread::park_timeout(next_due.saturating_duration_since(Instant::now())),
-            None => thread::park(),
-        }
     }
 }

@@ -15,9 +15,10 @@ use heapmon_model::channel::{ChannelError, read_request, socket_path, write_repl
 use parking_lot::Mutex;
 use socket2::{Domain, SockAddr, Type};
 
-use crate::agent::Agent;
-use crate::barrier::{self, guard};
-use crate::os;
+use crate::controller::Controller;
+use crate::support::failure;
+use crate::support::os;
+use crate::support::panic_guard::guard;
 
 /// Cleaners of /tmp remove sockets, so this often the agent makes sure that its own is still there.
 const CHECK_PERIOD: Duration = Duration::from_secs(5);
@@ -47,7 +48,7 @@ pub fn is_served_by_another_copy() -> bool {
 }
 
 /// Listens, unless it does already. Without a writable /tmp the command cannot connect, and all else works.
-pub fn open(agent: &'static Agent) {
+pub fn open(controller: &'static Controller) {
     let mut state = STATE.lock();
     let is_needed = match &*state {
         State::Unopened => true,
@@ -56,7 +57,7 @@ pub fn open(agent: &'static Agent) {
     };
     if is_needed && let Ok(socket) = bind() {
         let listener = socket.listener.clone();
-        if thread::Builder::new().name("heapmon-channel".into()).spawn(move || serve(agent, &listener)).is_ok() {
+        if thread::Builder::new().name("heapmon-channel".into()).spawn(move || serve(controller, &listener)).is_ok() {
             *state = State::Open(socket);
         }
     }
@@ -94,12 +95,12 @@ fn bind() -> io::Result<Socket> {
 }
 
 /// One request at a time, which bounds the memory and CPU that queries can take from the program.
-fn serve(agent: &'static Agent, listener: &Arc<UnixListener>) {
+fn serve(controller: &'static Controller, listener: &Arc<UnixListener>) {
     while matches!(&*STATE.lock(), State::Open(socket) if Arc::ptr_eq(&socket.listener, listener)) {
         if !os::await_connection(listener, CHECK_PERIOD) {
-            open(agent);
+            open(controller);
         } else if let Ok((stream, _)) = listener.accept() {
-            let _ = converse(agent, &stream);
+            let _ = converse(controller, &stream);
         } else {
             // Out of descriptors, most likely: the connection stays pending, and must not make this thread spin.
             thread::sleep(Duration::from_millis(100));
@@ -107,7 +108,7 @@ fn serve(agent: &'static Agent, listener: &Arc<UnixListener>) {
     }
 }
 
-fn converse(agent: &'static Agent, mut stream: &UnixStream) -> io::Result<()> {
+fn converse(controller: &'static Controller, mut stream: &UnixStream) -> io::Result<()> {
     stream.set_nonblocking(false)?;
     stream.set_read_timeout(Some(READ_LIMIT))?;
     stream.set_write_timeout(Some(WRITE_LIMIT))?;
@@ -116,10 +117,10 @@ fn converse(agent: &'static Agent, mut stream: &UnixStream) -> io::Result<()> {
         return write_reply(&mut stream, &Err("only the JVM's own user and root can command the agent".to_owned()));
     }
     let answer = || match read_request(&mut BufReader::new(stream)) {
-        Ok(request) => Some(requests::answer(agent, request)),
+        Ok(request) => Some(requests::answer(controller, request)),
         Err(ChannelError::Io(_)) => None,
         Err(error) => Some(Err(error.to_string())),
     };
-    let gave_up = || Some(Err(barrier::gave_up()));
+    let gave_up = || Some(Err(failure::gave_up()));
     guard("channel", answer).unwrap_or_else(gave_up).map_or(Ok(()), |reply| write_reply(&mut stream, &reply))
 }

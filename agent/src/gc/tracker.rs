@@ -15,8 +15,8 @@ use heapmon_sampling::stores::{Birth, GcEpoch};
 use super::counters::{Counters, Counts, Pause};
 use super::humongous::{HumongousObject, HumongousObjects};
 use super::sentinels::Sentinels;
-use crate::clock::Clock;
 use crate::jvm::{InPause, JWeak, Jvm, Local};
+use crate::support::clock::Clock;
 
 const NEVER: u64 = u64::MAX;
 const PAUSES_REMEMBERED: usize = 64;

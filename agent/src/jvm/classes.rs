@@ -2,13 +2,12 @@
 
 use std::ptr::null_mut;
 
-use jni::sys::{JNI_OK, jint, jobject};
+use jni::sys::jobject;
 
-use super::jni::jni_call;
-use super::{Jvm, JvmtiError, Local, sys};
-
-/// The most that HotSpot lets a frame announce. It holds any number, but `-Xcheck:jni` warns beyond what was announced.
-const FRAME_CAPACITY: jint = 65_536;
+use super::handles::Local;
+use super::jni::{Jvm, jni_call};
+use super::jvmti::JvmtiError;
+use super::sys;
 
 impl Jvm<'_> {
     /// Lends out every loaded class. None is unloaded meanwhile.
@@ -72,25 +71,6 @@ impl Jvm<'_> {
             let name =
                 |field| jvmti.text(|name| sys::GetFieldName(jvmti.0, class.raw(), field, name, null_mut(), null_mut()));
             fields.into_iter().map(name).collect()
-        }
-    }
-
-    /// Frees the local references that `work` makes.
-    pub(super) fn in_frame<T>(
-        self,
-        work: impl for<'frame> FnOnce(Jvm<'frame>) -> Result<T, JvmtiError>,
-    ) -> Result<T, JvmtiError> {
-        // SAFETY: the frame is popped only if it was pushed, and `work` cannot return a reference made in it. After a
-        // panic it stays, which only delays the release of its references.
-        unsafe {
-            let is_pushed = jni_call!(self, v1_2.PushLocalFrame(FRAME_CAPACITY)) == JNI_OK;
-            if !is_pushed {
-                self.clear_exception();
-                return Err(JvmtiError::OUT_OF_MEMORY);
-            }
-            let result = work(self);
-            jni_call!(self, v1_2.PopLocalFrame(null_mut()));
-            result
         }
     }
 }

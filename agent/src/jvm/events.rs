@@ -8,9 +8,11 @@ use foldhash::HashMap;
 use heapmon_hotspot::g1::{Occupant, Regions};
 use jni::sys::{JNIEnv, jclass, jint, jlong, jobject};
 
-use super::jvmti::check;
-use super::{Jvm, Jvmti, JvmtiError, Local, ThreadFields, sys};
-use crate::barrier::guard;
+use super::handles::Local;
+use super::jni::{Jvm, ThreadFields};
+use super::jvmti::{Jvmti, JvmtiError, check};
+use super::sys;
+use crate::support::panic_guard::guard;
 
 #[derive(Debug, Clone, Copy)]
 #[repr(i32)]

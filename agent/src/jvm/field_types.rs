@@ -2,7 +2,8 @@
 
 use std::ptr::null_mut;
 
-use super::jni::{Jvm, Local, jni_call};
+use super::handles::Local;
+use super::jni::{Jvm, jni_call};
 use super::jvmti::{JvmtiError, check};
 use super::sys;
 

@@ -6,10 +6,11 @@ use std::ptr::null_mut;
 use heapmon_reports::roots::{Edge, Mark, Next, Reference};
 use jni::sys::{jint, jlong};
 
-use super::jni::jni_call;
-use super::jvmti::check;
-use super::{Capability, JWeak, Jvm, Jvmti, JvmtiError, Local, sys};
-use crate::barrier::guard;
+use super::handles::{JWeak, Local};
+use super::jni::{Jvm, jni_call};
+use super::jvmti::{Capability, Jvmti, JvmtiError, check};
+use super::sys;
+use crate::support::panic_guard::guard;
 
 type Visitor<'a> = &'a mut (dyn FnMut(Reference, &mut Mark) -> Next + Send);
 

@@ -5,14 +5,15 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 
 use heapmon_hotspot::flags::bool_flag;
-use heapmon_hotspot::handles::HandleLayout;
 use heapmon_hotspot::thread::OwnEnv;
-use jni::sys::{_jobject, JNI_ABORT, JNIEnv, jfieldID, jint, jobject};
+use jni::sys::{JNI_ABORT, JNI_OK, JNIEnv, jfieldID, jint, jobject};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
-use super::Jvmti;
+use super::handles::{JWeak, Local};
+use super::jvmti::{Jvmti, JvmtiError};
 
-static HANDLES: LazyLock<Option<HandleLayout>> = LazyLock::new(HandleLayout::get);
+/// The most that HotSpot lets a frame announce. It holds any number, but `-Xcheck:jni` warns beyond what was announced.
+const FRAME_CAPACITY: jint = 65_536;
 
 /// Calls a JNI function. Use it only inside `unsafe`.
 macro_rules! jni_call {
@@ -28,52 +29,6 @@ pub struct Jvm<'call> {
     pub jvmti: Jvmti,
     pub(super) jni: *mut JNIEnv,
     call: PhantomData<&'call ()>,
-}
-
-/// A local reference, which may be null.
-#[derive(Clone, Copy)]
-pub struct Local<'call>(jobject, PhantomData<&'call ()>);
-
-impl Local<'_> {
-    /// # Safety
-    /// `raw` is null, or a reference that stays valid on this thread for the lifetime.
-    pub unsafe fn new(raw: jobject) -> Self {
-        Self(raw, PhantomData)
-    }
-
-    pub fn raw(self) -> jobject {
-        self.0
-    }
-
-    /// Where the object is just now: a collection may move it at any moment. `None` on a JVM that is not known.
-    pub fn address(self) -> Option<usize> {
-        // SAFETY: the reference is valid for the lifetime, and not null.
-        HANDLES.filter(|_| !self.0.is_null()).map(|layout| unsafe { layout.address_of(self.0.expose_provenance()) })
-    }
-}
-
-/// A weak global reference. It has one owner, who gives it to [`Jvm::release`]: dropping it only leaks the JVM's slot.
-#[derive(Debug)]
-#[must_use]
-pub struct JWeak(NonNull<_jobject>);
-
-// SAFETY: a global reference is valid on every thread.
-unsafe impl Send for JWeak {}
-// SAFETY: as above; it is only ever read.
-unsafe impl Sync for JWeak {}
-
-impl JWeak {
-    pub(super) fn raw(&self) -> jobject {
-        self.0.as_ptr()
-    }
-
-    /// Asks without entering the JVM. Until a concurrent collector has cleared the reference, a dead object reads as
-    /// alive. `None` on a JVM that is not known.
-    #[inline]
-    pub fn peek_is_alive(&self) -> Option<bool> {
-        // SAFETY: releasing the reference would have consumed `self`.
-        HANDLES.map(|layout| !unsafe { layout.is_cleared(self.raw().expose_provenance()) })
-    }
 }
 
 /// Where `java.lang.Thread` keeps its id and name.
@@ -121,6 +76,25 @@ impl<'call> Jvm<'call> {
         }
     }
 
+    /// Frees the local references that `work` makes.
+    pub(super) fn in_frame<T>(
+        self,
+        work: impl for<'frame> FnOnce(Jvm<'frame>) -> Result<T, JvmtiError>,
+    ) -> Result<T, JvmtiError> {
+        // SAFETY: the frame is popped only if it was pushed. Safe code gets a new `Local` only inside a closure, so none
+        // outlives the frame. After a panic the frame stays, which only delays the release of its references.
+        unsafe {
+            let is_pushed = jni_call!(self, v1_2.PushLocalFrame(FRAME_CAPACITY)) == JNI_OK;
+            if !is_pushed {
+                self.clear_exception();
+                return Err(JvmtiError::OUT_OF_MEMORY);
+            }
+            let result = work(self);
+            jni_call!(self, v1_2.PopLocalFrame(null_mut()));
+            result
+        }
+    }
+
     /// Like [`Self::with_env`], for the agent's own business: an exception is cleared, so that the program never sees it.
     pub fn quietly<T>(self, work: impl FnOnce(&mut Env<'_>) -> jni::errors::Result<T>) -> Result<T, String> {
         self.with_env(work).map_err(|error| {
@@ -132,8 +106,8 @@ impl<'call> Jvm<'call> {
     #[inline]
     pub fn new_weak(self, object: Local<'_>) -> Option<JWeak> {
         // SAFETY: the reference is valid.
-        let weak = NonNull::new(unsafe { jni_call!(self, v1_2.NewWeakGlobalRef(object.0)) });
-        if weak.is_none() && !object.0.is_null() {
+        let weak = NonNull::new(unsafe { jni_call!(self, v1_2.NewWeakGlobalRef(object.raw())) });
+        if weak.is_none() && !object.raw().is_null() {
             self.clear_exception();
         }
         weak.map(JWeak)
@@ -143,7 +117,7 @@ impl<'call> Jvm<'call> {
     #[inline]
     pub fn is_alive(self, weak: &JWeak) -> bool {
         let peeked = self.is_checked().then(|| weak.peek_is_alive());
-        peeked.flatten().unwrap_or_else(|| !self.refers_to(weak, Local(null_mut(), PhantomData)))
+        peeked.flatten().unwrap_or_else(|| !self.refers_to(weak, Local::NULL))
     }
 
     /// Returns when no pause that had begun is still under way: a thread cannot enter the JVM during one.
@@ -156,17 +130,17 @@ impl<'call> Jvm<'call> {
     pub fn await_critical_sections(self) {
         // SAFETY: the array is valid, and nothing is called before it is released.
         self.with_garbage(1, |array| unsafe {
-            let elements = jni_call!(self, v1_2.GetPrimitiveArrayCritical(array.0, null_mut()));
+            let elements = jni_call!(self, v1_2.GetPrimitiveArrayCritical(array.raw(), null_mut()));
             if !elements.is_null() {
-                jni_call!(self, v1_2.ReleasePrimitiveArrayCritical(array.0, elements, JNI_ABORT));
+                jni_call!(self, v1_2.ReleasePrimitiveArrayCritical(array.raw(), elements, JNI_ABORT));
             }
         });
     }
 
     pub fn class_name_of(self, object: Local<'_>) -> Option<String> {
         // SAFETY: the reference is valid and not null, and the new one is deleted after its last use.
-        (!object.0.is_null()).then(|| unsafe {
-            let class = jni_call!(self, v1_1.GetObjectClass(object.0));
+        (!object.raw().is_null()).then(|| unsafe {
+            let class = jni_call!(self, v1_1.GetObjectClass(object.raw()));
             let name = self.jvmti.class_name(Local::new(class));
             self.delete_local(class);
             name.ok()
@@ -182,7 +156,7 @@ impl<'call> Jvm<'call> {
     #[inline]
     pub fn refers_to(self, weak: &JWeak, object: Local<'_>) -> bool {
         // SAFETY: both references are valid or null.
-        unsafe { jni_call!(self, v1_1.IsSameObject(weak.raw(), object.0)) }
+        unsafe { jni_call!(self, v1_1.IsSameObject(weak.raw(), object.raw())) }
     }
 
     pub fn release(self, weak: JWeak) {
@@ -222,7 +196,7 @@ impl<'call> Jvm<'call> {
     pub(super) fn redefinitions_field(self, any_class: Local<'_>) -> Option<RedefinitionsField> {
         // SAFETY: the reference is valid, the names are C strings, and the new reference is deleted after its last use.
         let field = unsafe {
-            let class_class = jni_call!(self, v1_1.GetObjectClass(any_class.0));
+            let class_class = jni_call!(self, v1_1.GetObjectClass(any_class.raw()));
             let field = jni_call!(self, v1_1.GetFieldID(class_class, c"classRedefinedCount".as_ptr(), c"I".as_ptr()));
             self.delete_local(class_class);
             field
@@ -237,7 +211,7 @@ impl<'call> Jvm<'call> {
     /// `class` is a `java.lang.Class`.
     pub(super) unsafe fn redefinitions(self, class: Local<'_>, field: RedefinitionsField) -> u32 {
         // SAFETY: the field is an `int` of `Class`.
-        unsafe { jni_call!(self, v1_1.GetIntField(class.0, field.0)) }.cast_unsigned()
+        unsafe { jni_call!(self, v1_1.GetIntField(class.raw(), field.0)) }.cast_unsigned()
     }
 
     /// Returns a thread's id, and puts as much of its name in `name` as fits in `units`.
@@ -253,13 +227,13 @@ impl<'call> Jvm<'call> {
         name: &mut String,
     ) -> i64 {
         name.clear();
-        if thread.0.is_null() {
+        if thread.raw().is_null() {
             return 0;
         }
         // SAFETY: the fields are `Thread`'s, and the region lies within both the string and the buffer. The name is null
         // while a thread is being attached. The event's end frees the local reference.
         unsafe {
-            let text = jni_call!(self, v1_1.GetObjectField(thread.0, fields.name));
+            let text = jni_call!(self, v1_1.GetObjectField(thread.raw(), fields.name));
             if !text.is_null() {
                 let length = jni_call!(self, v1_1.GetStringLength(text)).min(units.len() as jint);
                 jni_call!(self, v1_2.GetStringRegion(text, 0, length, units.as_mut_ptr()));
@@ -267,7 +241,7 @@ impl<'call> Jvm<'call> {
                     name.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
                 }
             }
-            jni_call!(self, v1_1.GetLongField(thread.0, fields.id))
+            jni_call!(self, v1_1.GetLongField(thread.raw(), fields.id))
         }
     }
 

@@ -6,7 +6,8 @@ use std::ptr::null_mut;
 use heapmon_model::names::{class_name, decode_modified_utf8};
 use jni::sys::{JNI_OK, JavaVM, jint};
 
-use super::{Local, sys};
+use super::handles::Local;
+use super::sys;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("JVMTI error {0}")]

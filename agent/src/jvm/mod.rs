@@ -3,6 +3,7 @@
 mod classes;
 mod events;
 mod field_types;
+mod handles;
 mod heap_walk;
 mod jni;
 mod jvmti;
@@ -11,7 +12,8 @@ pub mod sys;
 mod threads;
 
 pub use events::{Allocation, Event, EventHandler, InPause};
+pub use handles::{JWeak, Local};
 pub use heap_walk::HeapWalk;
-pub use jni::{JWeak, Jvm, Local, ThreadFields};
+pub use jni::{Jvm, ThreadFields};
 pub use jvmti::{Capability, Jvmti, JvmtiError};
 pub use threads::{ShutdownHook, run_agent_thread};

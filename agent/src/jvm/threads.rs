@@ -1,33 +1,33 @@
 //! The Java threads that the agent makes.
 
 use std::ffi::c_void;
-use std::ptr::null;
 
 use jni::objects::JObject;
 use jni::sys::JNIEnv;
 use jni::{Env, JValue, jni_sig, jni_str};
 
-use super::jvmti::check;
-use super::{JWeak, Jvm, Jvmti, Local, sys};
-use crate::worker;
+use super::handles::{JWeak, Local};
+use super::jni::Jvm;
+use super::jvmti::{Jvmti, check};
+use super::sys;
 
-/// Runs the worker on a daemon thread that the program's own thread listings do not show.
-pub fn run_agent_thread(jvm: Jvm<'_>) -> Result<(), String> {
+/// Runs `work` on a daemon thread that the program's own thread listings do not show. It must not panic.
+pub fn run_agent_thread<F: FnOnce(Jvm<'_>) + Send + 'static>(jvm: Jvm<'_>, work: F) -> Result<(), String> {
+    unsafe extern "C" fn body<F: FnOnce(Jvm<'_>)>(jvmti: *mut sys::Env, jni: *mut JNIEnv, work: *mut c_void) {
+        // SAFETY: the JVM passes this thread's environment, and the box that was left to this thread.
+        unsafe { Box::from_raw(work.cast::<F>())(Jvm::new(Jvmti(jvmti), jni)) }
+    }
     let started = jvm.quietly(|env| {
-        let thread = new_thread(jvm, env, "heapmon")?;
-        // SAFETY: the thread is new, and its body takes no argument.
-        Ok(check(unsafe { sys::RunAgentThread(jvm.jvmti.0, thread.as_raw(), body, null(), sys::THREAD_NORM_PRIORITY) }))
+        let (thread, work) = (new_thread(jvm, env, "heapmon")?, Box::into_raw(Box::new(work)).cast());
+        // SAFETY: the thread is new, and its body takes the box. If it does not start, the box merely leaks.
+        Ok(check(unsafe {
+            sys::RunAgentThread(jvm.jvmti.0, thread.as_raw(), body::<F>, work, sys::THREAD_NORM_PRIORITY)
+        }))
     });
     started?.map_err(|error| error.to_string())
 }
 
-unsafe extern "C" fn body(jvmti: *mut sys::Env, jni: *mut JNIEnv, _argument: *mut c_void) {
-    // SAFETY: the JVM passes this thread's environment.
-    let jvm = unsafe { Jvm::new(Jvmti(jvmti), jni) };
-    worker::run(jvm);
-}
-
-/// A shutdown hook that does nothing. Its start is the last moment at which every collector can still collect.
+/// A shutdown hook that does nothing. Its start is an event.
 pub struct ShutdownHook(JWeak);
 
 impl ShutdownHook {

@@ -8,8 +8,8 @@ use heapmon_native::Host;
 use heapmon_process::{OwnRss, ProcDir};
 use heapmon_sampling::symbols::Symbols;
 
-use crate::clock::Clock;
 use crate::jvm::stacks::StackCapture;
+use crate::support::clock::Clock;
 
 /// The second maps the JDK's class image.
 const RUNTIME_LIBRARIES: [&str; 2] = ["libjvm.so", "libjimage.so"];

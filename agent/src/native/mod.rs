@@ -12,8 +12,8 @@ use heapmon_process::OwnRss;
 use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
-use crate::clock::Clock;
 use crate::jvm::stacks::StackCapture;
+use crate::support::clock::Clock;
 use host::JvmHost;
 
 const CLEANER_STEP: Duration = Duration::from_millis(200);

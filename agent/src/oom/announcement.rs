@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use heapmon_hotspot::flags::{bool_flag, text_flag};
 
-use crate::barrier::guard;
+use crate::support::panic_guard::guard;
 
 const LAST_WORDS: [&str; 2] =
     ["Terminating due to java.lang.OutOfMemoryError: ", "Aborting due to java.lang.OutOfMemoryError: "];

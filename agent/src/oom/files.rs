@@ -18,8 +18,8 @@ use heapmon_model::profile::Profile;
 use heapmon_reports::formats::{PRIVATE_MODE, is_own, replace_file, with_suffix};
 use regex_lite::Regex;
 
-use crate::barrier::warn;
 use crate::output::{self, expand, name_matcher, unless_closed};
+use crate::support::console::warn;
 
 /// Of one run's errors, beside its first and its last.
 const EARLIER_ERRORS_KEPT: u32 = 2;

@@ -17,10 +17,11 @@ use heapmon_model::profile::{Profile, Stats};
 use heapmon_reports::report::{Colour, Query, Top};
 use parking_lot::Mutex;
 
-use crate::aside;
-use crate::barrier::warn;
 use crate::jvm::{Event, Jvmti};
 use crate::output::WRITE_LIMIT;
+use crate::support::console::warn;
+use crate::support::helper_thread;
+pub use announcement::Listener;
 use files::OomFiles;
 use storm::Storm;
 
@@ -32,7 +33,7 @@ const STORM_LOCK_WAIT: Duration = Duration::from_secs(2);
 const AFTER_A_STORM: &str = "too many to report each, and one may have ended the JVM";
 
 /// Has the JVM tell of errors. `on_announced` hears of those that the JVM acts on before it sends its event.
-pub fn watch(jvmti: Jvmti, on_announced: announcement::Listener) {
+pub fn watch(jvmti: Jvmti, on_announced: Listener) {
     let events = jvmti.set_event(Event::ResourceExhausted, true).map_err(|error| error.to_string());
     if let Err(error) = events.and(announcement::listen(on_announced)) {
         warn(format_args!("there may be no profile at OutOfMemoryError: {error}"));
@@ -93,7 +94,7 @@ impl OomReporter {
         }
         let (reporter, description) = (self.clone(), description.to_owned());
         let write = move || reporter.reports.lock().write(profile(), description);
-        if let Err(error) = aside::run("oom", WRITE_LIMIT, write) {
+        if let Err(error) = helper_thread::run("oom", WRITE_LIMIT, write) {
             warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
         }
     }

@@ -68,9 +68,9 @@ impl Storm {
         let began = Instant::now();
         let is_due = |rest: &&mut Rest| !rest.is_over && rest.swept_cycles != swept_cycles && began >= rest.next_look;
         if let Some(rest) = self.rest.as_mut().filter(is_due) {
-            let cpu_before = crate::os::thread_cpu_time();
+            let cpu_before = crate::support::os::thread_cpu_time();
             rest.look_at(profile());
-            let spent = crate::os::thread_cpu_time().saturating_sub(cpu_before);
+            let spent = crate::support::os::thread_cpu_time().saturating_sub(cpu_before);
             (rest.swept_cycles, rest.next_look) = (swept_cycles, began + spent * WATCH_REST_FACTOR);
         }
     }

@@ -12,7 +12,8 @@ use parking_lot::{Condvar, Mutex};
 use super::patterns::{escape, expand};
 use super::rotation::rotate;
 use super::writing::write;
-use crate::barrier::{guard, warn};
+use crate::support::console::warn;
+use crate::support::panic_guard::guard;
 
 pub struct Files {
     view: Option<View>,

@@ -8,7 +8,7 @@ use heapmon_model::profile::{Profile, View};
 use heapmon_reports::formats;
 use parking_lot::{Mutex, RwLock};
 
-use crate::barrier::warn;
+use crate::support::console::warn;
 
 /// The longest that the JVM's exit, or a stop, waits for files.
 pub const WRITE_LIMIT: Duration = Duration::from_secs(30);
@@ -19,7 +19,7 @@ static CLOSED: RwLock<bool> = RwLock::new(false);
 /// So that a periodic write does not repeat itself.
 static REMARKED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// Returns the name that the file got. It needs a deep stack: a program's thread goes through [`crate::aside`].
+/// Returns the name that the file got. It needs a deep stack: a program's thread goes through [`crate::support::helper_thread`].
 pub fn write(profile: &Profile, path: &Path, view: Option<View>) -> Result<PathBuf, String> {
     let saved = unless_closed(|| formats::write_file(profile, path, view))
         .map_err(|error| format!("cannot write {}: {error}", path.display()))?;

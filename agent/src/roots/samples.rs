@@ -29,7 +29,7 @@ pub fn mark(walk: &HeapWalk<'_>, session: &Session, suspects: &[Suspect]) -> Mar
             known_sites.entry(Arc::as_ptr(&trace.site)).or_insert_with(|| suspect_of(session, &trace.site, suspects));
         suspect.map(|suspect| (suspect, trace.born_millis))
     };
-    session.stores.with_handles(pick, |mut samples| {
+    session.heap.stores.with_handles(pick, |mut samples| {
         samples.sort_unstable_by_key(|&(_, order)| order);
         for of_one in samples.chunk_by(|(_, a), (_, b)| a.0 == b.0) {
             let older = &of_one[..of_one.len().div_ceil(2)];
@@ -47,8 +47,8 @@ pub fn mark(walk: &HeapWalk<'_>, session: &Session, suspects: &[Suspect]) -> Mar
 
 /// The suspect that names the most of the site's frames.
 fn suspect_of(session: &Session, site: &SiteRecord, suspects: &[Suspect]) -> Option<usize> {
-    let class = session.symbols.class(site.class());
-    let frames = || site.stack().iter().map(|&id| session.symbols.frame(id).to_string());
+    let class = session.heap.symbols.class(site.class());
+    let frames = || site.stack().iter().map(|&id| session.heap.symbols.frame(id).to_string());
     let fits = |suspect: &Suspect| {
         *suspect.class == *class && frames().take(suspect.frames.len()).eq(suspect.frames.iter().map(String::as_str))
     };

@@ -59,7 +59,9 @@ struct State {
 impl ThreadCounts {
     /// Notes where each thread's count stands. It must come before the first event.
     pub(super) fn begin(&self, access: &TlabAccess) {
-        let Some((addresses, threads)) = ThreadList::open().and_then(|list| Some((list.addresses()?, list))) else { return };
+        let Some((addresses, threads)) = ThreadList::open().and_then(|list| Some((list.addresses()?, list))) else {
+            return;
+        };
         let count = |thread: usize| Some((thread, ThreadCount::new(access.allocated_bytes_of(&threads, thread)?)));
         let running = addresses.into_iter().filter_map(count).collect();
         let ended = Coverage { allocated_bytes: Some(0), ..Coverage::default() };

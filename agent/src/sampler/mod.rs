@@ -3,10 +3,11 @@
 //! The decisions are made by the state machines of `heapmon_sampling::sampler`. This feeds them.
 
 mod coverage;
+mod log;
 mod owner;
 mod thread;
 mod tuning;
 
-pub use coverage::ThreadCounts;
+pub use log::SamplerLog;
 pub use owner::{Demand, Sampler};
-pub use thread::{muted, set_muted};
+pub use thread::{Pick, muted, set_muted};

@@ -9,6 +9,7 @@ use heapmon_sampling::sampler::AlarmKind;
 use parking_lot::Mutex;
 
 use super::coverage::ThreadCounts;
+use super::log::SamplerLog;
 use super::thread::{self, Pick, Run};
 use super::tuning::{Method, Tuning};
 use crate::jvm::{Allocation, Capability, Event, Jvm, Jvmti, JvmtiError, Local};
@@ -32,11 +33,13 @@ pub struct Demand {
     pub interval_bytes: u32,
     /// Leave the JVM's own data alone.
     pub plain_jvmti: bool,
-    pub counts: Arc<ThreadCounts>,
+    pub log: Arc<SamplerLog>,
 }
 
 #[derive(Clone, Default)]
 struct Users {
+    /// From before a session is served until its end.
+    is_reserved: bool,
     session: Option<Demand>,
     measurements: usize,
 }
@@ -47,7 +50,7 @@ struct State {
     holds_capability: bool,
     sends_events: bool,
     run: u16,
-    why_two_stage: Option<String>,
+    is_two_stage: bool,
 }
 
 pub struct Sampler {
@@ -64,9 +67,13 @@ impl Sampler {
         Self { jvmti, tuning: AtomicU64::new(0), state: Mutex::default(), counts: Mutex::default() }
     }
 
-    /// Without a running JVM this only reserves the sampler, and it must be called again once there is one.
-    pub fn serve(&self, jvm: Option<Jvm<'_>>, session: Demand) -> Result<(), JvmtiError> {
-        self.change(jvm, |users| users.session = Some(session))
+    /// Takes the sampler for a session that is about to begin. It needs no running JVM.
+    pub fn reserve(&self) -> Result<(), JvmtiError> {
+        self.change(None, |users| users.is_reserved = true)
+    }
+
+    pub fn serve(&self, jvm: Jvm<'_>, session: Demand) -> Result<(), JvmtiError> {
+        self.change(Some(jvm), |users| users.session = Some(session))
     }
 
     pub fn set_interval(&self, interval_bytes: u32) -> Result<(), JvmtiError> {
@@ -74,21 +81,15 @@ impl Sampler {
     }
 
     pub fn end_session(&self) {
-        let _ = self.change(None, |users| users.session.take().iter().for_each(|it| it.counts.finish()));
+        let _ = self.change(None, |users| {
+            users.is_reserved = false;
+            users.session.take().iter().for_each(|it| it.log.counts.finish());
+        });
     }
 
     /// Ignores all further events, without a call into the JVM.
     pub fn halt(&self) {
         self.tuning.store(Tuning::default().0, Relaxed);
-    }
-
-    pub fn jvm_interval_bytes(&self) -> u32 {
-        self.tuning().jvm_interval_bytes()
-    }
-
-    /// Why the JVM chooses the sample points, if it does.
-    pub fn why_two_stage(&self) -> Option<String> {
-        self.state.lock().why_two_stage.clone()
     }
 
     #[inline(always)]
@@ -145,7 +146,7 @@ impl Sampler {
         let fill_until_seen = |length| (0..MAX_FILLERS).map_while(|_| is_seen(length)).any(|seen| seen);
         // A filler that did not fit in the TLAB was seen without retiring it, so small ones take the rest.
         let sees_all = || (0..4).any(|_| fill_until_seen(0) && (0..2).all(|_| is_seen(0) == Some(true)));
-        fill_until_seen(FILLER_BYTES) && (self.jvm_interval_bytes() != 0 || sees_all())
+        fill_until_seen(FILLER_BYTES) && (self.tuning().jvm_interval_bytes() != 0 || sees_all())
     }
 
     /// Applies a change, or leaves all as it was. Only a change with a `jvm` can turn events on.
@@ -160,7 +161,7 @@ impl Sampler {
     }
 
     fn apply(&self, state: &mut State, jvm: Option<Jvm<'_>>) -> Result<(), JvmtiError> {
-        if state.users.session.is_none() && state.users.measurements == 0 {
+        if !state.users.is_reserved && state.users.measurements == 0 {
             return self.give_back(state);
         }
         if !state.holds_capability {
@@ -168,7 +169,7 @@ impl Sampler {
             state.holds_capability = true;
             self.jvmti.set_sampling_interval(BACKSTOP_INTERVAL_BYTES)?;
         }
-        let counts = state.users.session.as_ref().map(|session| session.counts.clone());
+        let counts = state.users.session.as_ref().map(|session| session.log.counts.clone());
         let is_new_session = counts.as_ref().is_some_and(|counts| !Arc::ptr_eq(counts, &self.counts.lock()));
         let new_run = jvm.filter(|_| is_new_session || !state.sends_events).map(|jvm| begin_run(state, jvm, counts));
         if new_run.is_none() && !state.sends_events {
@@ -181,6 +182,9 @@ impl Sampler {
         new_run.into_iter().for_each(|new| *counts = new);
         self.tuning.store(tuning.0, Relaxed);
         drop(counts);
+        if let Some(Demand { log, .. }) = state.users.session.as_ref().filter(|_| state.users.measurements == 0) {
+            log.jvm_interval_bytes.store(tuning.jvm_interval_bytes(), Relaxed);
+        }
 
         if let Some(jvm) = jvm.filter(|_| !std::mem::replace(&mut state.sends_events, true)) {
             EVENTS.into_iter().try_for_each(|event| self.jvmti.set_event(event, true))?;
@@ -215,17 +219,20 @@ fn begin_run(state: &mut State, jvm: Jvm<'_>, counts: Option<Arc<ThreadCounts>>)
     if let (Some(counts), Ok(access)) = (&counts, &access) {
         counts.begin(access);
     }
-    state.why_two_stage = access.err();
+    state.is_two_stage = access.is_err();
+    if let (Some(session), Err(why)) = (&state.users.session, access) {
+        session.log.why_two_stage.get_or_init(|| why);
+    }
     state.run = state.run.wrapping_add(1);
     counts.unwrap_or_default()
 }
 
 fn tuning_for(state: &State) -> Tuning {
     let interval_bytes = state.users.session.as_ref().map_or(u32::MAX, |session| session.interval_bytes);
-    let (method, coarsest_bytes) = match state.why_two_stage {
-        None => (Method::Clock, BACKSTOP_INTERVAL_BYTES),
-        Some(_) if Quirks::get().alarm == AlarmKind::Exact => (Method::TwoStage, JVM_DEFAULT_INTERVAL_BYTES),
-        Some(_) => (Method::TwoStage, COARSEST_FORGETFUL_BYTES),
+    let (method, coarsest_bytes) = match state.is_two_stage {
+        false => (Method::Clock, BACKSTOP_INTERVAL_BYTES),
+        true if Quirks::get().alarm == AlarmKind::Exact => (Method::TwoStage, JVM_DEFAULT_INTERVAL_BYTES),
+        true => (Method::TwoStage, COARSEST_FORGETFUL_BYTES),
     };
     let sends_all = state.users.measurements > 0 || interval_bytes < MIN_JVM_INTERVAL_BYTES;
     Tuning::new(state.run, method, interval_bytes, if sends_all { 0 } else { interval_bytes.min(coarsest_bytes) })

@@ -12,7 +12,7 @@ use heapmon_sampling::sampler::{Alarm, AlarmKind, ClockSampler, Tlab, TwoStageSa
 use super::coverage::{ThreadCount, ThreadCounts};
 use super::tuning::{Method, Tuning};
 use crate::jvm::{Allocation, Jvm, Local};
-use crate::os::random_seed;
+use crate::support::os::random_seed;
 
 const VIRTUAL_THREAD: &str = "java.lang.VirtualThread";
 const CARRIER_CLASSES: [&str; 2] = ["jdk.internal.misc.CarrierThread", VIRTUAL_THREAD];

@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::Session;
-use crate::agent::Agent;
+use super::whole::Session;
 use crate::jvm::Jvm;
-use crate::os;
+use crate::support::os;
 
 const TICK: Duration = Duration::from_millis(200);
 const MIN_REST: Duration = Duration::from_millis(10);
@@ -28,22 +27,19 @@ impl Default for Upkeep {
 
 impl Upkeep {
     /// Does what is due, and says when to come back if nothing wakes the worker before.
-    pub fn run(&mut self, agent: &Agent, session: &Session, jvm: Jvm<'_>) -> Instant {
+    pub fn run(&mut self, session: &Session, jvm: Jvm<'_>) -> Instant {
         let now = Instant::now();
         // Cycles are counted even while sweeps rest, and even if the program allocates nothing between two.
-        session.gc.poll(jvm);
-        session.gc.birth(jvm, now);
+        session.heap.gc.poll(jvm);
+        session.heap.gc.birth(jvm, now);
         if now >= self.next_sweep
-            && let Some(spent) = session.sweep_if_due(&mut session.swept.lock(), agent, jvm)
+            && let Some(spent) = session.heap.sweep_if_due(jvm)
         {
             self.next_sweep = rest_after(spent);
         }
-        if let Some(oom) = &session.oom {
-            oom.tick(jvm.jvmti, session.swept.lock().cycles, || session.profile());
-        }
         if now >= self.next_tidy {
             let began = os::thread_cpu_time();
-            session.stores.make_room(now, || session.native.java_frames());
+            session.heap.stores.make_room(now, || session.native.java_frames());
             self.next_tidy = rest_after(os::thread_cpu_time().saturating_sub(began));
         }
         if now >= self.next_tick {

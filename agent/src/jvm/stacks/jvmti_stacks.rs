@@ -8,9 +8,10 @@ use heapmon_model::profile::{Frame, FrameId, FrameKind};
 use heapmon_sampling::symbols::{Symbols, TRUNCATED_FRAME};
 use jni::sys::jint;
 
-use crate::jvm::jni::RedefinitionsField;
-use crate::jvm::jvmti::check;
-use crate::jvm::{Jvm, JvmtiError, Local, sys};
+use crate::jvm::handles::Local;
+use crate::jvm::jni::{Jvm, RedefinitionsField};
+use crate::jvm::jvmti::{JvmtiError, check};
+use crate::jvm::sys;
 
 #[derive(Default)]
 pub struct FrameBuffer(Vec<sys::FrameInfo>);

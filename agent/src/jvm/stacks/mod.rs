@@ -11,7 +11,7 @@ use heapmon_model::options::StackMode;
 use heapmon_model::profile::{FrameId, StackStats};
 use heapmon_sampling::symbols::Symbols;
 
-use super::Jvm;
+use super::jni::Jvm;
 use jvmti_stacks::{FrameBuffer, JvmtiStacks};
 use verifier::Verifier;
 

@@ -8,7 +8,7 @@ use heapmon_model::options::StackMode;
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::symbols::Symbols;
 
-use crate::barrier::warn;
+use crate::support::console::warn;
 
 /// Under `stacks=auto` the first stacks are compared, and then two each time that their number doubles, so the checks go
 /// on while the JIT takes the program through its tiers. One check costs as much as a dozen samples.

@@ -11,7 +11,7 @@ use heapmon_model::profile::{FrameId, FrameKind, Stats};
 use heapmon_sampling::stores::Trace;
 use heapmon_sampling::symbols::{ClassId, Symbols};
 
-use crate::sampling::Measurement;
+use crate::measure::Measurement;
 
 /// As `StackTraceElement` has them.
 const UNKNOWN_LINE: i32 = -1;

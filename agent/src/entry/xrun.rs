@@ -16,9 +16,9 @@ use heapmon_hotspot::flags::{bool_flag, jvm_arguments, text_flag};
 use heapmon_model::options::Options;
 use jni::sys::{JNI_OK, JNI_VERSION_1_8, JavaVM, jclass, jint};
 
-use crate::agent::Agent;
-use crate::barrier::guard;
-use crate::entry::Agent_OnAttach;
+use super::instance::CONTROLLER;
+use super::load::Agent_OnAttach;
+use crate::support::panic_guard::guard;
 
 /// Past the end of JNI's function table in every JDK so far.
 const TABLE_WORDS: usize = 256;
@@ -110,8 +110,8 @@ unsafe extern "system" fn find_class(env: Env, name: *const c_char) -> jclass {
 }
 
 fn keep_for_later_starts(options: &CStr) {
-    if let (Some(agent), Ok(options)) = (Agent::get(), Options::parse(&options.to_string_lossy())) {
-        agent.load_options.get_or_init(|| options);
+    if let (Some(controller), Ok(options)) = (CONTROLLER.get(), Options::parse(&options.to_string_lossy())) {
+        controller.load_options.get_or_init(|| options);
     }
 }
 

@@ -1,9 +1,5 @@
 //! The native methods of `dev.heapmon.Agent`.
 
-pub mod call;
-mod encoder;
-mod native_memory;
-
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,12 +9,15 @@ use jni::objects::{JByteArray, JClass, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
-use crate::agent::Agent;
-use crate::barrier::{self, guard};
-use crate::control::ControlError;
-use crate::{aside, entry, output, sampler, sampling};
-use call::{ApiError, call};
-use encoder::{encode_measurement, encode_stats, encode_traces};
+use super::call::{ApiError, call};
+use super::encoder::{encode_measurement, encode_stats, encode_traces};
+use crate::controller::{ControlError, Controller};
+use crate::entry::instance::CONTROLLER;
+use crate::entry::load::join_running;
+use crate::support::failure;
+use crate::support::helper_thread;
+use crate::support::panic_guard::guard;
+use crate::{measure, output, sampler};
 
 /// The layout of results. A later agent must go on serving every earlier one.
 const INTERFACE_VERSION: jint = 1;
@@ -41,10 +40,10 @@ extern "system" fn Java_dev_heapmon_Agent_connect<'a>(
         let vm = env.get_java_vm()?.get_raw();
         let outcome = match version {
             // SAFETY: `vm` is this JVM, which has called this native method, and the result is not kept.
-            ..=INTERFACE_VERSION => guard("connect", || unsafe { entry::join_running(vm) }.map(drop)),
+            ..=INTERFACE_VERSION => guard("connect", || unsafe { join_running(vm) }.map(drop)),
             _ => Some(Err(format!("the loaded agent, {}, is older than this jar", env!("CARGO_PKG_VERSION")))),
         };
-        match outcome.unwrap_or_else(|| Err(barrier::failure().unwrap_or_default().to_owned())) {
+        match outcome.unwrap_or_else(|| Err(failure::reason().unwrap_or_default().to_owned())) {
             Ok(()) => Ok(JString::default()),
             Err(problem) => env.new_string(problem),
         }
@@ -57,17 +56,17 @@ extern "system" fn Java_dev_heapmon_Agent_connect<'a>(
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_isEnabled(_: EnvUnowned<'_>, _: JClass<'_>) -> jboolean {
-    let is_enabled = || barrier::failure().is_none() && Agent::get().and_then(Agent::running_session).is_some();
+    let is_enabled = || failure::reason().is_none() && CONTROLLER.get().and_then(Controller::running_session).is_some();
     guard("api", is_enabled).unwrap_or(false)
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_start<'a>(env: EnvUnowned<'a>, _: JClass<'a>, options: JByteArray<'a>) {
-    call(env, |env, agent, jvm| {
-        let options = agent.base_options().with_text(&text(env, &options)?).map_err(ControlError::from)?;
+    call(env, |env, controller, jvm| {
+        let options = controller.base_options().with_text(&text(env, &options)?).map_err(ControlError::from)?;
         if !options.paused {
-            agent.start(jvm, options)?;
-            agent.sampler.apply_to_this_thread(jvm);
+            controller.start(jvm, options)?;
+            controller.sampler.apply_to_this_thread(jvm);
         }
         Ok(())
     });
@@ -75,25 +74,25 @@ extern "system" fn Java_dev_heapmon_Agent_start<'a>(env: EnvUnowned<'a>, _: JCla
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_stop<'a>(env: EnvUnowned<'a>, _: JClass<'a>) {
-    call(env, |_, agent, jvm| {
-        agent.stop(jvm, "the program called HeapMonitor.stop()");
+    call(env, |_, controller, jvm| {
+        controller.stop(jvm, "the program called HeapMonitor.stop()");
         Ok(())
     });
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_setInterval<'a>(env: EnvUnowned<'a>, _: JClass<'a>, bytes: jint) {
-    call(env, |_, agent, jvm| {
-        agent.retune([format!("interval={bytes}").as_str()])?;
-        agent.sampler.apply_to_this_thread(jvm);
+    call(env, |_, controller, jvm| {
+        controller.retune([format!("interval={bytes}").as_str()])?;
+        controller.sampler.apply_to_this_thread(jvm);
         Ok(())
     });
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_interval<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> jint {
-    call(env, |_, agent, _| {
-        let options = agent.session.load_full().map_or_else(|| agent.base_options(), |session| session.options());
+    call(env, |_, controller, _| {
+        let options = controller.session().map_or_else(|_| controller.base_options(), |session| session.options());
         Ok(options.interval_bytes as jint)
     })
 }
@@ -104,16 +103,16 @@ extern "system" fn Java_dev_heapmon_Agent_traces<'a>(
     _: JClass<'a>,
     store: jint,
 ) -> JByteArray<'a> {
-    call(env, |env, agent, jvm| {
+    call(env, |env, controller, jvm| {
         let store = STORES[store as usize];
-        let encoded = agent.session.load_full().map(|session| {
+        let encoded = controller.session().map(|session| {
             if store != Store::Cached {
-                session.catch_up(agent, jvm);
+                session.heap.sweep(jvm);
             }
             let now_millis = matches!(store, Store::Live | Store::Cached).then(|| session.millis());
             encode_traces(
-                &session.stores.traces(store),
-                &session.symbols,
+                &session.heap.stores.traces(store),
+                &session.heap.symbols,
                 session.clock.started_unix_millis,
                 now_millis,
             )
@@ -124,32 +123,32 @@ extern "system" fn Java_dev_heapmon_Agent_traces<'a>(
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_stats<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> JByteArray<'a> {
-    call(env, |env, agent, _| Ok(env.byte_array_from_slice(&encode_stats(&agent.stats()))?))
+    call(env, |env, controller, _| Ok(env.byte_array_from_slice(&encode_stats(&controller.stats()))?))
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_sync<'a>(env: EnvUnowned<'a>, _: JClass<'a>) {
-    call(env, |_, agent, jvm| {
-        if let Some(session) = agent.running_session() {
-            session.catch_up(agent, jvm);
-            sampler::muted(|| session.gc.expect_one(jvm));
+    call(env, |_, controller, jvm| {
+        if let Some(session) = controller.running_session() {
+            session.heap.sweep(jvm);
+            sampler::muted(|| session.heap.gc.expect_one(jvm));
             session.native.tick();
         }
-        agent.deliveries.flush(LISTENER_WAIT);
+        controller.deliveries.flush(LISTENER_WAIT);
         Ok(())
     });
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_dump<'a>(env: EnvUnowned<'a>, _: JClass<'a>, path: JByteArray<'a>) {
-    call(env, |env, agent, jvm| {
+    call(env, |env, controller, jvm| {
         let path = text(env, &path)?;
         Format::of_path(Path::new(&path))
             .map_err(|advice| ControlError::Argument(format!("cannot write {path}: {advice}")))?;
-        let session = agent.session_so_far()?;
-        session.catch_up(agent, jvm);
+        let session = controller.session()?;
+        session.heap.sweep(jvm);
         let write = move || output::write(&session.profile(), Path::new(&path), session.options().view).map(drop);
-        aside::run("dump", Duration::MAX, write).map_err(ControlError::State)?.map_err(ApiError::Io)
+        helper_thread::run("dump", Duration::MAX, write).map_err(ControlError::State)?.map_err(ApiError::Io)
     });
 }
 
@@ -160,10 +159,10 @@ extern "system" fn Java_dev_heapmon_Agent_measure<'a>(
     _: JClass<'a>,
     code: JObject<'a>,
 ) -> JByteArray<'a> {
-    call(env, |env, agent, jvm| {
-        crate::control::refuse_after_failure()?;
+    call(env, |env, controller, jvm| {
+        ControlError::unless_failed()?;
         let mut outcome = Ok(());
-        let measurement = sampling::measure(&agent.sampler, jvm, agent.base_options().stacks, || {
+        let measurement = measure::measure(&controller.sampler, jvm, controller.base_options().stacks, || {
             outcome = env.call_method(&code, jni_str!("run"), jni_sig!("()V"), &[]).map(drop);
         });
         outcome?;
@@ -175,7 +174,7 @@ extern "system" fn Java_dev_heapmon_Agent_measure<'a>(
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_subscribe<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> jlong {
-    call(env, |_, agent, _| Ok(agent.deliveries.subscribe() as jlong))
+    call(env, |_, controller, _| Ok(controller.deliveries.subscribe() as jlong))
 }
 
 #[unsafe(no_mangle)]
@@ -184,16 +183,16 @@ extern "system" fn Java_dev_heapmon_Agent_awaitCollected<'a>(
     _: JClass<'a>,
     id: jlong,
 ) -> JByteArray<'a> {
-    call(env, |env, agent, _| {
-        let Some(dead) = agent.deliveries.next(id as u64) else { return Ok(JByteArray::default()) };
+    call(env, |env, controller, _| {
+        let Some(dead) = controller.deliveries.next(id as u64) else { return Ok(JByteArray::default()) };
         Ok(env.byte_array_from_slice(&encode_traces(&dead.traces, &dead.symbols, dead.started_unix_millis, None))?)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_unsubscribe<'a>(env: EnvUnowned<'a>, _: JClass<'a>, id: jlong) {
-    call(env, |_, agent, _| {
-        agent.deliveries.unsubscribe(id as u64);
+    call(env, |_, controller, _| {
+        controller.deliveries.unsubscribe(id as u64);
         Ok(())
     });
 }

@@ -10,8 +10,8 @@ use jni::objects::{JClass, JString};
 use jni::sys::{jboolean, jint};
 
 use super::call::call;
-use crate::aside;
-use crate::control::ControlError;
+use crate::controller::ControlError;
+use crate::support::helper_thread;
 
 /// In the order of `NativeMemory.Unit`.
 const UNITS: [Unit; 5] = [Unit::Auto, Unit::B, Unit::KiB, Unit::MiB, Unit::GiB];
@@ -26,9 +26,9 @@ extern "system" fn Java_dev_heapmon_NativeMemory_render<'a>(
     detail: jboolean,
     diff: jboolean,
 ) -> JString<'a> {
-    call(env, |env, agent, _| {
-        let make = || agent.session.load_full().and_then(|session| session.native_report());
-        let report = aside::run("report", Duration::MAX, make).map_err(ControlError::State)?;
+    call(env, |env, controller, _| {
+        let make = || controller.session().ok().and_then(|session| session.native_report());
+        let report = helper_thread::run("report", Duration::MAX, make).map_err(ControlError::State)?;
         let report = report.ok_or_else(|| ControlError::State(NEVER_ON.into()))?;
         let text = NativeText { detail, unit: UNITS[unit as usize], colour: Colour::Off };
         Ok(env.new_string(if diff {
@@ -41,8 +41,8 @@ extern "system" fn Java_dev_heapmon_NativeMemory_render<'a>(
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_NativeMemory_setBaseline<'a>(env: EnvUnowned<'a>, _: JClass<'a>) {
-    call(env, |_, agent, _| {
-        let session = agent.session.load_full().ok_or_else(|| ControlError::State(NEVER_ON.into()))?;
+    call(env, |_, controller, _| {
+        let session = controller.session().ok().ok_or_else(|| ControlError::State(NEVER_ON.into()))?;
         Ok(session.set_native_baseline().map_err(ControlError::State)?)
     });
 }

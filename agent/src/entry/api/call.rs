@@ -1,12 +1,13 @@
-//! The frame round every native method of the Java API: the panic barrier, and errors as exceptions.
+//! The frame round every native method of the Java API: the panic guard, and errors as exceptions.
 
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, Outcome, jni_str};
 
-use crate::agent::Agent;
-use crate::barrier::{self, guard};
-use crate::control::ControlError;
+use crate::controller::{ControlError, Controller};
+use crate::entry::instance::CONTROLLER;
 use crate::jvm::Jvm;
+use crate::support::failure;
+use crate::support::panic_guard::guard;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -22,17 +23,18 @@ pub enum ApiError {
 /// Runs the body of a native method. After an error or a panic an exception is pending, and the result is a default.
 pub fn call<'local, T: Default>(
     mut env: EnvUnowned<'local>,
-    body: impl FnOnce(&mut Env<'local>, &'static Agent, Jvm<'_>) -> Result<T, ApiError>,
+    body: impl FnOnce(&mut Env<'local>, &'static Controller, Jvm<'_>) -> Result<T, ApiError>,
 ) -> T {
     let run = |env: &mut Env<'local>| {
         let state = |message: String| ApiError::Control(ControlError::State(message));
         let outcome = guard("api", || {
-            let agent = Agent::get().ok_or_else(|| state("the heapmon agent has not been set up".to_owned()))?;
+            let controller =
+                CONTROLLER.get().ok_or_else(|| state("the heapmon agent has not been set up".to_owned()))?;
             // SAFETY: the JVM gave this thread's environment to the native method that is running.
-            let jvm = unsafe { Jvm::new(agent.jvmti, env.get_raw()) };
-            body(env, agent, jvm)
+            let jvm = unsafe { Jvm::new(controller.jvmti, env.get_raw()) };
+            body(env, controller, jvm)
         });
-        let gave_up = || Err(state(barrier::gave_up()));
+        let gave_up = || Err(state(failure::gave_up()));
         outcome.unwrap_or_else(gave_up).inspect_err(|error| throw(env, error))
     };
     match env.with_env(run).into_outcome() {

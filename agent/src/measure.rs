@@ -10,10 +10,10 @@ use heapmon_sampling::stores::Budget;
 use heapmon_sampling::symbols::{ClassId, OVERFLOW_FRAME, Symbols};
 use parking_lot::Mutex;
 
-use super::describer::Describer;
-use crate::barrier;
 use crate::jvm::{Allocation, Jvm, JvmtiError};
 use crate::sampler::Sampler;
+use crate::sites::SiteResolver;
+use crate::support::failure;
 
 /// Beyond this, new stacks are cut to their innermost frame.
 const MAX_STACK_BYTES: usize = 16 << 20;
@@ -29,7 +29,7 @@ thread_local! {
 
 struct Tools {
     symbols: Arc<Symbols>,
-    describer: Describer,
+    resolver: SiteResolver,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -101,7 +101,7 @@ pub fn measure(
     });
     let is_exact = sampler.measure(jvm, code);
     let measurement = UNDER_WAY.with_borrow_mut(Vec::pop);
-    is_exact.map(|is_exact| measurement.filter(|_| is_exact && barrier::failure().is_none()))
+    is_exact.map(|is_exact| measurement.filter(|_| is_exact && failure::reason().is_none()))
 }
 
 /// Adds an allocation to every measurement that is under way on this thread.
@@ -110,7 +110,7 @@ pub fn count(allocation: &Allocation<'_>) {
     UNDER_WAY.with_borrow_mut(|all| {
         let Some(tools) = all.first().map(|outermost| outermost.tools.clone()) else { return };
         let tally = Tally { bytes: allocation.size_bytes, objects: 1 };
-        tools.describer.describe(allocation, |class, scratch| {
+        tools.resolver.resolve(allocation, |class, scratch| {
             all.iter_mut().for_each(|measurement| measurement.add(&scratch.stack, class, tally));
         });
     });
@@ -119,14 +119,14 @@ pub fn count(allocation: &Allocation<'_>) {
 fn shared_tools(stacks: StackMode, jvm: Jvm<'_>) -> Arc<Tools> {
     let mut shared = SHARED.lock();
     if let Some(full) = shared.take_if(|tools| tools.symbols.refusals() > 0) {
-        full.describer.close(jvm);
+        full.resolver.close(jvm);
     }
     let make = || {
         let options = Options { stacks, ..Options::default() };
         let budget = Budget::of(options.memory_bytes);
         let symbols = Arc::new(Symbols::new(budget.symbols));
-        let describer = Describer::new(symbols.clone(), &options, budget.caches);
-        Arc::new(Tools { symbols, describer })
+        let resolver = SiteResolver::new(symbols.clone(), &options, budget.caches);
+        Arc::new(Tools { symbols, resolver })
     };
     shared.get_or_insert_with(make).clone()
 }

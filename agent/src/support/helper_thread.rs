@@ -12,8 +12,8 @@ use std::ptr::null_mut;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::allocator;
-use crate::barrier::{self, guard};
+use super::panic_guard::guard;
+use super::{allocator, failure};
 
 const STACK_BYTES: usize = 2 << 20;
 
@@ -42,7 +42,7 @@ pub fn run<T: Send + 'static>(
     let outcome = outcome.lock().unwrap_or_else(PoisonError::into_inner);
     let waited = finished.wait_timeout_while(outcome, limit, |outcome| outcome.is_none());
     let result = waited.unwrap_or_else(PoisonError::into_inner).0.take();
-    result.ok_or_else(|| format!("it has not finished after {} s", limit.as_secs()))?.ok_or_else(barrier::gave_up)
+    result.ok_or_else(|| format!("it has not finished after {} s", limit.as_secs()))?.ok_or_else(failure::gave_up)
 }
 
 /// Gives the work back if there is no thread for it.

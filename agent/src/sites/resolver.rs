@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use super::classes::ClassCache;
 use crate::jvm::stacks::{StackCapture, StackScratch};
 use crate::jvm::{Allocation, Jvm};
-use crate::os;
+use crate::support::os;
 
 const MAX_SLOTS: usize = 64;
 const MAX_CLASS_CACHE_BYTES: usize = 16 << 10;
@@ -36,7 +36,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Counts time towards [`Describer::nanos`].
+    /// Counts time towards [`SiteResolver::nanos`].
     pub fn add_time(&mut self, spent: Duration) {
         self.unreported_nanos += spent.as_nanos() as u64;
     }
@@ -61,7 +61,7 @@ struct Slot {
     bytes: AtomicUsize,
 }
 
-pub struct Describer {
+pub struct SiteResolver {
     pub stacks: Arc<StackCapture>,
     symbols: Arc<Symbols>,
     slots: Box<[Slot]>,
@@ -71,7 +71,7 @@ pub struct Describer {
     closed: AtomicBool,
 }
 
-impl Describer {
+impl SiteResolver {
     pub fn new(symbols: Arc<Symbols>, options: &Options, cap_bytes: usize) -> Self {
         let pool_bytes = cap_bytes / 5 * 2;
         let class_cache_bytes = MAX_CLASS_CACHE_BYTES.min(pool_bytes / 16);
@@ -94,7 +94,7 @@ impl Describer {
 
     /// Calls `then` with the class, and with scratch space that holds the stack.
     #[inline(always)]
-    pub fn describe(&self, allocation: &Allocation<'_>, then: impl FnOnce(ClassId, &mut Scratch)) {
+    pub fn resolve(&self, allocation: &Allocation<'_>, then: impl FnOnce(ClassId, &mut Scratch)) {
         let jvm = allocation.jvm;
         let (before, after) = self.slots.split_at(os::current_processor() % self.slots.len());
         let mut pooled = after.iter().chain(before).find_map(|slot| Some((slot, slot.scratch.try_lock()?)));

@@ -1,0 +1,38 @@
+//! Why a request was not carried out.
+
+use heapmon_model::options::OptionError;
+
+use crate::jvm::JvmtiError;
+use crate::support::failure;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ControlError {
+    /// What was asked for is wrong.
+    #[error("{0}")]
+    Argument(String),
+    /// What was asked for cannot be done now.
+    #[error("{0}")]
+    State(String),
+}
+
+impl ControlError {
+    pub fn unless_failed() -> Result<(), Self> {
+        failure::reason().map_or(Ok(()), |_| Err(Self::State(failure::gave_up())))
+    }
+}
+
+impl From<OptionError> for ControlError {
+    fn from(error: OptionError) -> Self {
+        Self::Argument(error.0)
+    }
+}
+
+impl From<JvmtiError> for ControlError {
+    fn from(error: JvmtiError) -> Self {
+        Self::State(if error.is_not_available() {
+            "another profiler holds the JVM's allocation sampler, and only one can; stop it first".to_owned()
+        } else {
+            format!("the JVM refused to sample ({error})")
+        })
+    }
+}

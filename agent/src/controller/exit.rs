@@ -1,0 +1,103 @@
+//! OutOfMemoryErrors, and the JVM's end.
+//!
+//! The calling thread only ever waits, and never for long: other threads may be stuck for good in a collector that has
+//! stopped, and a disk may hang.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use heapmon_model::profile::JVM_EXITED;
+
+use super::run::Run;
+use super::state::Controller;
+use crate::jvm::{Jvm, Local};
+use crate::support::console::warn;
+use crate::support::{failure, helper_thread};
+use crate::{oom, output};
+
+const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
+
+impl Controller {
+    /// Without a `jvm` this thread is inside the JVM and cannot call it, and those that do may be held at a safepoint.
+    pub fn report_error(&self, jvm: Option<Jvm<'_>>, description: &str) {
+        let Some(run) = self.running() else { return };
+        let (Some(reporter), session) = (&run.oom, run.session.clone()) else { return };
+        if oom::is_of_the_heap(description) {
+            session.heap.gc.on_heap_exhausted();
+        }
+        if let Some(jvm) = jvm {
+            reporter.count_error(jvm.jvmti);
+            session.heap.sweep_unless_stuck(jvm);
+        } else {
+            session.heap.sweep_without_jvm();
+        }
+        reporter.report(description, || run.session.stats(), move || session.profile());
+    }
+
+    /// The start of the agent's shutdown hook is the last moment at which every collector can still collect.
+    pub fn collect_if_shutdown_hook(&self, jvm: Jvm<'_>, thread: Local<'_>) {
+        if self.shutdown_hook.get().is_some_and(|hook| hook.is(jvm, thread))
+            && let Some(run) = self.running().filter(|run| run.session.options().collect_at_exit)
+        {
+            run.session.collect(jvm).unwrap_or_else(|note| run.session.add_note(note));
+            run.has_collected_for_exit.store(true, Relaxed);
+        }
+    }
+
+    pub fn end_with_jvm(&self) {
+        if self.has_ended.swap(true, SeqCst) {
+            return;
+        }
+        self.sampler.halt();
+        match self.running() {
+            Some(run) => self.sweep_for_exit(&run),
+            None if self.session().is_err() && !self.base_options().files.is_empty() => {
+                warn("no file is written, since sampling never started");
+            }
+            None => {}
+        }
+        // The JVM would wait 300 ms for any of its threads that are parked in native code.
+        self.worker.end();
+        self.deliveries.end();
+        self.write_last_files(|run| {
+            if let Some(reporter) = run.oom.as_ref().filter(|_| run.session.is_running()) {
+                reporter.on_exit(|| run.session.profile());
+            }
+            run.session.finish(failure::reason().unwrap_or(JVM_EXITED));
+        });
+    }
+
+    /// For a JVM that ends of an OutOfMemoryError, on this thread.
+    pub fn end_at_once(&self) {
+        self.has_ended.store(true, SeqCst);
+        self.write_last_files(|run| run.oom.iter().for_each(|reporter| reporter.close()));
+    }
+
+    fn sweep_for_exit(&self, run: &Run) {
+        let (options, session) = (run.session.options(), run.session.clone());
+        if options.files.is_empty() && !run.oom.as_ref().is_some_and(|reporter| reporter.may_have_missed_one()) {
+            return;
+        }
+        if options.collect_at_exit && !run.has_collected_for_exit.load(Relaxed) {
+            session
+                .add_note("There was no collection at exit: the JVM halted without running its shutdown hooks.".into());
+        }
+        if let Err(why) = self.worker.run(EXIT_SWEEP_WAIT, move |jvm| session.heap.sweep(jvm)) {
+            run.session.add_note(format!("This is as of the last sweep before the exit: {why}."));
+        }
+    }
+
+    fn write_last_files(&self, first: fn(&Run)) {
+        let run = self.run.load_full();
+        let write = move || {
+            if let Some(run) = run {
+                first(&run);
+                run.write_last();
+            }
+            output::close();
+        };
+        if let Err(error) = helper_thread::run("exit", output::WRITE_LIMIT, write) {
+            warn(format_args!("the JVM exits without its last profile: {error}"));
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! A session, and what is written of it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::oom::OomReporter;
+use crate::output::Files;
+use crate::session::Session;
+
+pub struct Run {
+    pub session: Arc<Session>,
+    pub files: Arc<Files>,
+    pub oom: Option<Arc<OomReporter>>,
+    /// Set once the half of the start that needs a running JVM has been taken on.
+    pub is_activated: AtomicBool,
+    pub has_collected_for_exit: AtomicBool,
+}
+
+impl Run {
+    pub fn new(session: Session) -> Self {
+        let options = session.options();
+        Self {
+            session: Arc::new(session),
+            files: Files::new(&options),
+            oom: options.oom_file.map(OomReporter::new),
+            is_activated: AtomicBool::new(false),
+            has_collected_for_exit: AtomicBool::new(false),
+        }
+    }
+
+    /// It needs a deep stack, and takes as long as the disk does.
+    pub fn write_last(&self) {
+        self.files.stop_period();
+        self.files.write_last(|| self.session.profile());
+    }
+}

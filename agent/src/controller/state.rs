@@ -1,0 +1,130 @@
+//! The controller's parts, and what can be asked of it at any time.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{self, Arc, OnceLock, PoisonError};
+use std::time::Duration;
+
+use arc_swap::ArcSwapOption;
+use heapmon_model::options::Options;
+use heapmon_model::profile::{Profile, Stats};
+use heapmon_sampling::stores::Deliveries;
+use parking_lot::Mutex;
+
+use super::error::ControlError;
+use super::run::Run;
+use crate::jvm::{Allocation, InPause, Jvmti, ShutdownHook, ThreadFields};
+use crate::sampler::{Pick, Sampler};
+use crate::session::Session;
+use crate::support::{failure, memory_limit};
+use crate::worker::Worker;
+use crate::{measure, oom};
+
+const SWEEP_LIMIT: Duration = Duration::from_secs(5);
+const COLLECTION_LIMIT: Duration = Duration::from_secs(100);
+
+pub struct Controller {
+    pub jvmti: Jvmti,
+    /// What `-agentpath` gave. Every start begins from these.
+    pub load_options: OnceLock<Options>,
+    pub sampler: Sampler,
+    pub worker: Worker,
+    /// Subscriptions outlast a session.
+    pub deliveries: Arc<Deliveries>,
+    /// The one that is running, or else the last.
+    pub(super) run: ArcSwapOption<Run>,
+    /// The same, for a collector's pause. A thread's first use of `ArcSwap` or `parking_lot` waits for the dynamic loader's
+    /// lock, and a thread that is loading a library may hold that until the pause ends.
+    pub(super) session_for_pauses: sync::Mutex<Option<Arc<Session>>>,
+    /// Puts starts, changes and stops in order.
+    pub(super) in_order: Mutex<()>,
+    /// Set once the JVM is running.
+    pub(super) thread_fields: OnceLock<ThreadFields>,
+    pub(super) shutdown_hook: OnceLock<ShutdownHook>,
+    pub(super) on_error_announced: oom::Listener,
+    pub(super) has_ended: AtomicBool,
+}
+
+impl Controller {
+    pub fn new(jvmti: Jvmti, on_error_announced: oom::Listener) -> Self {
+        Self {
+            jvmti,
+            load_options: OnceLock::new(),
+            sampler: Sampler::new(jvmti),
+            worker: Worker::default(),
+            deliveries: Arc::default(),
+            run: ArcSwapOption::empty(),
+            session_for_pauses: sync::Mutex::default(),
+            in_order: Mutex::default(),
+            thread_fields: OnceLock::new(),
+            shutdown_hook: OnceLock::new(),
+            on_error_announced,
+            has_ended: AtomicBool::new(false),
+        }
+    }
+
+    pub fn base_options(&self) -> Options {
+        self.load_options.get().cloned().map(|options| Options { paused: false, ..options }).unwrap_or_default()
+    }
+
+    /// The running session, or else the last one.
+    pub fn session(&self) -> Result<Arc<Session>, ControlError> {
+        let session = self.run.load().as_ref().map(|run| run.session.clone());
+        session.ok_or_else(|| ControlError::State("sampling has not been started; start it first".into()))
+    }
+
+    pub fn running_session(&self) -> Option<Arc<Session>> {
+        self.running().map(|run| run.session.clone())
+    }
+
+    pub(super) fn running(&self) -> Option<Arc<Run>> {
+        self.run.load_full().filter(|run| run.session.is_running())
+    }
+
+    pub fn stats(&self) -> Stats {
+        let never_started = |_| {
+            let Options { interval_bytes, memory_bytes, .. } =
+                self.base_options().within_memory_limit(memory_limit::bytes());
+            Stats { interval_bytes, memory_cap_bytes: memory_bytes as u64, ..Stats::default() }
+        };
+        self.session().map_or_else(never_started, |session| session.stats())
+    }
+
+    /// A profile that is up to date, for a thread that is not attached to the JVM. If the JVM is stuck, a note says so.
+    pub fn fresh_profile(&self, session: &Arc<Session>, collect: bool) -> Profile {
+        let swept = session.clone();
+        let outcome = match (session.is_running(), collect) {
+            (false, false) => Ok(Ok(())),
+            (false, true) => Err("sampling has stopped".to_owned()),
+            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.heap.sweep(jvm)).map(Ok),
+            (true, true) => self.worker.run(COLLECTION_LIMIT, move |jvm| swept.collect(jvm)),
+        };
+        let stale = |why| Err(format!("This is as of the last sweep before it was asked for: {why}."));
+        let mut profile = session.profile();
+        profile.meta.notes.extend(outcome.unwrap_or_else(stale).err());
+        profile
+    }
+
+    /// Records an allocation that the sampler has picked.
+    #[inline(always)]
+    pub fn take(&self, allocation: &Allocation<'_>, pick: Pick) {
+        if failure::reason().is_some() {
+            return;
+        }
+        if pick.measured {
+            measure::count(allocation);
+        }
+        if let Some(weight) = pick.weight
+            && let Some(&thread_fields) = self.thread_fields.get()
+            && let Some(run) = self.run.load().as_ref().filter(|run| run.session.is_running())
+        {
+            run.session.heap.record(allocation, weight, thread_fields);
+        }
+    }
+
+    pub fn on_pause_end(&self, pause: InPause<'_>) {
+        if let Some(session) = &*self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner) {
+            session.heap.gc.on_pause_end(pause);
+        }
+        self.worker.wake();
+    }
+}

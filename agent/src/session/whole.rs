@@ -1,0 +1,162 @@
+//! A session as a whole. Only what takes a `Jvm` calls into it, so any thread may ask for figures and profiles.
+
+use std::sync::{Arc, OnceLock};
+
+use heapmon_model::native::NativeReport;
+use heapmon_model::options::Options;
+use heapmon_model::profile::{Meta, Profile, State, Stats};
+use heapmon_model::program::program_name;
+use heapmon_sampling::stores::{Budget, Deliveries};
+use parking_lot::Mutex;
+
+use super::heap::HeapSamples;
+use crate::jvm::{Jvm, Jvmti};
+use crate::native::NativeTracking;
+use crate::sampler::{Demand, SamplerLog};
+use crate::support::clock::Clock;
+use crate::support::failure;
+
+pub struct Session {
+    pub clock: Clock,
+    pub heap: HeapSamples,
+    pub native: NativeTracking,
+    sampler_log: Arc<SamplerLog>,
+    options: Mutex<Options>,
+    /// Which program and JVM this is, and the notes so far.
+    identity: Mutex<Meta>,
+    end: OnceLock<End>,
+}
+
+struct End {
+    reason: String,
+    millis: u64,
+}
+
+impl Session {
+    pub fn new(jvmti: Jvmti, options: Options, late_start: bool, deliveries: Arc<Deliveries>) -> Self {
+        let (clock, budget) = (Clock::start(), Budget::of(options.memory_bytes));
+        let heap = HeapSamples::new(&options, budget, clock, deliveries);
+        let (symbols, stacks) = (heap.symbols.clone(), heap.resolver.stacks.clone());
+        let property = |name| jvmti.property(name).unwrap_or_default();
+        let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+        let identity = Meta {
+            pid: std::process::id(),
+            program: program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments),
+            jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
+            collector: heap.gc.collector.name().to_owned(),
+            started_unix_millis: clock.started_unix_millis,
+            late_start,
+            notes: heap.gc.collector.note().map(str::to_owned).into_iter().collect(),
+            ..Meta::default()
+        };
+        Self {
+            native: NativeTracking::start(&options, symbols, stacks, clock, budget.native, late_start),
+            sampler_log: Arc::default(),
+            options: Mutex::new(options),
+            identity: Mutex::new(identity),
+            end: OnceLock::new(),
+            clock,
+            heap,
+        }
+    }
+
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.end.get().is_none()
+    }
+
+    pub fn options(&self) -> Options {
+        self.options.lock().clone()
+    }
+
+    pub fn demand(&self) -> Demand {
+        let Options { interval_bytes, plain_sampler, .. } = *self.options.lock();
+        Demand { interval_bytes, plain_jvmti: plain_sampler, log: self.sampler_log.clone() }
+    }
+
+    /// How long it has run, or ran.
+    pub fn millis(&self) -> u64 {
+        self.end.get().map_or_else(|| self.clock.millis(), |end| end.millis)
+    }
+
+    pub fn add_note(&self, note: String) {
+        self.identity.lock().notes.push(note);
+    }
+
+    pub fn retune(&self, options: Options) {
+        self.native.retune(&options, self.memory_bytes());
+        *self.options.lock() = options;
+    }
+
+    /// Collects the whole heap, and sweeps. The error is a note for the profile.
+    pub fn collect(&self, jvm: Jvm<'_>) -> Result<(), String> {
+        let forced = if self.is_running() { self.heap.gc.force(jvm) } else { Err("sampling has stopped") };
+        self.heap.sweep(jvm);
+        self.native.await_cleaners();
+        forced.map_err(|why| {
+            format!("The collection that was asked for did not run, so garbage may count as in use: {why}.")
+        })
+    }
+
+    pub fn finish(&self, reason: &str) {
+        if self.end.set(End { reason: reason.to_owned(), millis: self.clock.millis() }).is_ok() {
+            self.native.stop(reason, || self.memory_bytes());
+        }
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.complete(self.heap.stores.stats())
+    }
+
+    pub fn profile(&self) -> Profile {
+        let (mut profile, identity) = (self.heap.stores.snapshot(), self.identity.lock().clone());
+        let Meta { last_collection_millis, whole_heap_millis, peak_millis, timeline, stats, mut notes, .. } =
+            profile.meta;
+        notes.extend(identity.notes.iter().cloned().chain(self.sampler_log.note()));
+        notes.extend(failure::reason().map(|reason| format!("Sampling stopped early, after {reason}.")));
+        let (duration_millis, stats) = (self.millis(), self.complete(stats));
+        profile.meta = Meta {
+            duration_millis,
+            last_collection_millis,
+            whole_heap_millis,
+            peak_millis,
+            timeline,
+            stats,
+            notes,
+            ..identity
+        };
+        self.native.add_to(&mut profile);
+        profile
+    }
+
+    /// `None` if native memory has not been tracked.
+    pub fn native_report(&self) -> Option<NativeReport> {
+        let mut profile = Profile { meta: Meta { stats: self.stats(), ..Meta::default() }, ..Profile::default() };
+        self.native.add_to(&mut profile);
+        profile.meta.native
+    }
+
+    pub fn set_native_baseline(&self) -> Result<(), String> {
+        self.native.set_baseline(self.memory_bytes())
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        self.heap.complete(self.heap.stores.stats()).memory_bytes + self.native.memory_bytes() as u64
+    }
+
+    fn complete(&self, stores: Stats) -> Stats {
+        let (heap, options) = (self.heap.complete(stores), self.options());
+        let stop_reason = self.end.get().map(|end| end.reason.as_str()).or(failure::reason());
+        Stats {
+            state: if stop_reason.is_some() { State::Stopped } else { State::Sampling },
+            stop_reason: stop_reason.unwrap_or_default().to_owned(),
+            interval_bytes: options.interval_bytes,
+            jvm_interval_bytes: self.sampler_log.jvm_interval_bytes(),
+            coverage: self.sampler_log.counts.total(),
+            memory_bytes: heap.memory_bytes + self.native.memory_bytes() as u64,
+            memory_cap_bytes: options.memory_bytes as u64,
+            native_losses: self.native.losses(),
+            ..heap
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Finds the site of an allocation that has been picked: its stack and its class.
+
+mod classes;
+mod resolver;
+
+pub use resolver::SiteResolver;
