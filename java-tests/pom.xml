@@ -41,6 +41,12 @@
       <version>2.3.232</version>
       <scope>runtime</scope>
     </dependency>
+    <dependency>
+      <groupId>org.apache.tomcat.embed</groupId>
+      <artifactId>tomcat-embed-core</artifactId>
+      <version>10.1.48</version>
+      <scope>test</scope>
+    </dependency>
     <!-- What the Javac workload compiles. -->
     <dependency>
       <groupId>org.apache.commons</groupId>

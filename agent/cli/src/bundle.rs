@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use rustix::fs::StatVfsMountFlags;
 use rustix::process::geteuid;
 
-use crate::jvm::Folder;
+use crate::folder::Folder;
 
 pub struct Carried {
     pub name: &'static str,

@@ -3,6 +3,8 @@
 mod agent_flags;
 mod bundle;
 mod flags;
+mod folder;
+mod heap;
 mod jvm;
 mod launch;
 mod output;
@@ -23,6 +25,7 @@ enum Verb {
     Attach(verbs::attach::Args),
     Top(verbs::top::Args),
     Leaks(verbs::leaks::Args),
+    Heap(verbs::heap::Args),
     Native(verbs::native::Args),
     Diff(verbs::diff::Args),
     Dump(verbs::dump::Args),
@@ -41,6 +44,7 @@ Examples:
   heapmon run -- java -jar app.jar     Profile a program from its start
   heapmon attach 4242                  Start sampling in a running JVM
   heapmon top 4242 --gc                See which lines hold its memory
+  heapmon heap 4242                    See what holds it, in any JVM or heap dump
   heapmon dump 4242 -o heap.html       Save a flame graph";
 
 fn main() -> ExitCode {
@@ -50,6 +54,7 @@ fn main() -> ExitCode {
         Verb::Attach(args) => verbs::attach::run(args).map(Termination::report),
         Verb::Top(args) => verbs::top::run(args).map(Termination::report),
         Verb::Leaks(args) => verbs::leaks::run(args).map(Termination::report),
+        Verb::Heap(args) => verbs::heap::run(args).map(Termination::report),
         Verb::Native(args) => verbs::native::run(args).map(Termination::report),
         Verb::Diff(args) => verbs::diff::run(args).map(Termination::report),
         Verb::Dump(args) => verbs::dump::run(args).map(Termination::report),

@@ -33,6 +33,18 @@ pub fn bar(message: &'static str, steps: u64) -> ProgressBar {
     styled(ProgressBar::new(steps), "{msg} {bar:30} {eta} left").with_message(message)
 }
 
+/// Runs `work`, which says what it is doing and what part of all is done, under a bar.
+pub fn in_stages<T>(work: impl FnOnce(&(dyn Fn(&'static str, f64) + Sync)) -> T) -> T {
+    const STEPS: u64 = 1000;
+    let bar = styled(ProgressBar::new(STEPS), "{bar:30} {percent:>3}% {msg}");
+    work(&|stage, done| {
+        if bar.message() != stage {
+            bar.set_message(stage);
+        }
+        bar.set_position((done * STEPS as f64) as u64);
+    })
+}
+
 /// Sleeps under a bar.
 pub fn sleep(message: &'static str, duration: Duration) {
     let bar = bar(message, duration.as_millis() as u64);

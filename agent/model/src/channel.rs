@@ -4,6 +4,7 @@
 //! then as many bytes of body as that line announces.
 
 use std::io::{self, BufRead, Read, Write};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,18 @@ use crate::roots::Suspect;
 pub const PROTOCOL: u32 = 1;
 pub const MAX_LINE_BYTES: u64 = 128 << 10;
 pub const MAX_BODY_BYTES: u64 = 1 << 30;
+
+/// How long the agent waits for a request to arrive, and for the command to take a part of the reply.
+pub const READ_LIMIT: Duration = Duration::from_secs(2);
+pub const WRITE_LIMIT: Duration = Duration::from_secs(10);
+/// How long it waits for the JVM: to do a job, to sweep before a profile, and to collect a very large heap.
+pub const JOB_LIMIT: Duration = Duration::from_secs(20);
+pub const SWEEP_LIMIT: Duration = Duration::from_secs(5);
+pub const COLLECTION_LIMIT: Duration = Duration::from_secs(560);
+/// The command waits so much longer, so that the agent can still say why it gave up.
+const GRACE: Duration = Duration::from_secs(40);
+/// How long the command waits for any answer that needs no collection.
+pub const ANSWER_TIMEOUT: Duration = JOB_LIMIT.saturating_add(GRACE);
 
 /// Where the agent listens, as its own process sees the file system and its pid.
 pub fn socket_path(own_pid: u32) -> String {
@@ -36,6 +49,17 @@ pub enum Request {
     Roots { suspects: Vec<Suspect>, limit_millis: u64 },
     /// Remembers the native totals of this moment, for later profiles to be compared with. The body is empty.
     NativeBaseline,
+}
+
+impl Request {
+    /// How long the command waits for the answer.
+    pub fn timeout(&self) -> Duration {
+        match self {
+            Self::Profile { gc: true } => COLLECTION_LIMIT + GRACE,
+            Self::Roots { limit_millis, .. } => Duration::from_millis(*limit_millis) + ANSWER_TIMEOUT,
+            _ => ANSWER_TIMEOUT,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -9,6 +9,7 @@ pub mod names;
 pub mod native;
 pub mod options;
 pub mod perf_data;
+pub mod pins;
 pub mod profile;
 pub mod program;
 pub mod roots;

@@ -52,3 +52,15 @@ pub struct Path {
 
 /// Stands for steps that are left out.
 pub const GAP: &str = "…";
+
+/// How every report prints a path: `Registry.listeners → ArrayList.elementData → Listener`.
+pub fn path_text(steps: &[String]) -> String {
+    steps.iter().map(|step| without_package(step)).collect::<Vec<_>>().join(" → ")
+}
+
+/// By Java's convention, the class is the first name with a capital. An obfuscated name is left whole.
+pub fn without_package(step: &str) -> &str {
+    let starts = step.match_indices('.').map(|(dot, _)| dot + 1);
+    let is_class = |&at: &usize| step[at..].starts_with(|c: char| !c.is_lowercase() && c != '<');
+    &step[std::iter::once(0).chain(starts).find(is_class).unwrap_or(0)..]
+}

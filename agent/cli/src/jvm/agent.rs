@@ -10,7 +10,8 @@ use heapmon_model::profile::{Profile, State, Stats};
 use heapmon_model::units::human_millis;
 use heapmon_reports::formats::read_pprof;
 
-use super::{Jvm, Process};
+use super::hotspot::Jvm;
+use super::process::Process;
 
 /// The agent in one process. Once that has exited every request fails, whichever process gets its pid.
 #[derive(Debug, Clone)]

@@ -37,6 +37,21 @@ impl Counters {
         usize::try_from(if is_shared_out { young?.checked_add(old?)? } else { old? & !0xfff }).ok()
     }
 
+    /// With the garbage. Some collectors update it only when they collect.
+    pub fn used_heap_bytes(&self) -> Option<u64> {
+        let young = (0..3).filter_map(|space| self.used_bytes(0, space));
+        Some(self.used_bytes(1, 0)? + young.sum::<u64>()).filter(|&bytes| bytes > 0)
+    }
+
+    pub fn is_heap_full(&self) -> bool {
+        let most = self.data().number("sun.gc.generation.1.maxCapacity").and_then(|bytes| u64::try_from(bytes).ok());
+        self.used_bytes(1, 0).zip(most).is_some_and(|(used, most)| used >= most / 10 * 9)
+    }
+
+    fn used_bytes(&self, generation: u32, space: u32) -> Option<u64> {
+        self.data().number(&format!("sun.gc.generation.{generation}.space.{space}.used"))?.try_into().ok()
+    }
+
     fn data(&self) -> PerfData<impl Fn(usize) -> Option<u8>> {
         PerfData(|offset| self.0.get(offset).copied())
     }

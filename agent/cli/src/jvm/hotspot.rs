@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use heapmon_model::program::{main_argument, program_path};
 
-use super::Process;
 use super::counters::Counters;
-use super::process::{signal_set_has, status_field};
+use super::process::{Process, signal_set_has, status_field};
 
 const OLDEST_JAVA: u32 = 11;
 
@@ -51,7 +50,7 @@ impl Jvm {
             let release = String::from_utf8_lossy(&release);
             Some(release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"').to_owned())
         };
-        let installed = || Path::new(&self.libjvm).ancestors().skip(1).find_map(in_release_file);
+        let installed = || self.folders().find_map(in_release_file);
         self.counters.text("java.property.java.version").or_else(installed)
     }
 
@@ -67,6 +66,19 @@ impl Jvm {
         let launcher = arguments.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
         let named = || (launcher == "java").then(|| main_argument(&arguments[1..])).flatten();
         from_counters().unwrap_or_else(|| named().unwrap_or(launcher).to_owned())
+    }
+
+    /// With the garbage. A JVM that shares no counters is taken to have its heap in all of its memory.
+    pub fn used_heap_bytes(&self) -> u64 {
+        let status = self.process.read("status").unwrap_or_default();
+        let kib = |key| status_field(&status, key).trim_end_matches(" kB").parse::<u64>().unwrap_or(0);
+        let in_memory = || ["RssAnon", "RssShmem", "VmSwap"].into_iter().map(kib).sum::<u64>() << 10;
+        self.counters.used_heap_bytes().unwrap_or_else(in_memory)
+    }
+
+    /// The folders round its library, one of which is its JDK's.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        Path::new(&self.libjvm).ancestors().skip(1).take(5)
     }
 
     pub fn check_version(&self) -> Result<()> {

@@ -1,14 +1,14 @@
 //! Running JVMs: finding them, loading the agent into them and talking to it. All of it is Linux's.
 
 mod agent;
+mod attach;
 mod counters;
-mod folder;
 mod hotspot;
 mod load;
 mod process;
 
 pub use agent::Agent;
-pub use folder::Folder;
+pub use attach::Attach;
 pub use hotspot::{Jvm, list};
 pub use load::load_agent;
 pub use process::{Process, signal_set_has, status_field, user_name};

@@ -13,7 +13,7 @@ use rustix::param::clock_ticks_per_second;
 use rustix::process::{Gid, Uid, geteuid};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::Folder;
+use crate::folder::Folder;
 
 #[derive(Debug, Clone)]
 pub struct Process {
@@ -22,7 +22,7 @@ pub struct Process {
     pub own_pid: u32,
     /// The effective user.
     pub uid: u32,
-    gid: u32,
+    pub gid: u32,
     /// When it started, in clock ticks since boot. With the pid, this tells it from any other process.
     pub start_ticks: u64,
     /// Suspended by a signal or a debugger.

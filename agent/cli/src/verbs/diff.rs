@@ -3,25 +3,28 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use heapmon_heap::report::{self, Questions};
 use heapmon_model::format::Format;
 use heapmon_reports::html;
 use heapmon_reports::report::{Changes, Diff};
 
 use crate::flags::{RowFlags, ViewFlag};
+use crate::heap::{self, DumpFlags};
 use crate::output::{self, Output};
 use crate::source;
 
-/// Show what grew and what shrank between two profiles
+/// Show what grew and what shrank between two profiles, or two heap dumps
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   heapmon diff morning.pb.gz 4242 --gc                     What has grown since the morning
   heapmon diff v1.pb.gz v2.pb.gz --view alloc --by method  Two builds, whose line numbers differ
-  heapmon diff v1.pb.gz v2.pb.gz -o diff.html              A red and blue flame graph")]
+  heapmon diff v1.pb.gz v2.pb.gz -o diff.html              A red and blue flame graph
+  heapmon diff morning.hprof evening.hprof                 Two heap dumps, by holder")]
 pub struct Args {
-    /// A saved profile, or a pid
+    /// A saved profile, a heap dump, or a pid
     before: PathBuf,
-    /// A saved profile, or a pid
+    /// A saved profile, a heap dump, or a pid
     after: PathBuf,
     /// Have each JVM collect its whole heap first, which pauses it
     #[arg(long)]
@@ -31,10 +34,15 @@ pub struct Args {
     #[command(flatten)]
     rows: RowFlags,
     #[command(flatten)]
+    dumps: DumpFlags,
+    #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if heap::is_dump(&args.before) || heap::is_dump(&args.after) {
+        return compare_dumps(&args);
+    }
     let has_jvm = source::pid(&args.before).or(source::pid(&args.after)).is_some();
     ensure!(has_jvm || !args.gc, source::GC_NEEDS_A_JVM);
     let (before, after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
@@ -47,4 +55,28 @@ pub fn run(args: Args) -> Result<()> {
     let diff = Diff::of(&before, &after, args.view.get());
     let changes = Changes::of(&before, &after, &diff, &args.rows.query(args.output.format()));
     args.output.report(|colour| changes.text(colour), |out| changes.write_json(out))
+}
+
+/// A pid stands for a dump of that JVM. One dump is in memory at a time.
+fn compare_dumps(args: &Args) -> Result<()> {
+    let query = args.rows.query(args.output.format());
+    let is_for_profiles = args.view.get().is_some() || !query.filters.is_empty() || !query.excludes.is_empty();
+    ensure!(
+        !is_for_profiles,
+        "--view, --filter and --exclude are for profiles, and these are heap dumps; leave them out"
+    );
+    ensure!(
+        matches!(args.output.format(), Format::Text | Format::Json),
+        "two heap dumps are compared in a table or in JSON; end the file's name in .txt or .json"
+    );
+    for source in [&args.before, &args.after].into_iter().filter(|source| source.is_file()) {
+        ensure!(heap::is_dump(source), "{} is not a heap dump; give two dumps, or two profiles", source.display());
+    }
+    let read = |source| heap::load(source, &args.dumps, &heap::Taking::default())?.report(&Questions::default());
+    let mut diff = report::Diff::of(&read(&args.before)?, &read(&args.after)?);
+    if let Some(rows) = query.limit.filter(|_| args.output.format() == Format::Json) {
+        diff.holders.truncate(rows);
+        diff.classes.truncate(rows);
+    }
+    args.output.report(|colour| heapmon_heap::text::diff(&diff, query.limit, colour), output::json(&diff))
 }

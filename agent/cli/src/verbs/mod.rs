@@ -5,6 +5,7 @@ pub mod completions;
 pub mod convert;
 pub mod diff;
 pub mod dump;
+pub mod heap;
 pub mod leaks;
 pub mod merge;
 pub mod native;

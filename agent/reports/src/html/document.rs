@@ -9,30 +9,44 @@ macro_rules! page_files {
     ($folder:literal: $($file:literal),+ $(,)?) => { concat!($(include_str!(concat!("page/", $folder, "/", $file))),+) };
 }
 
-const BEFORE_DATA: &str = concat!(
-    include_str!("page/head.html"),
-    "<style>\n",
-    page_files!("styles": "theme.css", "controls.css", "charts.css", "tables.css"),
-    "</style>\n",
-    include_str!("page/body.html"),
-    r#"<script id="report" type="application/json">"#,
-);
+/// What one kind of page adds to the theme, the masthead and the scripts `dom.js` and `units.js`.
+pub struct Document {
+    pub styles: &'static str,
+    pub body: &'static str,
+    /// They share one scope, and each may use those before it while it loads.
+    pub scripts: &'static str,
+}
 
-/// The scripts share one scope, and each may use those before it while it loads.
-const AFTER_DATA: &str = concat!(
-    "</script>\n<script>\n\"use strict\";\n",
-    page_files!("scripts": "report.js", "dom.js", "units.js", "stacks.js", "tally.js", "search.js", "charts.js"),
-    page_files!("scripts": "flame-tree.js", "flame-colours.js", "flame-painter.js", "flame.js"),
-    page_files!("scripts": "site-detail.js", "table-columns.js", "table.js"),
-    page_files!("scripts": "overview.js", "leaks.js", "native.js", "settings.js", "main.js"),
-    "</script>\n",
-);
+pub const PROFILE: Document = Document {
+    styles: "",
+    body: include_str!("page/body.html"),
+    scripts: concat!(
+        page_files!("scripts": "report.js", "stacks.js", "tally.js", "search.js", "charts.js"),
+        page_files!("scripts": "flame-tree.js", "flame-colours.js", "flame-painter.js", "flame.js"),
+        page_files!("scripts": "site-detail.js", "table-columns.js", "table.js"),
+        page_files!("scripts": "overview.js", "leaks.js", "native.js", "settings.js", "main.js"),
+    ),
+};
 
-pub fn write(data: &impl Serialize) -> String {
-    let mut page = BEFORE_DATA.as_bytes().to_vec();
-    data.serialize(&mut Serializer::with_formatter(&mut page, ScriptSafe)).expect("writing to memory cannot fail");
-    page.extend_from_slice(AFTER_DATA.as_bytes());
-    String::from_utf8(page).expect("JSON is UTF-8")
+impl Document {
+    /// The scripts find `data` as JSON in the element `#report`.
+    pub fn write(&self, data: &impl Serialize) -> String {
+        let before = [
+            include_str!("page/head.html"),
+            "<style>\n",
+            page_files!("styles": "theme.css", "controls.css", "charts.css", "tables.css"),
+            self.styles,
+            "</style>\n",
+            include_str!("page/masthead.html"),
+            self.body,
+            r#"<script id="report" type="application/json">"#,
+        ];
+        let shared_scripts = page_files!("scripts": "dom.js", "units.js");
+        let after = ["</script>\n<script>\n\"use strict\";\n", shared_scripts, self.scripts, "</script>\n"];
+        let mut page = before.concat().into_bytes();
+        data.serialize(&mut Serializer::with_formatter(&mut page, ScriptSafe)).expect("writing to memory cannot fail");
+        String::from_utf8(page).expect("JSON is UTF-8") + &after.concat()
+    }
 }
 
 /// JSON without a `<`, so that no name can end the script element or open a comment in it.

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use heapmon_model::profile::{Frame, Profile, View};
 use serde::Serialize;
 
+pub use self::document::Document;
 use self::leaks::LeakData;
 use self::native::NativeData;
 use self::sites::{Figures, Frames, LifetimeData, Names, PackedSites, PageSite};
@@ -77,7 +78,7 @@ fn render_sites(
     sites.sort_unstable_by(|a, b| a.outermost_first().cmp(b.outermost_first()));
     let names = Names::of(frames, &sites);
     let first_view = profile.view_or_in_use(view);
-    document::write(&PageData {
+    document::PROFILE.write(&PageData {
         summary: compared
             .map_or_else(|| Summary::of(profile), |(before, diffs)| Summary::of_diff(before, profile, diffs)),
         diff: compared.is_some(),

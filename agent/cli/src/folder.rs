@@ -34,13 +34,16 @@ impl Folder {
         Ok(Self(rustix::fs::openat(self.0.as_fd(), name, FLAGS | OFlags::NOFOLLOW, Mode::empty())?))
     }
 
-    /// The start of a file in it. Refuses a link, and does not wait for a pipe.
+    /// Refuses a link, and does not wait for a pipe.
+    pub fn open_file(&self, name: impl AsRef<Path>, access: OFlags) -> io::Result<File> {
+        let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        Ok(rustix::fs::openat(self.0.as_fd(), name.as_ref(), flags, Mode::empty())?.into())
+    }
+
+    /// The start of a file in it.
     pub fn read(&self, name: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let mut bytes = Vec::new();
-        File::from(rustix::fs::openat(self.0.as_fd(), name, flags, Mode::empty())?)
-            .take(max_bytes)
-            .read_to_end(&mut bytes)?;
+        self.open_file(name, OFlags::RDONLY)?.take(max_bytes).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
