@@ -32,11 +32,16 @@ impl Mapping {
 }
 
 /// Reads `maps` or `smaps`.
-pub fn parse(input: impl BufRead) -> io::Result<Vec<Mapping>> {
+pub fn parse(mut input: impl BufRead) -> io::Result<Vec<Mapping>> {
     let mut mappings: Vec<Mapping> = Vec::new();
-    for line in input.split(b'\n') {
-        let line = line?;
-        let line = String::from_utf8_lossy(&line);
+    let mut bytes = Vec::new();
+    while input.read_until(b'\n', &mut bytes)? > 0 {
+        // Of a mapping's two dozen fields, two are wanted. Its heading has no capital letter first.
+        if !matches!(bytes[..], [b'0'..=b'9' | b'a'..=b'f', ..] | [b'R', b's', ..] | [b'V', b'm', ..]) {
+            bytes.clear();
+            continue;
+        }
+        let line = String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes));
         let mut words = line.split_ascii_whitespace();
         match (words.next(), mappings.last_mut()) {
             (Some("Rss:"), Some(last)) => {
@@ -45,6 +50,7 @@ pub fn parse(input: impl BufRead) -> io::Result<Vec<Mapping>> {
             (Some("VmFlags:"), Some(last)) => last.is_unreserved = words.any(|flag| flag == "nr"),
             _ => mappings.extend(parse_heading(&line)),
         }
+        bytes.clear();
     }
     // The list is read in pieces, and a mapping that changes in between can appear twice.
     mappings.dedup_by(|next, kept| next.range.start < kept.range.end);

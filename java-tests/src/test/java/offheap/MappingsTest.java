@@ -7,6 +7,7 @@ import harness.Heapmon;
 import harness.Jdk;
 import harness.Jvm;
 import harness.Report;
+import harness.Running;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -53,11 +54,16 @@ class MappingsTest {
                 HELD.add(channel.map(FileChannel.MapMode.READ_ONLY, 0, SEGMENT_BYTES));
             }
         }
+        System.out.println("READY");
+        System.in.read();
     }
 
     private Path record(String options) {
         Path profile = folder.resolve("mapped.pb.gz");
-        Jvm.on(Jdk.newest()).agent(options + ",file=" + profile).scenario(MappingsTest.class, "mapSegments").run().succeeded();
+        try (Running jvm = Jvm.on(Jdk.newest()).agent(options).scenario(MappingsTest.class, "mapSegments").start()) {
+            jvm.awaitLine("READY");
+            Heapmon.text("dump", jvm.pid(), "-o", profile);
+        }
         return profile;
     }
 
