@@ -9,7 +9,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
     <!-- The folder that Cargo built the agent, the command and the jar into. -->
-    <heapmon.build>${project.basedir}/../target/debug</heapmon.build>
+    <heapmon.build>${project.basedir}/../target/release</heapmon.build>
   </properties>
 
   <dependencies>

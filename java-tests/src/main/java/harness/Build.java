@@ -18,6 +18,13 @@ public final class Build {
 
     private Build() {}
 
+    /** A library that can be made to fail: the debug build, which {@code cargo test --workspace} leaves. */
+    public static Path faultyAgent() {
+        Path library = FOLDER.resolveSibling("debug/deps/libheapmon.so");
+        Needs.that(Files.exists(library), library + ", from `cargo build --lib`");
+        return library;
+    }
+
     /** A new, empty folder. It is kept, so that a failure can be looked into. */
     public static Path newFolder() {
         try {

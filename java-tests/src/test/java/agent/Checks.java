@@ -33,7 +33,9 @@ public final class Checks {
                 .map(name -> DynamicTest.dynamicTest(name, () -> assertThat(run.stdout().lines())
                         .withFailMessage("%s failed on %s: %s", name, title, run)
                         .contains("PASSED " + name)));
-        return DynamicContainer.dynamicContainer(title.toString(), tests);
+        DynamicTest end = DynamicTest.dynamicTest("the JVM ends well", () -> assertThat(run.succeeded().stderr())
+                .as("%s", run).doesNotContain("an internal error"));
+        return DynamicContainer.dynamicContainer(title.toString(), Stream.concat(tests, Stream.of(end)));
     }
 
     public static void main(String[] holders) throws ReflectiveOperationException {

@@ -45,6 +45,15 @@ class CollectorsTest {
                 .map(collector -> Checks.run(collector + " on " + jdk, roomy(jdk).collector(collector), CollectorsTest.class)));
     }
 
+    /** The other side of {@link Jvm#on}: the concurrent collectors with checks of JNI calls, and the default without. */
+    @TestFactory
+    Stream<DynamicNode> withTheOtherSettingOfJniChecks() {
+        return Stream.of(Collector.G1, Collector.ZGC, Collector.SHENANDOAH)
+                .filter(collector -> collector.isIn(Jdk.newest()))
+                .map(collector -> Checks.run(collector,
+                        roomy(Jdk.newest()).collector(collector).checkJni(collector != Collector.G1), CollectorsTest.class));
+    }
+
     @TestFactory
     DynamicNode withoutTheJvmsCounters() {
         return Checks.run("G1", roomy(Jdk.newest()).collector(Collector.G1).flags("-XX:-UsePerfData"), CollectorsTest.class);

@@ -16,6 +16,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.zip.Deflater;
 import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -54,6 +55,7 @@ class SitesTest {
         for (Report report : new Report[] {Report.read(run.file("p.json")), Heapmon.report("native", run.file("p.pb.gz"))}) {
             Report.Site buffers = report.under("leakBuffer").get(0);
             assertThat(buffers.className).isEqualTo("malloc");
+            assertThat(report.under("closeDeflater")).isEmpty();
             assertThat(buffers.objects).isEqualTo(4096);
             assertThat(buffers.bytes).isEqualTo(256 << 20).isEqualTo(buffers.json.get("bytes_low").getAsLong());
         }
@@ -90,7 +92,18 @@ class SitesTest {
     }
 
     private static Program leak(Jdk jdk, String options) {
-        return Jvm.on(jdk).agent(options).flags("-Xmx512m").main(NativeLeak.class);
+        return Jvm.on(jdk).agent(options)
+                .flags("-Xmx512m", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet")
+                .flags("-XX:CompileCommand=exclude,workloads.NativeLeak::closeDeflater")
+                .main(SitesTest.class);
+    }
+
+    /** The JVM keeps blocks of its own where it links and compiles, so it is made to do that before the workload. */
+    public static void main(String[] args) {
+        for (int round = 0; round < 3000; round++) {
+            new Deflater().end();
+        }
+        NativeLeak.main(args);
     }
 
     /** At an interval of 64k, 8% is over six standard deviations. */
@@ -102,8 +115,7 @@ class SitesTest {
             assertThat(bytes).as(line).isCloseTo(run.truths().get(method).bytes, withinPercentage(8));
         });
         assertThat(live.under("leakDeflater").get(0).frames).anyMatch(frame -> frame.startsWith("deflateInit2_"));
-        // The JVM keeps a few blocks of its own there, from compiling the native methods' wrappers.
-        assertThat(live.under("closeDeflater")).allMatch(site -> site.frames.get(0).endsWith("(libjvm.so)"));
+        assertThat(live.under("closeDeflater")).isEmpty();
         assertThat(live.notes()).isEmpty();
         assertThat(Heapmon.report("top", profile, "--view", "native-alloc").bytesUnder("closeDeflater"))
                 .isCloseTo(run.truths().get("leakDeflater").bytes, withinPercentage(8));

@@ -50,8 +50,10 @@ class ModesTest {
     }
 
     private static Result churn(String mode, boolean walksWrongly) {
-        return Jvm.on(Jdk.newest()).agent("interval=64k,view=alloc,stacks=" + mode + "," + StackStats.FILE)
-                .main(Churn.class, 5, 180, 1).env(WRONG_WALKS, walksWrongly).run();
+        Jvm jvm = Jvm.on(Jdk.newest());
+        String options = "interval=64k,view=alloc,stacks=" + mode + "," + StackStats.FILE;
+        return (walksWrongly ? jvm.faultyAgent(options) : jvm.agent(options))
+                .main(Churn.class, 5, 180, 1).env(WRONG_WALKS, walksWrongly).run().succeeded();
     }
 
     private static void assertStacksAreRight(Result run) {

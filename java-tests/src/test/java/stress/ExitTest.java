@@ -64,8 +64,7 @@ class ExitTest {
                 jvm.signal("TERM");
             }
             Result run = Host.unharmed(jvm.finish(), way.status);
-            assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive();
-            assertThat(Host.stats(run.file("dump.pb.gz")).has("samples")).isTrue();
+            assertLastProfileIsComplete(run);
         }
         COUNTS.add("exits by " + way, 1);
     }
@@ -81,8 +80,18 @@ class ExitTest {
         Jvm java = Jvm.on(jdk).agent("file=exit.pb.gz").flags("-Xmx128m", "-XX:+ExitOnOutOfMemoryError");
         Result run = Host.tidy(java.main(Exits.class, "OOM", 100).run().exitedWith(3));
 
-        assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive();
+        assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive().isGreaterThanOrEqualTo((long) run.figure("SAMPLES"));
         COUNTS.add("exits by ExitOnOutOfMemoryError", 1);
+    }
+
+    /**
+     * It has every sample from before the exit began. A dump can race with it, and then also has the one sample that
+     * each thread was taking as sampling stopped.
+     */
+    private static void assertLastProfileIsComplete(Result run) {
+        assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive()
+                .isGreaterThanOrEqualTo((long) run.figure("SAMPLES"))
+                .isGreaterThanOrEqualTo(Host.samples(run.file("dump.pb.gz")) - Exits.THREADS);
     }
 
     static List<Setup> concurrentCollectors() {

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import workloads.stress.Obedient;
 import workloads.stress.Panics;
 
-/** A panic anywhere in the agent stops sampling, says why, and leaves the program running. It needs a debug build. */
+/** A panic anywhere in the agent stops sampling, says why, and leaves the program running. */
 class PanicTest {
     @RegisterExtension
     static final Counts COUNTS = new Counts();
@@ -87,7 +87,7 @@ class PanicTest {
     void anAttachFails(Jdk jdk) {
         try (Running jvm = Jvm.on(jdk).main(Obedient.class).env("HEAPMON_PANIC_IN", "attach").start()) {
             jvm.awaitLine("READY");
-            assertThat(Host.jcmdLoad(jdk, jvm, Build.AGENT, "interval:64k")).contains("return code: -1");
+            assertThat(Host.jcmdLoad(jdk, jvm, Build.faultyAgent(), "interval:64k")).contains("return code: -1");
             Host.order(jvm, "work", "gc");
             saidSoOnce(jvm.finish().succeeded(), "attach");
         }
@@ -96,7 +96,7 @@ class PanicTest {
     @ParameterizedTest
     @MethodSource("jdks")
     void theJvmStillExitsOnOutOfMemoryError(Jdk jdk) throws IOException {
-        Jvm java = Jvm.on(jdk).agent(OPTIONS).flags("-Xmx64m", "-XX:+ExitOnOutOfMemoryError");
+        Jvm java = Jvm.on(jdk).faultyAgent(OPTIONS).flags("-Xmx64m", "-XX:+ExitOnOutOfMemoryError");
         try (Running jvm = java.main(Obedient.class).env("HEAPMON_PANIC_IN", "oom-announcement").start()) {
             jvm.send("oom");
             saidSoOnce(jvm.finish().exitedWith(3), "oom-announcement");
@@ -117,7 +117,7 @@ class PanicTest {
     }
 
     private static Program panicking(Jdk jdk, String place, Class<?> main) {
-        return Jvm.on(jdk).agent(OPTIONS).flags("-Xmx64m", "-XX:TieredStopAtLevel=1").main(main)
+        return Jvm.on(jdk).faultyAgent(OPTIONS).flags("-Xmx64m", "-XX:TieredStopAtLevel=1").main(main)
                 .env("HEAPMON_PANIC_IN", place);
     }
 

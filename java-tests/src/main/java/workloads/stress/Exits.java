@@ -12,6 +12,8 @@ import java.util.concurrent.CountDownLatch;
  */
 public final class Exits {
     public static final int STATUS = 7;
+    /** Main, the three that churn, the one that dumps, and the listener's. */
+    public static final int THREADS = 6;
 
     private Exits() {}
 
@@ -31,6 +33,7 @@ public final class Exits {
         }
         Load.churn(10);
         Thread.sleep(Long.parseLong(args[1]));
+        Load.print("SAMPLES", HeapMonitor.stats().sampleCount());
         if (args[0].equals("EXIT")) {
             System.exit(STATUS);
         } else if (args[0].equals("HALT")) {
