@@ -20,8 +20,9 @@ pub struct Carried {
     pub bytes: &'static [u8],
 }
 
-pub static AGENT: Carried = Carried { name: "libheapmon.so", bytes: include_bytes!(env!("HEAPMON_AGENT_FILE")) };
-pub static JAR: Carried = Carried { name: "heapmon.jar", bytes: include_bytes!(env!("HEAPMON_JAR_FILE")) };
+static FILES: (&[u8], &[u8]) = heapmon_embed::agent_and_jar!();
+pub static AGENT: Carried = Carried { name: "libheapmon.so", bytes: FILES.0 };
+pub static JAR: Carried = Carried { name: "heapmon.jar", bytes: FILES.1 };
 
 impl Carried {
     /// Unpacks this into the user's cache folder or, failing that, a temporary folder. Returns its absolute path.
