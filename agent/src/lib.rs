@@ -22,7 +22,6 @@ mod measure;
 mod native;
 mod oom;
 mod output;
-mod roots;
 mod sampler;
 mod session;
 mod sites;

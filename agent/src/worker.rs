@@ -65,6 +65,12 @@ impl Worker {
         })
     }
 
+    /// Runs `job` on the worker whenever that gets to it, and does not wait.
+    pub fn post(&self, job: impl FnOnce(Jvm<'_>) + Send + 'static) {
+        self.tickets.lock().push_back(Arc::new(Mutex::new(Some(Box::new(job)))));
+        self.wake();
+    }
+
     /// The thread's body. `routine` runs at each wake-up, and says when it is next due.
     pub fn serve(&self, jvm: Jvm<'_>, mut routine: impl FnMut() -> Option<Instant>) {
         guard("worker", || {

@@ -109,19 +109,12 @@ fn layouts() -> Vec<Claim> {
         claim("sizeof(jvmtiCapabilities)", size_of::<Capabilities>()),
         claim("sizeof(jvmtiFrameInfo)", size_of::<FrameInfo>()),
         claim("sizeof(jvmtiLineNumberEntry)", size_of::<LineNumberEntry>()),
-        claim("sizeof(jvmtiHeapCallbacks)", size_of::<HeapCallbacks>()),
-        claim("offsetof(jvmtiHeapReferenceInfo, field.index)", offset_of!(HeapReferenceInfo, field_index)),
-        claim("offsetof(jvmtiHeapReferenceInfo, stack_local)", offset_of!(HeapReferenceInfo, stack_local)),
         claim("signature(jvmtiStartFunction{})", ThreadBody::signature()),
     ];
     [
         whole,
         fields!(FrameInfo = "jvmtiFrameInfo": method = "method", location = "location"),
         fields!(LineNumberEntry = "jvmtiLineNumberEntry": start_location = "start_location", line_number = "line_number"),
-        fields!(StackLocalInfo = "jvmtiHeapReferenceInfoStackLocal":
-            thread_tag = "thread_tag", thread_id = "thread_id", depth = "depth", method = "method"),
-        fields!(StackLocalInfo = "jvmtiHeapReferenceInfoJniLocal": thread_tag = "thread_tag", method = "method"),
-        callbacks!(HeapCallbacks = "jvmtiHeapCallbacks": heap_reference_callback = "heap_reference_callback"),
         callbacks!(EventCallbacks = "jvmtiEventCallbacks":
             vm_init = "VMInit", vm_death = "VMDeath", thread_start = "ThreadStart", thread_end = "ThreadEnd",
             resource_exhausted = "ResourceExhausted", garbage_collection_finish = "GarbageCollectionFinish",

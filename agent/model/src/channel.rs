@@ -8,8 +8,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::roots::Suspect;
-
 /// Raised only when an older peer could no longer be understood. New requests and fields do not raise it.
 pub const PROTOCOL: u32 = 1;
 pub const MAX_LINE_BYTES: u64 = 128 << 10;
@@ -22,6 +20,8 @@ pub const WRITE_LIMIT: Duration = Duration::from_secs(10);
 pub const JOB_LIMIT: Duration = Duration::from_secs(20);
 pub const SWEEP_LIMIT: Duration = Duration::from_secs(5);
 pub const COLLECTION_LIMIT: Duration = Duration::from_secs(560);
+/// How long it holds its samples for a command that neither has them dumped nor hangs up.
+pub const PIN_LIMIT: Duration = Duration::from_secs(30);
 /// The command waits so much longer, so that the agent can still say why it gave up.
 const GRACE: Duration = Duration::from_secs(40);
 /// How long the command waits for any answer that needs no collection.
@@ -45,8 +45,8 @@ pub enum Request {
     Stats,
     /// The body is a pprof file.
     Profile { gc: bool },
-    /// Finds what holds the live samples of each suspect, with the JVM paused. The body is a `RootsReport` as JSON.
-    Roots { suspects: Vec<Suspect>, limit_millis: u64 },
+    /// Holds the live samples so that a heap dump shows them, until the connection ends. The body is `Pins` as JSON.
+    Pin,
     /// Remembers the native totals of this moment, for later profiles to be compared with. The body is empty.
     NativeBaseline,
 }
@@ -56,7 +56,6 @@ impl Request {
     pub fn timeout(&self) -> Duration {
         match self {
             Self::Profile { gc: true } => COLLECTION_LIMIT + GRACE,
-            Self::Roots { limit_millis, .. } => Duration::from_millis(*limit_millis) + ANSWER_TIMEOUT,
             _ => ANSWER_TIMEOUT,
         }
     }

@@ -1,49 +1,26 @@
 //! What keeps objects alive: the question and the answer.
 
-use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
-
-/// The longest limit that a search can be given.
-pub const MAX_PAUSE: Duration = Duration::from_secs(600);
+use serde::Serialize;
 
 /// The objects of one class that were allocated through one line.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Suspect {
     pub class: String,
     /// The innermost frames, as a profile displays them.
     pub frames: Vec<String>,
 }
 
-impl Suspect {
-    /// These two keep a request within the channel's limit.
-    pub const MAX_FRAMES: usize = 48;
-    pub const MAX_AT_ONCE: usize = 8;
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RootsReport {
-    /// One for each suspect, in their order.
-    pub holders: Vec<Holders>,
-    pub paused_millis: u64,
-    /// The time limit ended the search.
-    pub timed_out: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Holders {
     /// The sampled objects that were looked for.
     pub samples: u32,
-    /// Those that had been reached when the search ended.
+    /// Those that a path leads to.
     pub traced: u32,
     /// The commonest, in order.
     pub paths: Vec<Path>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Path {
     /// From the root to the object's class: `pkg.Class.field`, a class, a remark in square brackets, or [`GAP`].
     pub steps: Vec<String>,

@@ -4,7 +4,6 @@ use heapmon_model::channel::{
     ChannelError, MAX_LINE_BYTES, Request, read_reply, read_request, write_reply, write_request,
 };
 use heapmon_model::options::{MAX_INTERVAL_BYTES, Options};
-use heapmon_model::roots::Suspect;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -23,14 +22,11 @@ fn any_options() -> impl Strategy<Value = String> {
 }
 
 fn any_request() -> impl Strategy<Value = Request> {
-    let suspect = (any_name(), vec(any_name(), 0..3)).prop_map(|(class, frames)| Suspect { class, frames });
     prop_oneof![
         vec(any_name(), 0..4).prop_map(|items| Request::Start { items }),
         vec(any_name(), 0..4).prop_map(|items| Request::Set { items }),
         any::<bool>().prop_map(|gc| Request::Profile { gc }),
-        (vec(suspect, 0..3), any::<u64>())
-            .prop_map(|(suspects, limit_millis)| Request::Roots { suspects, limit_millis }),
-        select(vec![Request::Stop, Request::Stats, Request::NativeBaseline]),
+        select(vec![Request::Stop, Request::Stats, Request::Pin, Request::NativeBaseline]),
     ]
 }
 

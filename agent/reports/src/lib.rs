@@ -6,4 +6,3 @@ pub mod html;
 pub mod leaks;
 pub mod native_text;
 pub mod report;
-pub mod roots;

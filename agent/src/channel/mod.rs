@@ -1,5 +1,7 @@
 //! The Unix socket through which the command talks to the agent.
 
+mod pins;
+mod queue;
 mod requests;
 
 use std::fs::{self, Permissions};
@@ -11,7 +13,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use heapmon_model::channel::{ChannelError, read_request, socket_path, write_reply};
+use heapmon_model::channel::{ChannelError, READ_LIMIT, WRITE_LIMIT, read_request, socket_path, write_reply};
 use parking_lot::Mutex;
 use socket2::{Domain, SockAddr, Type};
 
@@ -22,8 +24,6 @@ use crate::support::panic_guard::guard;
 
 /// Cleaners of /tmp remove sockets, so this often the agent makes sure that its own is still there.
 const CHECK_PERIOD: Duration = Duration::from_secs(5);
-const READ_LIMIT: Duration = Duration::from_secs(2);
-const WRITE_LIMIT: Duration = Duration::from_secs(10);
 
 enum State {
     Unopened,
@@ -94,13 +94,12 @@ fn bind() -> io::Result<Socket> {
     Ok(Socket { listener: Arc::new(listener), inode: fs::symlink_metadata(path())?.ino() })
 }
 
-/// One request at a time, which bounds the memory and CPU that queries can take from the program.
 fn serve(controller: &'static Controller, listener: &Arc<UnixListener>) {
     while matches!(&*STATE.lock(), State::Open(socket) if Arc::ptr_eq(&socket.listener, listener)) {
         if !os::await_connection(listener, CHECK_PERIOD) {
             open(controller);
         } else if let Ok((stream, _)) = listener.accept() {
-            let _ = converse(controller, &stream);
+            let _ = receive(controller, stream);
         } else {
             // Out of descriptors, most likely: the connection stays pending, and must not make this thread spin.
             thread::sleep(Duration::from_millis(100));
@@ -108,19 +107,19 @@ fn serve(controller: &'static Controller, listener: &Arc<UnixListener>) {
     }
 }
 
-fn converse(controller: &'static Controller, mut stream: &UnixStream) -> io::Result<()> {
+fn receive(controller: &'static Controller, mut stream: UnixStream) -> io::Result<()> {
     stream.set_nonblocking(false)?;
     stream.set_read_timeout(Some(READ_LIMIT))?;
     stream.set_write_timeout(Some(WRITE_LIMIT))?;
-    let user = os::peer(stream)?.user;
+    let user = os::peer(&stream)?.user;
     if user != 0 && user != os::own_user() {
         return write_reply(&mut stream, &Err("only the JVM's own user and root can command the agent".to_owned()));
     }
-    let answer = || match read_request(&mut BufReader::new(stream)) {
-        Ok(request) => Some(requests::answer(controller, request)),
-        Err(ChannelError::Io(_)) => None,
-        Err(error) => Some(Err(error.to_string())),
-    };
-    let gave_up = || Some(Err(failure::gave_up()));
-    guard("channel", answer).unwrap_or_else(gave_up).map_or(Ok(()), |reply| write_reply(&mut stream, &reply))
+    match guard("channel", || read_request(&mut BufReader::new(&stream))) {
+        Some(Ok(request)) => queue::submit(controller, request, stream),
+        Some(Err(ChannelError::Io(error))) => return Err(error),
+        Some(Err(error)) => write_reply(&mut stream, &Err(error.to_string()))?,
+        None => write_reply(&mut stream, &Err(failure::gave_up()))?,
+    }
+    Ok(())
 }

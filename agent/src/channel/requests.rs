@@ -1,19 +1,28 @@
 //! What each request does.
 
-use std::time::Duration;
+use std::io::Read;
+use std::os::unix::net::UnixStream;
 
-use heapmon_model::channel::Request;
+use heapmon_model::channel::{JOB_LIMIT, PIN_LIMIT, Request, write_reply};
 use heapmon_model::format::Format;
-use heapmon_model::roots::MAX_PAUSE;
 use heapmon_reports::formats;
 
+use super::pins::{self, Hold};
 use crate::controller::{ControlError, Controller};
 use crate::jvm::Jvm;
-use crate::roots;
+use crate::support::failure;
+use crate::support::panic_guard::guard;
 
-const JOB_LIMIT: Duration = Duration::from_secs(20);
+pub fn reply(controller: &'static Controller, request: Request, mut stream: &UnixStream) {
+    let mut hold = None;
+    let reply = guard("request", || answer(controller, request, &mut hold)).unwrap_or_else(|| Err(failure::gave_up()));
+    if write_reply(&mut stream, &reply).is_ok() && hold.is_some() {
+        // Until the command hangs up or dies.
+        let _ = stream.set_read_timeout(Some(PIN_LIMIT)).and_then(|()| stream.read_exact(&mut [0]));
+    }
+}
 
-pub fn answer(controller: &'static Controller, request: Request) -> Result<Vec<u8>, String> {
+fn answer(controller: &'static Controller, request: Request, hold: &mut Option<Hold>) -> Result<Vec<u8>, String> {
     let session = || controller.session().map_err(|error| error.to_string());
     match request {
         Request::Start { items } => command(controller, move |jvm| {
@@ -26,11 +35,10 @@ pub fn answer(controller: &'static Controller, request: Request) -> Result<Vec<u
         }),
         Request::Stats => stats(controller),
         Request::Profile { gc } => Ok(formats::render(&controller.fresh_profile(&session()?, gc), Format::Pprof, None)),
-        Request::Roots { suspects, limit_millis } => {
-            let (session, limit) = (session()?, Duration::from_millis(limit_millis).min(MAX_PAUSE));
-            let report =
-                controller.worker.run(limit + JOB_LIMIT, move |jvm| roots::find(jvm, &session, &suspects, limit))??;
-            serde_json::to_vec(&report).map_err(|error| error.to_string())
+        Request::Pin => {
+            let (pins, held) = pins::pin(&session()?, &controller.worker)?;
+            *hold = Some(held);
+            serde_json::to_vec(&pins).map_err(|error| error.to_string())
         }
         Request::NativeBaseline => session()?.set_native_baseline().map(|()| Vec::new()),
     }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{self, Arc, OnceLock, PoisonError};
-use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
+use heapmon_model::channel::{COLLECTION_LIMIT, SWEEP_LIMIT};
 use heapmon_model::options::Options;
 use heapmon_model::profile::{Profile, Stats};
 use heapmon_sampling::stores::Deliveries;
@@ -18,9 +18,6 @@ use crate::session::Session;
 use crate::support::{failure, memory_limit};
 use crate::worker::Worker;
 use crate::{measure, oom};
-
-const SWEEP_LIMIT: Duration = Duration::from_secs(5);
-const COLLECTION_LIMIT: Duration = Duration::from_secs(100);
 
 pub struct Controller {
     pub jvmti: Jvmti,

@@ -56,3 +56,17 @@ impl JWeak {
         HANDLES.map(|layout| !unsafe { layout.is_cleared(self.raw().expose_provenance()) })
     }
 }
+
+/// A strong global reference. It has one owner, who must give it to `Jvm::release_global`.
+#[must_use]
+pub struct JGlobal(pub(super) NonNull<_jobject>);
+
+// SAFETY: a global reference is valid on every thread.
+unsafe impl Send for JGlobal {}
+
+impl JGlobal {
+    /// Of the reference, not of its object.
+    pub fn address(&self) -> usize {
+        self.0.addr().get()
+    }
+}

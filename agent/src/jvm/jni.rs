@@ -9,7 +9,7 @@ use heapmon_hotspot::thread::OwnEnv;
 use jni::sys::{JNI_ABORT, JNI_OK, JNIEnv, jfieldID, jint, jobject};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
-use super::handles::{JWeak, Local};
+use super::handles::{JGlobal, JWeak, Local};
 use super::jvmti::{Jvmti, JvmtiError};
 
 /// The most that HotSpot lets a frame announce. It holds any number, but `-Xcheck:jni` warns beyond what was announced.
@@ -157,6 +157,17 @@ impl<'call> Jvm<'call> {
     pub fn refers_to(self, weak: &JWeak, object: Local<'_>) -> bool {
         // SAFETY: both references are valid or null.
         unsafe { jni_call!(self, v1_1.IsSameObject(weak.raw(), object.raw())) }
+    }
+
+    /// `None` if the object has been collected, or the JVM is out of native memory.
+    pub fn new_global(self, weak: &JWeak) -> Option<JGlobal> {
+        // SAFETY: the reference is valid, and this function throws nothing.
+        NonNull::new(unsafe { jni_call!(self, v1_1.NewGlobalRef(weak.raw())) }).map(JGlobal)
+    }
+
+    pub fn release_global(self, global: JGlobal) {
+        // SAFETY: the reference is valid, and this call consumes its only owner.
+        unsafe { jni_call!(self, v1_1.DeleteGlobalRef(global.0.as_ptr())) }
     }
 
     pub fn release(self, weak: JWeak) {

@@ -29,7 +29,6 @@ pub(super) fn check(code: sys::ErrorCode) -> Result<(), JvmtiError> {
 #[derive(Debug, Clone, Copy)]
 #[repr(u32)]
 pub enum Capability {
-    Tags = sys::CAN_TAG_OBJECTS,
     SourceFiles = sys::CAN_GET_SOURCE_FILE_NAME,
     LineNumbers = sys::CAN_GET_LINE_NUMBERS,
     CollectionEvents = sys::CAN_GENERATE_GARBAGE_COLLECTION_EVENTS,

@@ -65,6 +65,11 @@ impl Session {
         self.end.get().is_none()
     }
 
+    /// Whether the JVM had allocated objects before the session began.
+    pub fn is_late(&self) -> bool {
+        self.identity.lock().late_start
+    }
+
     pub fn options(&self) -> Options {
         self.options.lock().clone()
     }

@@ -8,4 +8,4 @@ mod serviceability;
 mod take;
 
 pub use load::{DumpFlags, is_dump, load};
-pub use take::Taking;
+pub use take::{Samples, Taking, attach, expected_pause};

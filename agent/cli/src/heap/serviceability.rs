@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::jvm::Jvm;
 
@@ -25,6 +26,9 @@ pub fn dump(jvm: &Jvm, path: &str) -> Result<()> {
 
     let mut command = Command::new(tool);
     command.args(["jmap", "--binaryheap", "--dumpfile", path, "--pid", &process.refreshed()?.pid.to_string()]);
+    // However this command ends, the JVM must not be left standing.
+    // SAFETY: the closure makes one system call, and touches no memory.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
     // The JVM's user chose that program, so it gets no more rights than theirs, and none of our environment.
     let output =
         command.uid(process.uid).gid(process.gid).env_clear().current_dir("/").stdin(Stdio::null()).output()?;

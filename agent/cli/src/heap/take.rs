@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,7 +18,7 @@ use super::place::{self, Place};
 use super::room::Room;
 use super::serviceability;
 use crate::folder::Folder;
-use crate::jvm::{Attach, Process};
+use crate::jvm::{Agent, Attach, Process};
 use crate::output::{remark, write_error};
 use crate::progress::while_waiting;
 
@@ -36,6 +37,16 @@ pub struct Taking {
     /// Leave the garbage in, and so skip the collection.
     pub all: bool,
     pub keep: Option<PathBuf>,
+    pub samples: Samples,
+}
+
+/// Whether the agent is to say where its samples are in the dump.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum Samples {
+    #[default]
+    No,
+    IfAny,
+    Needed,
 }
 
 pub struct Taken {
@@ -66,11 +77,10 @@ pub fn take(attach: &Attach, taking: &Taking, temp: Option<&Path>) -> Result<Tak
     let is_unresponsive =
         attach.jvm.counters.is_heap_full() && !attach.responds(LISTENER_PATIENCE + 2 * expected_pause(attach))?;
     if is_unresponsive {
-        remark(
-            "Its heap is too full for it to take commands, so the JDK's jhsdb has to read it, which takes far longer.",
-        );
+        remark("Its heap is too full for it to take commands, so jhsdb will read it, at a few MiB a second.");
     }
-    let (pins, hold): (Option<Pins>, Option<()>) = (None, None);
+    let (pins, hold) =
+        if is_unresponsive && taking.samples != Samples::Needed { None } else { pin(attach, taking.samples)? }.unzip();
     let path = format!("{}/{FILE_NAME}", place.path);
     let write = || {
         if is_unresponsive { serviceability::dump(&attach.jvm, &path) } else { dump(attach, &path, taking.all) }
@@ -91,6 +101,22 @@ pub fn take(attach: &Attach, taking: &Taking, temp: Option<&Path>) -> Result<Tak
     Ok(Taken { file, pins, folder: place.parent })
 }
 
+fn pin(attach: &Attach, samples: Samples) -> Result<Option<(Pins, UnixStream)>> {
+    let agent = Agent { process: attach.jvm.process.clone() };
+    if samples == Samples::No || (samples == Samples::IfAny && !agent.is_listening()?) {
+        return Ok(None);
+    }
+    // The samples are held for as short a time as can be, so the JVM is made ready first.
+    attach.responds(LISTENER_PATIENCE)?;
+    match agent.pin() {
+        Err(error) if samples == Samples::IfAny => {
+            remark(&format!("The report will name no lines: {error:#}"));
+            Ok(None)
+        }
+        pinned => pinned.map(Some),
+    }
+}
+
 fn dump(attach: &Attach, path: &str, all: bool) -> Result<()> {
     let reply = attach.send("dumpheap", [path, if all { "-all" } else { "-live" }, ""], DUMP_TIMEOUT)?;
     let (pid, said) = (attach.jvm.process.pid, reply.replace('\n', " "));
@@ -105,7 +131,7 @@ fn dump(attach: &Attach, path: &str, all: bool) -> Result<()> {
 fn watch(
     process: &Process,
     place: &Place,
-    mut hold: Option<impl Sized>,
+    mut hold: Option<UnixStream>,
     write: impl FnOnce() -> Result<()> + Send,
 ) -> Result<()> {
     let (pid, folder) = (process.pid, &place.private.folder);

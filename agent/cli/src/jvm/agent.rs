@@ -5,7 +5,8 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use heapmon_model::channel::{self, ChannelError, Request};
+use heapmon_model::channel::{self, ANSWER_TIMEOUT, ChannelError, Request};
+use heapmon_model::pins::Pins;
 use heapmon_model::profile::{Profile, State, Stats};
 use heapmon_model::units::human_millis;
 use heapmon_reports::formats::read_pprof;
@@ -20,23 +21,30 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// Long enough for a JVM that is in the middle of a long pause.
-    pub const TIMEOUT: Duration = Duration::from_secs(60);
-    /// A full collection of a very large heap takes minutes.
-    const COLLECTION_TIMEOUT: Duration = Duration::from_secs(600);
-
     /// Finds the process, and does not contact it yet.
     pub fn of(pid: u32) -> Result<Self> {
         Ok(Self { process: Process::of(pid)? })
     }
 
-    /// Returns the reply's body. `timeout` bounds each wait for the agent.
-    pub fn ask(&self, request: &Request, timeout: Duration) -> Result<Vec<u8>> {
-        let pid = self.process.pid;
+    /// Returns the reply's body.
+    pub fn ask(&self, request: &Request) -> Result<Vec<u8>> {
+        self.converse(request).map(|(body, _)| body)
+    }
+
+    /// The agent holds its samples for a heap dump until the stream is dropped.
+    pub fn pin(&self) -> Result<(Pins, UnixStream)> {
+        let (body, stream) = self.converse(&Request::Pin)?;
+        let cannot_read = || format!("cannot read the samples of JVM {}", self.process.pid);
+        Ok((serde_json::from_slice(&body).with_context(cannot_read)?, stream))
+    }
+
+    fn converse(&self, request: &Request) -> Result<(Vec<u8>, UnixStream)> {
+        let (pid, timeout) = (self.process.pid, request.timeout());
         let mut stream = self.connect(timeout)?.ok_or_else(|| self.why_absent())?;
         // An agent that turns a request away may close its end first, and has still said why.
         let sent = channel::write_request(&mut stream, request);
-        channel::read_reply(&mut BufReader::new(stream)).map_err(|error| match (error, sent) {
+        let body = channel::read_reply(&mut BufReader::new(&stream));
+        body.map(|body| (body, stream)).map_err(|error| match (error, sent) {
             (ChannelError::Io(_), Err(error)) | (ChannelError::Io(error), _) => self.why_silent(error, timeout),
             (ChannelError::Refused(_), _) if self.lacks_samples_for(request) => {
                 anyhow!("JVM {pid} has the agent, and has not sampled yet; start with `heapmon attach {pid}`")
@@ -46,18 +54,18 @@ impl Agent {
     }
 
     pub fn profile(&self, gc: bool) -> Result<Profile> {
-        let body = self.ask(&Request::Profile { gc }, if gc { Self::COLLECTION_TIMEOUT } else { Self::TIMEOUT })?;
+        let body = self.ask(&Request::Profile { gc })?;
         read_pprof(&body).with_context(|| format!("cannot read the profile of JVM {}", self.process.pid))
     }
 
     /// For the requests whose answer is the agent's stats.
     pub fn command(&self, request: &Request) -> Result<Stats> {
-        let body = self.ask(request, Self::TIMEOUT)?;
+        let body = self.ask(request)?;
         serde_json::from_slice(&body).with_context(|| format!("cannot read the stats of JVM {}", self.process.pid))
     }
 
     pub fn is_listening(&self) -> Result<bool> {
-        Ok(self.connect(Self::TIMEOUT)?.is_some())
+        Ok(self.connect(ANSWER_TIMEOUT)?.is_some())
     }
 
     fn connect(&self, timeout: Duration) -> Result<Option<UnixStream>> {

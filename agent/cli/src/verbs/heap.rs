@@ -8,7 +8,7 @@ use heapmon_heap::{page, text};
 use heapmon_model::format::Format;
 use heapmon_reports::report::Colour;
 
-use crate::heap::{self, DumpFlags, Taking};
+use crate::heap::{self, DumpFlags, Samples, Taking};
 use crate::output::{self, Output, remark, suggest};
 use crate::source;
 
@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Result<()> {
         folder.metadata().map_err(|error| output::write_error(file, error))?;
     }
 
-    let taking = Taking { all: args.all, keep: args.keep.clone() };
+    let taking = Taking { all: args.all, keep: args.keep.clone(), samples: Samples::IfAny };
     let mut report = heap::load(&args.source, &args.dumps, &taking)?.report(&Questions {
         children: args.children.clone(),
         rows: args.rows(DEFAULT_ROWS),

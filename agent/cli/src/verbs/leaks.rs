@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use heapmon_model::channel::Request;
+use anyhow::{Result, bail, ensure};
 use heapmon_model::format::Format;
 use heapmon_model::profile::View;
-use heapmon_model::roots::{MAX_PAUSE, RootsReport, Suspect};
+use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_millis, parse_duration};
 use heapmon_reports::leaks::{Doubt, Leaks, Verdict};
 
-use crate::jvm::Agent;
+use crate::heap::{self, DumpFlags, Samples, Taking};
 use crate::output::{Output, remark, suggest};
 use crate::progress::while_waiting;
 use crate::source::Source;
@@ -31,15 +30,17 @@ pub struct Args {
     /// in-use (the default) or native
     #[arg(long, value_name = "NAME", value_parser = judged_view)]
     view: Option<View>,
-    /// Find a path from a GC root to each suspect's objects, which pauses the JVM
+    /// Find a path from a GC root to each suspect's objects, in a heap dump, which pauses the JVM
     #[arg(long)]
     roots: bool,
-    /// With --roots, give up after pausing the JVM for DURATION
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = pause_limit, requires = "roots")]
+    /// With --roots, take no dump that is expected to pause the JVM for over DURATION
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration, requires = "roots")]
     pause_limit: Duration,
     /// Show N rows; 0 shows all [default: 10, and every suspect; all in JSON]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
+    #[command(flatten)]
+    dumps: DumpFlags,
     #[command(flatten)]
     output: Output,
 }
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
     ensure!(!is_native || has_native_sites, "no native memory was sampled; the option native=detail turns that on");
     let mut leaks = if is_native { Leaks::of_native(&profile) } else { Leaks::of_heap(&profile) };
     if let Some(pid) = pid.filter(|_| args.roots) {
-        find_roots(&mut leaks, pid, args.pause_limit)?;
+        find_roots(&mut leaks, pid, &args)?;
     }
 
     let is_table = args.output.format() == Format::Text;
@@ -69,21 +70,26 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// With no suspect, it asks about the largest site: that is the next thing that one wants to know.
-fn find_roots(leaks: &mut Leaks, pid: u32, limit: Duration) -> Result<()> {
+fn find_roots(leaks: &mut Leaks, pid: u32, args: &Args) -> Result<()> {
     let suspects = leaks.findings.iter().filter(|finding| finding.verdict.is_suspect()).count();
-    let asked = leaks.findings.iter().take(suspects.clamp(1, Suspect::MAX_AT_ONCE));
+    let asked = leaks.findings.iter().take(suspects.max(1));
     let suspects: Vec<Suspect> = asked.map(|finding| leaks.suspect(finding)).collect();
     if suspects.is_empty() {
         return Ok(());
     }
-    let limit_millis = limit.as_millis() as u64;
-    remark(&format!("JVM {pid} will now pause for up to {}, while its heap is searched.", human_millis(limit_millis)));
-    let request = Request::Roots { suspects, limit_millis };
-    let body = while_waiting("Searching", || Agent::of(pid)?.ask(&request, limit + Agent::TIMEOUT))?;
-    let report: RootsReport = serde_json::from_slice(&body).context("cannot read the agent's answer")?;
-    let ending = if report.timed_out { ", and the search was cut short; --pause-limit allows more" } else { "" };
-    remark(&format!("It paused for {}{ending}.", human_millis(report.paused_millis)));
-    leaks.findings.iter_mut().zip(report.holders).for_each(|(finding, holders)| finding.holders = Some(holders));
+    // Nothing can cut a dump short, so the limit decides whether one is begun.
+    let pause = heap::expected_pause(&heap::attach(pid)?);
+    if pause > args.pause_limit {
+        let time = human_millis(pause.as_millis() as u64);
+        remark(&format!(
+            "No roots were looked for: JVM {pid} would pause for about {time}; --pause-limit allows that."
+        ));
+        return Ok(());
+    }
+    let taking = Taking { samples: Samples::Needed, ..Taking::default() };
+    let loaded = heap::load(pid.to_string().as_ref(), &args.dumps, &taking)?;
+    let holders = while_waiting("Finding paths", || loaded.dump.holders_of(&suspects))?;
+    leaks.findings.iter_mut().zip(holders).for_each(|(finding, holders)| finding.holders = Some(holders));
     Ok(())
 }
 
@@ -108,9 +114,4 @@ fn judged_view(name: &str) -> Result<View, String> {
         Some(View::Native) => Ok(View::Native),
         Some(_) => Err("only memory that is held can leak; choose in-use or native".to_owned()),
     }
-}
-
-fn pause_limit(text: &str) -> Result<Duration, String> {
-    let too_long = || format!("the most is {}", human_millis(MAX_PAUSE.as_millis() as u64));
-    Some(parse_duration(text)?).filter(|&limit| limit <= MAX_PAUSE).ok_or_else(too_long)
 }

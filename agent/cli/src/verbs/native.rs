@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.baseline {
         let pid =
             pid.context("--baseline needs a running JVM; to compare two files, use `heapmon diff --view native`")?;
-        Agent::of(pid)?.ask(&Request::NativeBaseline, Agent::TIMEOUT)?;
+        Agent::of(pid)?.ask(&Request::NativeBaseline)?;
         remark(&format!("The baseline is set. See what changes with `heapmon native {pid} --diff`."));
         return Ok(());
     }

@@ -34,5 +34,8 @@ pub fn render(mut report: Report) -> String {
     report.holders.truncate(MAX_HOLDERS);
     // The page names lines, and whole stacks would be most of its size.
     report.holders.iter_mut().flat_map(|holder| &mut holder.sites).for_each(|sites| sites.sites.clear());
-    DOCUMENT.write(&PageData { details: report.holders.iter().map(details).collect(), report })
+    DOCUMENT.write(&PageData {
+        details: report.holders.iter().map(|holder| details(holder, report.bytes)).collect(),
+        report,
+    })
 }

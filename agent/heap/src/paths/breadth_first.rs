@@ -71,17 +71,16 @@ pub fn search(graph: &Graph, watched: &mut Watched) -> Result<Array<Node>> {
     let mut search = Search { graph, watched, referrers, reached, next: list()?, postponed, weak_references: list()? };
     let roots = graph.roots.list.iter().copied();
     let is_named = |&(_, kind): &(Node, RootKind)| matches!(kind, RootKind::Class | RootKind::Thread);
-    let is_programs = |&(node, _): &(Node, RootKind)| graph.mirrored(node).is_some_and(|class| class.loader != 0);
     // A path that came to a class or a thread would be better begun there.
     roots.clone().filter(is_named).for_each(|(node, _)| search.mark(ROOT, node));
 
-    roots.clone().filter(is_named).filter(is_programs).try_for_each(|(node, _)| search.next.push(node))?;
+    for class in roots.clone().filter_map(|(node, _)| graph.mirrored(node)).filter(|class| class.loader != 0) {
+        // The names in angle brackets are the JVM's own links, as to the class's loader.
+        let mut fields = class.statics.iter().zip(&class.static_names).filter(|(_, name)| !name.starts_with('<'));
+        fields.try_for_each(|(&target, _)| search.reach(class.mirror, target))?;
+    }
     search.spread()?;
-    roots
-        .clone()
-        .filter(is_named)
-        .filter(|root| !is_programs(root))
-        .try_for_each(|(node, _)| search.next.push(node))?;
+    roots.clone().filter(is_named).try_for_each(|(node, _)| search.next.push(node))?;
     roots.filter(|root| !is_named(root)).try_for_each(|(node, _)| search.reach(ROOT, node))?;
     search.spread()?;
     for thread in &graph.roots.threads {

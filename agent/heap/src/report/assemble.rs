@@ -16,7 +16,7 @@ use crate::holders::{Group, Grouper};
 use crate::hprof::Node;
 use crate::parallel;
 use crate::progress::{Progress, Stage};
-use crate::samples::Samples;
+use crate::samples::{Samples, references};
 
 /// The page can walk down from so many holders.
 const PAGE_HOLDERS: usize = 100;
@@ -139,11 +139,11 @@ fn notes(graph: &Graph, samples: Option<&Samples>, unreachable_bytes: u64, all_b
     if graph.classes.iter().any(|class| *class.name == *"java.lang.VirtualThread") && graph.roots.threads.len() > 1000 {
         notes.push("A dump leaves out the size of virtual threads' stacks, but not the objects on them.".to_owned());
     }
-    match samples {
-        Some(samples) if samples.pins.late_start => {
-            notes.push("The agent came late, so objects from before then have no lines.".to_owned());
-        }
-        _ => {}
+    if samples.is_some_and(|samples| samples.pins.late_start) {
+        notes.push("The agent came late, so objects from before then have no lines.".to_owned());
+    }
+    if samples.is_some_and(|samples| graph.roots.pinned.len() < references(&samples.pins).len()) {
+        notes.push("The dump began after the agent had let go of its samples, so lines are missing.".to_owned());
     }
     if samples.is_some() && unreachable_bytes > all_bytes / 20 {
         let size = human_bytes(unreachable_bytes as f64);

@@ -32,7 +32,7 @@ pub fn holders(report: &Report, limit: Option<usize>, colour: Colour) -> String 
         let bytes = holder.retained_bytes;
         let number = Tone::Faint.cell(u32::to_string(&number));
         table.row([number, Tone::Strong.cell(size(bytes)), share(bytes, report.bytes).into(), (&holder.path).into()]);
-        details(holder).iter().for_each(|line| table.continuation(Tone::Faint.cell(format!("  {line}"))));
+        details(holder, report.bytes).iter().for_each(|line| table.continuation(Tone::Faint.cell(format!("  {line}"))));
         lines(holder).iter().for_each(|line| table.continuation(Tone::Good.cell(format!("  {line}"))));
         rest -= bytes;
     }

@@ -37,7 +37,7 @@ pub fn list<T>(table: &mut Table, items: &[T], limit: Option<usize>, mut add: im
 }
 
 /// What there is to say of a holder besides its path, a line each.
-pub fn details(holder: &Holder) -> Vec<String> {
+pub fn details(holder: &Holder, heap_bytes: u64) -> Vec<String> {
     let crowd = |share: &Share| times(share.objects, &share.class);
     let mut what: Vec<String> = Vec::new();
     what.extend((holder.strength != Strength::Strong).then(|| holder.strength.phrase().to_owned()));
@@ -56,7 +56,8 @@ pub fn details(holder: &Holder) -> Vec<String> {
     what.extend(holder.contents.as_ref().map(|text| format!("\"{text}\"")));
 
     let is_on_path = |owner: &&String| holder.path.starts_with(owner.as_str());
-    let others = holder.shared_by.iter().filter(|owner| !is_on_path(owner)).take(MAX_OTHER_OWNERS);
+    let most = if holder.retained_bytes * 100 >= heap_bytes { MAX_OTHER_OWNERS } else { 1 };
+    let others = holder.shared_by.iter().filter(|owner| !is_on_path(owner)).take(most);
     let what = (!what.is_empty()).then(|| what.join("; "));
     what.into_iter().chain(others.map(|owner| format!("shared with {owner}"))).collect()
 }

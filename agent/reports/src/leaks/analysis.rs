@@ -56,7 +56,7 @@ impl<'a> Leaks<'a> {
     }
 
     pub fn suspect(&self, finding: &Finding) -> Suspect {
-        let frames = finding.stack.iter().take(Suspect::MAX_FRAMES).map(|&id| self.profile.frame(id).to_string());
+        let frames = finding.stack.iter().map(|&id| self.profile.frame(id).to_string());
         Suspect { class: finding.class.to_owned(), frames: frames.collect() }
     }
 

@@ -4,6 +4,7 @@ mod analysis;
 mod evidence;
 mod findings;
 mod growth;
+mod holders;
 mod json;
 mod judge;
 mod period;

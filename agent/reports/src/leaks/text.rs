@@ -6,6 +6,7 @@ use heapmon_model::units::human_bytes;
 
 use super::analysis::Leaks;
 use super::findings::Finding;
+use super::holders::holders_text;
 use super::verdict::Verdict;
 use crate::report::{Align, Cell, Colour, Table, Tone, bars, heading_with_notes};
 
@@ -29,8 +30,7 @@ impl Leaks<'_> {
         for (finding, holders) in self.findings.iter().filter_map(|finding| Some((finding, finding.holders.as_ref()?)))
         {
             let title = format!("What holds {} from {}:", finding.class, self.line_name(finding));
-            text +=
-                &format!("\n{}\n{}", Tone::Strong.paint(&title, colour), crate::roots::holders_text(holders, colour));
+            text += &format!("\n{}\n{}", Tone::Strong.paint(&title, colour), holders_text(holders, colour));
         }
         text
     }

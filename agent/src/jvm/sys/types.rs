@@ -21,19 +21,7 @@ pub const EVENT_GARBAGE_COLLECTION_FINISH: jint = 82;
 pub const EVENT_SAMPLED_OBJECT_ALLOC: jint = 86;
 pub const RESOURCE_EXHAUSTED_OOM_ERROR: jint = 1;
 
-pub const VISIT_OBJECTS: jint = 0x100;
-pub const VISIT_ABORT: jint = 0x8000;
-pub const HEAP_REFERENCE_CLASS: jint = 1;
-pub const HEAP_REFERENCE_FIELD: jint = 2;
-pub const HEAP_REFERENCE_ARRAY_ELEMENT: jint = 3;
-pub const HEAP_REFERENCE_STATIC_FIELD: jint = 8;
-pub const HEAP_REFERENCE_JNI_GLOBAL: jint = 21;
-pub const HEAP_REFERENCE_STACK_LOCAL: jint = 24;
-pub const HEAP_REFERENCE_JNI_LOCAL: jint = 25;
-pub const HEAP_REFERENCE_THREAD: jint = 26;
-
 /// Bit numbers in [`Capabilities`].
-pub const CAN_TAG_OBJECTS: u32 = 0;
 pub const CAN_GET_SOURCE_FILE_NAME: u32 = 11;
 pub const CAN_GET_LINE_NUMBERS: u32 = 12;
 pub const CAN_GENERATE_GARBAGE_COLLECTION_EVENTS: u32 = 31;
@@ -77,40 +65,4 @@ pub struct EventCallbacks {
     pub garbage_collection_finish: unsafe extern "C" fn(*mut Env),
     pub events_83_to_85: [usize; 3],
     pub sampled_object_alloc: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject, jobject, jclass, jlong),
-}
-
-#[repr(C)]
-pub union HeapReferenceInfo {
-    pub field_index: jint,
-    pub stack_local: StackLocalInfo,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct StackLocalInfo {
-    pub thread_tag: jlong,
-    pub thread_id: jlong,
-    pub depth: jint,
-    pub method: jmethodID,
-}
-
-/// Takes the kind, its details, the class tags of the object and its referrer, the size, the tags of the object and its
-/// referrer, the array length and the user's data.
-pub type HeapReferenceCallback = unsafe extern "C" fn(
-    jint,
-    *const HeapReferenceInfo,
-    jlong,
-    jlong,
-    jlong,
-    *mut jlong,
-    *mut jlong,
-    jint,
-    *mut c_void,
-) -> jint;
-
-#[repr(C)]
-pub struct HeapCallbacks {
-    pub heap_iteration_callback: usize,
-    pub heap_reference_callback: HeapReferenceCallback,
-    pub others: [usize; 14],
 }

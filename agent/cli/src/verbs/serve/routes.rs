@@ -9,6 +9,7 @@ use axum::extract::{Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use heapmon_model::channel::ANSWER_TIMEOUT;
 use heapmon_model::format::Format;
 use heapmon_model::profile::View;
 use heapmon_reports::formats;
@@ -17,7 +18,6 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::fleet::{self, Fleet};
 use super::metrics;
 use super::target::Target;
-use crate::jvm::Agent;
 
 pub const MAX_SECONDS: u64 = 600;
 /// Of each kind: profiles, changes over `seconds`, and metrics. One kind cannot crowd out another.
@@ -80,11 +80,11 @@ async fn profile(
     }
     let _place = admit(if seconds.is_some() { &server.change_requests } else { &server.profile_requests })?;
     let jvms = server.chosen(&parameters).await?;
-    let mut answers = fleet::ask_all(&jvms, gc, Agent::TIMEOUT).await;
+    let mut answers = fleet::ask_all(&jvms, gc, ANSWER_TIMEOUT).await;
     let mut earlier = None;
     if let Some(seconds) = seconds.filter(|_| answers.iter().any(Result::is_ok)) {
         tokio::time::sleep(Duration::from_secs(seconds)).await;
-        earlier = Some(std::mem::replace(&mut answers, fleet::ask_all(&jvms, gc, Agent::TIMEOUT).await));
+        earlier = Some(std::mem::replace(&mut answers, fleet::ask_all(&jvms, gc, ANSWER_TIMEOUT).await));
     }
     let body = server.work(move || {
         let answers = match earlier {

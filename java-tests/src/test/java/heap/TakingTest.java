@@ -71,19 +71,32 @@ class TakingTest {
 
     @ParameterizedTest
     @MethodSource("harness.Jdk#all")
-    void aHeapThatIsFullToTheLastByteIsDumped(Jdk jdk) {
-        Jvm command = Jvm.unchecked(jdk).collector(Collector.G1).flags("-Xmx24m");
-        try (Running jvm = Programs.scenario(command, TakingTest.class, "fillUp")) {
+    void aHeapThatHasRunOutIsDumped(Jdk jdk) {
+        Jvm command = Jvm.unchecked(jdk).collector(Collector.SERIAL).flags("-Xmx24m");
+        try (Running jvm = Programs.scenario(command, TakingTest.class, "fillUp", 1 << 16)) {
             assertThat(retained(new HeapReport(jvm.pid()).holder("TakingTest.hoard"))).isGreaterThan(16 << 20);
             assertThat(jvm.isAlive()).isTrue();
         }
     }
 
-    static void fillUp() throws InterruptedException {
+    /** Such a JVM cannot start its attach listener. The jhsdb of some builds cannot read their own JVM. */
+    @Test
+    void aHeapThatIsFullToTheLastByteIsLeftToJhsdb() {
+        Jvm command = Jvm.unchecked(Jdk.newest()).collector(Collector.G1).flags("-Xmx12m");
+        try (Running jvm = Programs.scenario(command, TakingTest.class, "fillUp", 1)) {
+            Result result = Heapmon.command("heap", jvm.pid()).run();
+            assertThat(result.stderr()).contains("too full for it to take commands, so jhsdb will read it");
+            assertThat(result.status() == 0 ? result.stdout() : result.stderr()).containsPattern("1 .* TakingTest.hoard|jhsdb failed");
+            assertThat(jvm.isAlive()).isTrue();
+        }
+    }
+
+    static void fillUp(String leastLength) throws InterruptedException {
+        int least = Integer.parseInt(leastLength);
         byte[] ready = "READY\n".getBytes();
         System.out.write("filling\n".getBytes(), 0, 8);
         Thread.sleep(1);
-        for (int size = 1 << 12; size > 0; size /= 8) {
+        for (int size = 1 << 16; size >= least; size /= 16) {
             try {
                 while (true) {
                     Object[] more = new Object[size];

@@ -57,7 +57,7 @@ class LeaksTest {
             assertThat(verdict(largestUnder(saved, "openSession"))).isEqualTo("turning-over");
 
             Result live = Heapmon.command("leaks", shop.pid(), "--gc", "--roots", "--pause-limit", "2m").run().succeeded();
-            assertThat(live.stderr()).contains("will now pause for up to");
+            assertThat(live.stderr()).contains("will now pause");
             assertThat(live.stdout()).contains("Registry.listeners → ArrayList.elementData → Listener.inbox → byte[]");
         }
     }

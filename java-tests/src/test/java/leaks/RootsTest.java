@@ -17,6 +17,7 @@ import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class RootsTest {
@@ -26,13 +27,13 @@ class RootsTest {
             "interface", "  Holders$Limits.BACKLOG → ArrayList.elementData → long[]",
             "thread-local", "Thread.threadLocals → ThreadLocal$ThreadLocalMap.table → ThreadLocal$ThreadLocalMap$Entry.value",
             "linked", "  Holders.latest → Holders$Event.previous → Holders$Event.payload → long[]",
-            "deep", "Holders.chain → Holders$Event.payload → … → ",
+            "deep", "  Holders.chain → Holders$Event.payload → long[]",
             "local", "  [local variable in thread main] → Object[] → long[]",
             "soft", "  Holders.references → ArrayList.elementData → SoftReference.referent → long[]"));
 
     static Object[][] large;
 
-    /** Field indexes depend on the JDK. The short form spreads the other cases over the JDKs. */
+    /** The layout of fields depends on the JDK. The short form spreads the other cases over the JDKs. */
     static List<Arguments> cases() {
         List<Arguments> cases = new ArrayList<>();
         int turn = 0;
@@ -68,16 +69,31 @@ class RootsTest {
     }
 
     @Test
-    void saysWhenTheLimitCutsTheSearchShort() {
+    void takesNoDumpThatWouldPassTheLimit() {
         try (Running jvm = Jvm.on(Jdk.newest()).agent("").scenario(RootsTest.class, "holdMany").start()) {
             jvm.awaitLine("READY");
-            assertThat(roots(jvm, "1ms").stderr()).contains("cut short");
+            assertThat(roots(jvm, "1ms").stderr()).contains("No roots were looked for", "--pause-limit").doesNotContain("will now pause");
             Result whole = roots(jvm, "2m");
-            assertThat(whole.stderr()).doesNotContain("cut short");
+            assertThat(whole.stderr()).contains("will now pause");
             assertThat(whole.stdout()).contains("RootsTest.large → Object[] → byte[]");
             Heapmon.text("stop", jvm.pid());
             assertThat(Heapmon.command("leaks", jvm.pid(), "--roots").run().exitedWith(1).stderr()).contains("attach again");
             jvm.finish().succeeded();
+        }
+    }
+
+    /** The loaders have one class each, which is all that the registry holds. The queues are far too long to print. */
+    @ParameterizedTest
+    @CsvSource({
+        "defined, Backlogs.registry → ArrayList.elementData → Backlogs$Plugin.<loader> → Backlogs$Loader.ballast → byte[]",
+        "instance, Backlogs.registry → ArrayList.elementData → Backlogs$Plugin.<class> → Backlogs$Plugin.<loader> → Backlogs$Loader.ballast",
+        "executor, Backlogs.WORKER → ",
+        "list, Backlogs.LIST → LinkedList.first → LinkedList$Node.item → Backlogs$Job.payload → byte[]"
+    })
+    void startsAtTheProgramsOwnField(String how, String path) {
+        try (Running jvm = Jvm.on(Jdk.newest()).agent("interval=64k").main(Backlogs.class, how).start()) {
+            jvm.awaitLine("READY");
+            assertThat(roots(jvm, "2m").stdout()).contains(":\n  " + path);
         }
     }
 

@@ -104,18 +104,6 @@ class PanicTest {
         }
     }
 
-    /** This callback runs on the JVM's own thread, with all others stopped. */
-    @ParameterizedTest
-    @MethodSource("jdks")
-    void aWalkOfTheHeapEnds(Jdk jdk) {
-        try (Running jvm = panicking(jdk, "roots", Obedient.class).start()) {
-            Host.order(jvm, "leak");
-            Heapmon.command("leaks", jvm.pid(), "--gc", "--roots").run();
-            Host.order(jvm, "work", "gc");
-            Host.tidy(saidSoOnce(jvm.finish().succeeded(), "roots"));
-        }
-    }
-
     private static Program panicking(Jdk jdk, String place, Class<?> main) {
         return Jvm.on(jdk).faultyAgent(OPTIONS).flags("-Xmx64m", "-XX:TieredStopAtLevel=1").main(main)
                 .env("HEAPMON_PANIC_IN", place);

@@ -1,22 +1,23 @@
-//! The search through the JVM's references, and its answer as text.
-
-mod paths;
-mod search;
+//! What holds a suspect's objects, as text.
 
 use heapmon_model::roots::{Holders, Path, path_text};
 
 use crate::report::{Colour, Tone};
-pub use paths::Step;
-pub use search::{Bounds, Class, Edge, Mark, Next, Pass, Reference, Search};
+
+const MAX_PATHS: usize = 3;
 
 /// Whole, indented lines.
 pub fn holders_text(holders: &Holders, colour: Colour) -> String {
-    if holders.paths.is_empty() {
-        return format!("  No path was found to any of its {} samples.\n", holders.samples);
+    match (holders.samples, holders.traced) {
+        (0, _) => return "  All of its samples have been collected since.\n".to_owned(),
+        (samples, 0) => {
+            return format!("  Its {samples} samples are garbage, or held by the JVM in a way that no dump shows.\n");
+        }
+        _ => {}
     }
     let line = |path: &Path| {
         let count = format!("({} of the {} samples traced)", path.samples, holders.traced);
         format!("  {}  {}\n", Tone::Plain.paint(&path_text(&path.steps), colour), Tone::Faint.paint(&count, colour))
     };
-    holders.paths.iter().take(3).map(line).collect()
+    holders.paths.iter().take(MAX_PATHS).map(line).collect()
 }
