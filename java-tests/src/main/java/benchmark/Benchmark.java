@@ -14,6 +14,7 @@ public final class Benchmark {
         sections.put("accuracy", AccuracySection::new);
         sections.put("cost", CostSection::new);
         sections.put("programs", ProgramsSection::new);
+        sections.put("collectors", CollectorsSection::new);
         sections.put("overheads", OverheadsSection::new);
         sections.put("native", NativeSection::new);
         sections.put("reports", ReportsSection::new);

@@ -17,7 +17,7 @@ final class Contestants {
 
     private Contestants() {}
 
-    /** One whose own sampler is biased, so that heapmon works in two stages, and one whose sampler is not. */
+    /** One whose own sampler miscounts, so that heapmon needs more events, and one whose sampler does not. */
     static List<Jdk> jdks() {
         return List.of(Jdk.of(17), Jdk.of(25));
     }
@@ -36,10 +36,10 @@ final class Contestants {
         return Report.read(run.succeeded().file(STATS_FILE)).stats();
     }
 
-    /** Has the JVM report to an empty callback, as often as it does to heapmon at this interval. */
+    /** Has the JVM send one event for each sample to an empty callback. */
     static Jvm floor(Jdk jdk, String interval) {
         JsonObject stats = stats(heapmon(jdk, "interval=" + interval).main(Idle.class).run());
-        return bare(jdk).flags("-agentpath:" + NativeLibrary.of("empty_agent") + "=" + stats.get("jvm_interval_bytes"));
+        return bare(jdk).flags("-agentpath:" + NativeLibrary.of("empty_agent") + "=" + stats.get("interval_bytes"));
     }
 
     static Jvm asyncProfiler(Jdk jdk, String interval) {

@@ -25,15 +25,14 @@ final class CostSection implements Section {
     @Override
     public void run() {
         String caption = "`Churn`, µs per MiB allocated: with no agent, and what each adds. The floor is an empty JVMTI "
-                + "callback at heapmon's rate. The five JVMs take " + TURNS + " turns each, and the median turn counts; "
+                + "callback at the same interval. The five JVMs take " + TURNS + " turns each, and the median turn counts; "
                 + "the figures are the median and the range of " + JVMS + " such sets.";
         try (Table table = new Table(
                 caption, "JDK", "Interval", "Depth", BARE, "floor", HEAPMON, PEER, "JFR", HEAPMON + " / " + PEER)) {
-            for (Jdk jdk : Contestants.jdks()) {
-                for (String interval : List.of("512k", "64k")) {
-                    addRows(table, jdk, interval);
-                }
+            for (int feature : List.of(17, 21, 25)) {
+                addRows(table, Jdk.of(feature), "512k");
             }
+            addRows(table, Jdk.of(25), "64k");
         }
     }
 

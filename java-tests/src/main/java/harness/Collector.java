@@ -23,7 +23,7 @@ public enum Collector {
         this.flags = List.of(flags);
     }
 
-    List<String> flags() {
+    public List<String> flags() {
         return flags;
     }
 
