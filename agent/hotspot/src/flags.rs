@@ -23,10 +23,10 @@ pub fn size_flag(name: &str) -> Option<u64> {
     Some(unsafe { read(value_address(name, &["uint64_t"])?) })
 }
 
-/// A string flag, such as `OnOutOfMemoryError`. One that is not set is empty.
+/// A string flag, such as `OnOutOfMemoryError`. One that is not set is empty. `name` must not be a manageable flag.
 pub fn text_flag(name: &str) -> Option<String> {
     let value = value_address(name, &["ccstr", "ccstrlist"])?;
-    // SAFETY: the flag table says that a pointer to a C string lives there, and the string is copied at once.
+    // SAFETY: the flag table says that a pointer to a C string lives there. Only a manageable flag's is ever freed.
     let text = unsafe { follow(value).map_or(&[][..], |text| c_string(text)) };
     Some(String::from_utf8_lossy(text).into_owned())
 }

@@ -1,8 +1,11 @@
 //! G1's regions, by which a humongous object can be followed with no handle.
 
+use foldhash::HashMap;
+
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{WORD, follow, read};
 use crate::quirks::{Collector, Quirks};
+use crate::vm_structs::VmStructs;
 
 pub struct Regions {
     /// The address of an array with a pointer for each region, which is null until the region is first committed.
@@ -51,7 +54,11 @@ impl Regions {
             })
         };
         let starts_humongous = ["G1HeapRegionType::StartsHumongousTag", "HeapRegionType::StartsHumongousTag"];
-        // SAFETY: the heap is G1's and is never freed. Its table of regions is sized once, and these are its fields.
+        // From JDK 12 to 15 it is a pointer.
+        if VmStructs::get().and_then(|vm| vm.field_type("G1CollectedHeap", "_hrm")).is_none_or(|it| it.ends_with('*')) {
+            return Err(Unsupported::Unproved("G1's table of regions"));
+        }
+        // SAFETY: the heap is G1's and is never freed. The table is a part of it, and is sized once.
         unsafe {
             let heap =
                 follow(exports.address(&["Universe::_collectedHeap"])?).ok_or(Unsupported::Unproved("the heap"))?;
@@ -86,15 +93,20 @@ impl Regions {
     ///
     /// # Safety
     /// The caller is at the end of a collector's pause, so that no region is freed meanwhile.
-    pub unsafe fn humongous_objects(&self) -> Option<impl Iterator<Item = (usize, Occupant)>> {
+    pub unsafe fn humongous_objects(&self) -> Option<HashMap<usize, Occupant>> {
         let header = self.header.as_ref()?;
         let bottoms = (self.first..self.first + self.count).map(|index| index << self.shift);
-        Some(bottoms.filter(|&address| self.starts_humongous(address)).map(|address| {
-            // SAFETY: the region is in use, so its memory is committed, and the caller vouches that it stays so.
-            let word = unsafe { read::<usize>(address) };
-            let hash = (word >> header.hash_shift & header.hash_mask) as u32;
-            let is_unlocked = word & header.lock_mask == header.unlocked;
-            (address, if is_unlocked { Occupant::Hash(hash) } else { Occupant::Locked(hash) })
-        }))
+        Some(
+            bottoms
+                .filter(|&address| self.starts_humongous(address))
+                .map(|address| {
+                    // SAFETY: the region is in use, so its memory is committed, and the caller vouches that it stays so.
+                    let word = unsafe { read::<usize>(address) };
+                    let hash = (word >> header.hash_shift & header.hash_mask) as u32;
+                    let is_unlocked = word & header.lock_mask == header.unlocked;
+                    (address, if is_unlocked { Occupant::Hash(hash) } else { Occupant::Locked(hash) })
+                })
+                .collect(),
+        )
     }
 }

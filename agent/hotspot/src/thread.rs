@@ -16,7 +16,7 @@ static JAVA_VM: AtomicUsize = AtomicUsize::new(0);
 /// Where in a `JavaThread` its `JNIEnv` lies. The JVM does not export this; 0 until it has been found.
 static ENV_OFFSET: AtomicUsize = AtomicUsize::new(0);
 
-/// Lets [`JavaThread::current`] work. It may be called in `Agent_OnLoad`.
+/// Lets a thread be found without its `JNIEnv`. It may be called in `Agent_OnLoad`.
 ///
 /// # Safety
 /// `java_vm` must be the process's `JavaVM*`.
@@ -55,9 +55,14 @@ impl<'call> JavaThread<'call> {
         Some(Self(env - offset, PhantomData))
     }
 
-    /// For a thread in any state. The caller must not keep it beyond its own return.
+    /// Lends it to `work`, if this is a Java thread. It may be in any state.
     #[inline]
-    pub(crate) fn current() -> Option<Self> {
+    pub(crate) fn with_current<T>(work: impl FnOnce(Option<JavaThread<'_>>) -> T) -> T {
+        work(Self::current())
+    }
+
+    #[inline]
+    fn current() -> Option<Self> {
         let (java_vm, mut env) = (Some(JAVA_VM.load(Relaxed)).filter(|&address| address != 0)?, ptr::null_mut());
         // SAFETY: a `JavaVM` points to its function table. HotSpot's `GetEnv` only reads a thread-local variable and
         // asks whether that thread is a Java thread: it changes no state and takes no lock, so any state will do.

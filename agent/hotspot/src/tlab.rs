@@ -80,7 +80,8 @@ impl TlabAccess {
         })
     }
 
-    /// A collection may retire the TLAB meanwhile, which moves its bytes to the other count.
+    /// A collection may retire the TLAB meanwhile, which moves its bytes to the other count. For a moment
+    /// they are then in both, so only a reading after the pause is sure.
     #[inline(always)]
     pub fn read(&self, thread: JavaThread<'_>) -> Tlab {
         // SAFETY: these are words of the calling thread's `JavaThread`, and `_slow_allocations` is an `unsigned`.
@@ -114,22 +115,18 @@ impl TlabAccess {
 
     #[inline(always)]
     pub fn set_alarm(&self, thread: JavaThread<'_>, alarm: Alarm) {
-        self.word(thread, self.bytes_until_sample).store(alarm.bytes_until_sample as usize, Relaxed);
+        // SAFETY: these are aligned words of the calling thread's `JavaThread`, which the JVM reads and writes whole.
+        let [bytes_until_sample, end, top] = [self.bytes_until_sample, self.end, self.top].map(|offset| unsafe {
+            AtomicUsize::from_ptr(std::ptr::with_exposed_provenance_mut(thread.address() + offset))
+        });
+        bytes_until_sample.store(alarm.bytes_until_sample as usize, Relaxed);
         if let Some(limit_bytes) = alarm.tlab_limit_bytes {
             // Only this thread raises `_top`. If a collection retires the TLAB first, the exchange fails; if it does so
             // afterwards, it overwrites the result.
-            let (end, top) = (self.word(thread, self.end), self.word(thread, self.top));
             let old_end = end.load(Relaxed);
             let excess = span(top.load(Relaxed), old_end).saturating_sub(limit_bytes) as usize;
             let _ = end.compare_exchange(old_end, old_end - excess / WORD * WORD, Relaxed, Relaxed);
         }
-    }
-
-    #[inline(always)]
-    fn word<'call>(&self, thread: JavaThread<'call>, offset: usize) -> &'call AtomicUsize {
-        // SAFETY: callers give the offset of an aligned word of the calling thread's `JavaThread`, which lasts for the
-        // call. The JVM reads and writes it whole.
-        unsafe { AtomicUsize::from_ptr(std::ptr::with_exposed_provenance_mut(thread.address() + offset)) }
     }
 }
 

@@ -3,7 +3,7 @@
 use heapmon_model::options::OptionError;
 
 use crate::jvm::JvmtiError;
-use crate::support::failure;
+use crate::support::{allocator, failure};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
@@ -16,6 +16,11 @@ pub enum ControlError {
 }
 
 impl ControlError {
+    /// For a program's thread that is about to take much memory, or a lock whose holder may be waiting for some.
+    pub fn unless_out_of_native_memory() -> Result<(), Self> {
+        if allocator::malloc_has_failed() { Err(Self::State(failure::gave_up())) } else { Ok(()) }
+    }
+
     pub fn unless_failed() -> Result<(), Self> {
         failure::reason().map_or(Ok(()), |_| Err(Self::State(failure::gave_up())))
     }

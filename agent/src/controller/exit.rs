@@ -12,7 +12,7 @@ use super::run::Run;
 use super::state::Controller;
 use crate::jvm::{Jvm, Local};
 use crate::support::console::warn;
-use crate::support::{failure, helper_thread};
+use crate::support::{allocator, failure, helper_thread};
 use crate::{oom, output};
 
 const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
@@ -20,7 +20,8 @@ const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
 impl Controller {
     /// Without a `jvm` this thread is inside the JVM and cannot call it, and those that do may be held at a safepoint.
     pub fn report_error(&self, jvm: Option<Jvm<'_>>, description: &str) {
-        let Some(run) = self.running() else { return };
+        // A thread that waits for native memory may hold the stores, and this one must not wait for ever.
+        let Some(run) = self.running().filter(|_| !allocator::malloc_has_failed()) else { return };
         let (Some(reporter), session) = (&run.oom, run.session.clone()) else { return };
         if oom::is_of_the_heap(description) {
             session.heap.gc.on_heap_exhausted();

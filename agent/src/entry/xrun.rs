@@ -85,7 +85,9 @@ unsafe extern "C" fn attach_before_main(vm: *mut JavaVM, options: *const c_char,
             let env: Env = env.cast();
             let options = if options.is_null() { c"" } else { CStr::from_ptr(options) }.to_owned();
             DEFERRED.get_or_init(|| Deferred { vm: vm as usize, options, jvms_table: *env as usize });
-            let table = std::slice::from_raw_parts(*env, TABLE_WORDS).to_vec().leak();
+            let word =
+                |index| std::ptr::with_exposed_provenance::<usize>(*env as usize).wrapping_add(index).read_volatile();
+            let table = (0..TABLE_WORDS).map(word).collect::<Vec<_>>().leak();
             table[FIND_CLASS_INDEX] = find_class as *const () as usize;
             *env = table.as_ptr();
         }

@@ -11,6 +11,7 @@ use heapmon_hotspot::Quirks;
 use heapmon_hotspot::g1::{Occupant, Regions};
 
 use crate::jvm::{InPause, Jvm, Local};
+use crate::support::allocator;
 
 const DEAD: usize = 0;
 
@@ -60,6 +61,8 @@ impl HumongousObjects {
                 replaced.inspect(|earlier| earlier.address.store(DEAD, Relaxed));
                 return self.regions.starts_humongous(address).then_some(followed);
             }
+            // That pause may have put another one here.
+            replaced.and_then(|other| self.lock().insert(address, other));
         }
     }
 
@@ -67,7 +70,9 @@ impl HumongousObjects {
     pub fn on_pause_end(&self, pause: InPause<'_>, may_have_compacted: bool) {
         let mut followed = self.lock();
         followed.retain(|_, object| Arc::strong_count(object) > 1);
-        if !(may_have_compacted && !followed.is_empty() && self.relocate(pause, &mut followed)) {
+        // A pause must not wait for memory.
+        let may_relocate = may_have_compacted && !followed.is_empty() && !allocator::malloc_has_failed();
+        if !(may_relocate && self.relocate(pause, &mut followed)) {
             for (_, dead) in followed.extract_if(|&address, _| !self.regions.starts_humongous(address)) {
                 dead.address.store(DEAD, Relaxed);
             }

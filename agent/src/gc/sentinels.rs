@@ -49,10 +49,9 @@ impl Sentinels {
     }
 
     /// For a caller that can wait, and cannot count on another thread that is about to plant one.
-    pub fn plant_now(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) {
-        if millis >= self.resting_until_millis.load(Relaxed) {
-            self.try_plant(jvm, pauses, millis, |planted| Some(planted.lock()));
-        }
+    pub fn plant_now(&self, jvm: Jvm<'_>, pauses: u64, millis: u64) -> bool {
+        millis >= self.resting_until_millis.load(Relaxed)
+            && self.try_plant(jvm, pauses, millis, |planted| Some(planted.lock()))
     }
 
     fn try_plant(&self, jvm: Jvm<'_>, pauses: u64, millis: u64, lock: Locking) -> bool {

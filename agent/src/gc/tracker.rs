@@ -156,13 +156,9 @@ impl GcTracker {
         self.needs_sentinels() && self.pauses() > self.horizon_pauses.load(Relaxed)
     }
 
-    /// Sees to it that a collection which follows at once is counted. Returns the pauses so far.
-    pub fn expect_one(&self, jvm: Jvm<'_>) -> u64 {
-        let pauses = self.pauses();
-        if self.needs_sentinels() {
-            self.sentinels.plant_now(jvm, pauses, self.clock.millis());
-        }
-        pauses
+    /// Sees to it that a collection which follows at once is counted. Returns false if the heap is too full for that.
+    pub fn expect_one(&self, jvm: Jvm<'_>) -> bool {
+        !self.needs_sentinels() || self.sentinels.plant_now(jvm, self.pauses(), self.clock.millis())
     }
 
     /// Collects the whole heap and returns when that is done, or says why it was not. The JVM reports success either way.
@@ -188,8 +184,12 @@ impl GcTracker {
             return jvm.jvmti.force_collection().is_ok() && counters.read().full > before;
         }
         self.poll(jvm);
-        let pauses_before = self.expect_one(jvm);
-        let has_collected = jvm.jvmti.force_collection().is_ok() && self.poll(jvm).horizon_pauses > pauses_before;
+        let (pauses_before, is_expected) = (self.pauses(), self.expect_one(jvm));
+        let is_forced = jvm.jvmti.force_collection().is_ok();
+        if is_forced && !is_expected && self.pauses() > pauses_before {
+            self.advance(pauses_before + 1, self.clock.millis(), true);
+        }
+        let has_collected = is_forced && self.poll(jvm).horizon_pauses > pauses_before;
         if has_collected {
             self.mark_whole_heap();
         }

@@ -68,7 +68,7 @@ impl InPause<'_> {
     /// By address. `None` on a JDK where they never move.
     pub fn humongous_objects(self, regions: &Regions) -> Option<HashMap<usize, Occupant>> {
         // SAFETY: `self` exists only at the end of a pause.
-        unsafe { regions.humongous_objects() }.map(Iterator::collect)
+        unsafe { regions.humongous_objects() }
     }
 }
 

@@ -17,7 +17,7 @@ impl Local<'_> {
     pub const NULL: Self = Self(std::ptr::null_mut(), PhantomData);
 
     /// # Safety
-    /// `raw` is null, or a reference that stays valid on this thread for the lifetime.
+    /// `raw` is null, or a local reference that stays valid on this thread for the lifetime.
     pub unsafe fn new(raw: jobject) -> Self {
         Self(raw, PhantomData)
     }

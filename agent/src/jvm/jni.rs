@@ -204,7 +204,10 @@ impl<'call> Jvm<'call> {
     }
 
     /// `None` on a JVM that keeps no such count.
-    pub(super) fn redefinitions_field(self, any_class: Local<'_>) -> Option<RedefinitionsField> {
+    ///
+    /// # Safety
+    /// `any_class` is a `java.lang.Class`.
+    pub(super) unsafe fn redefinitions_field(self, any_class: Local<'_>) -> Option<RedefinitionsField> {
         // SAFETY: the reference is valid, the names are C strings, and the new reference is deleted after its last use.
         let field = unsafe {
             let class_class = jni_call!(self, v1_1.GetObjectClass(any_class.raw()));

@@ -22,7 +22,9 @@ pub struct ThreadCount {
     began_at: u64,
     /// What the thread allocates beyond this without an event is unseen.
     pub covered_until: AtomicU64,
-    pub unseen_bytes: AtomicU64,
+    /// Before the first event, and after it.
+    unjoined_bytes: AtomicU64,
+    pub missed_bytes: AtomicU64,
     pub events: AtomicU64,
     pub is_carrier: AtomicBool,
     ended_at: AtomicU64,
@@ -30,14 +32,15 @@ pub struct ThreadCount {
 
 impl ThreadCount {
     fn new(began_at: u64) -> Arc<Self> {
-        let (unseen_bytes, events, is_carrier) = Default::default();
+        let (unjoined_bytes, missed_bytes, events, is_carrier) = Default::default();
         let (covered_until, ended_at) = (began_at.into(), RUNNING.into());
-        Arc::new(Self { began_at, covered_until, unseen_bytes, events, is_carrier, ended_at })
+        Arc::new(Self { began_at, covered_until, unjoined_bytes, missed_bytes, events, is_carrier, ended_at })
     }
 
     fn up_to(&self, clock: u64) -> Coverage {
-        let unseen = self.unseen_bytes.load(Relaxed) + clock.saturating_sub(self.covered_until.load(Relaxed));
-        let (unseen_bytes, virtual_stack_bytes) = if self.is_carrier.load(Relaxed) { (0, unseen) } else { (unseen, 0) };
+        let missed = self.missed_bytes.load(Relaxed) + clock.saturating_sub(self.covered_until.load(Relaxed));
+        let virtual_stack_bytes = if self.is_carrier.load(Relaxed) { missed } else { 0 };
+        let unseen_bytes = self.unjoined_bytes.load(Relaxed) + missed - virtual_stack_bytes;
         let (allocated_bytes, events) = (Some(clock.saturating_sub(self.began_at)), self.events.load(Relaxed));
         Coverage { allocated_bytes, unseen_bytes, virtual_stack_bytes, events }
     }
@@ -76,7 +79,7 @@ impl ThreadCounts {
         let known = state.running.get(&thread).filter(|count| count.began_at <= clock).cloned();
         let count = known.unwrap_or_else(|| ThreadCount::new(began_at));
         state.running.insert(thread, count.clone());
-        count.unseen_bytes.fetch_add(clock.saturating_sub(count.covered_until.swap(clock, Relaxed)), Relaxed);
+        count.unjoined_bytes.fetch_add(clock.saturating_sub(count.covered_until.swap(clock, Relaxed)), Relaxed);
         count
     }
 

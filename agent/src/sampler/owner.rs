@@ -21,7 +21,7 @@ const BACKSTOP_INTERVAL_BYTES: u32 = 4 << 10;
 const COARSEST_FORGETFUL_BYTES: u32 = 64 << 10;
 /// Below this the JVM might as well send every allocation, which it does without bias.
 const MIN_JVM_INTERVAL_BYTES: u32 = 128;
-/// A thread's end is asked for first, so that no thread is counted whose end would be missed.
+/// Ends come first, so that a thread whose start is heard of is also heard to end.
 const EVENTS: [Event; 3] = [Event::ThreadEnd, Event::ThreadStart, Event::Allocation];
 const FILLER_BYTES: i32 = 1008;
 /// More than any TLAB and any distance to an event together.
@@ -223,7 +223,8 @@ fn begin_run(state: &mut State, jvm: Jvm<'_>, counts: Option<Arc<ThreadCounts>>)
     if let (Some(session), Err(why)) = (&state.users.session, access) {
         session.log.why_two_stage.get_or_init(|| why);
     }
-    state.run = state.run.wrapping_add(1);
+    // A measurement needs nothing of what a thread has learnt, and there can be thousands of them.
+    state.run = state.run.wrapping_add(counts.is_some().into());
     counts.unwrap_or_default()
 }
 

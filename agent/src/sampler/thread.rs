@@ -106,12 +106,11 @@ impl ThreadState {
         self.mode = match (run.tuning.method(), TlabAccess::get().zip(JavaThread::of(jvm.own_env()))) {
             (Method::Clock, Some((access, own))) => {
                 let clock = access.read(own).allocated_bytes.saturating_sub(just_allocated_bytes);
-                let (count, quirks) = (run.counts.join(own.address(), clock), Quirks::get());
-                let class = thread.filter(|_| quirks.has_virtual_threads).and_then(|thread| jvm.class_name_of(thread));
-                count.is_carrier.store(class.is_some_and(|class| CARRIER_CLASSES.contains(&&*class)), Relaxed);
+                let count = run.counts.join(own.address(), clock);
+                thread.inspect(|&thread| note_if_carrier(jvm, thread, &count));
                 let sampler = ClockSampler::new(run.tuning.interval_bytes(), clock, random_seed());
                 count.covered_until.store(sampler.point(), Relaxed);
-                Mode::Clock(OnClock { sampler, count, access, kind: quirks.alarm })
+                Mode::Clock(OnClock { sampler, count, access, kind: Quirks::get().alarm })
             }
             (Method::TwoStage, _) => {
                 Mode::TwoStage(TwoStageSampler::new(run.tuning.jvm_interval_bytes(), random_seed()))
@@ -124,11 +123,15 @@ impl ThreadState {
     fn judge(&mut self, allocation: &Allocation<'_>, tuning: Tuning) -> Option<f64> {
         match &mut self.mode {
             Mode::Clock(OnClock { sampler, count, access, .. }) => {
-                let clock = access.read(JavaThread::of(allocation.jvm.own_env())?).allocated_bytes;
+                let own = JavaThread::of(allocation.jvm.own_env())?;
+                let mut clock = access.read(own).allocated_bytes;
+                if clock.saturating_sub(allocation.size_bytes) >= sampler.point() {
+                    clock = recheck_miss(allocation, access, own, count);
+                }
                 let outcome = sampler.on_event(clock, allocation.size_bytes);
                 count.events.store(count.events.load(Relaxed) + 1, Relaxed);
                 if outcome.unseen_bytes != 0 && !self.muted {
-                    count.unseen_bytes.fetch_add(outcome.unseen_bytes, Relaxed);
+                    count.missed_bytes.fetch_add(outcome.unseen_bytes, Relaxed);
                 }
                 outcome.weight
             }
@@ -149,6 +152,21 @@ impl ThreadState {
             !end.is_some_and(|end| on.access.is_top(own, end))
         };
         on.access.set_alarm(own, Alarm::after(if self.measuring { 0 } else { step }, on.kind, is_outside_tlab));
+    }
+}
+
+/// A point seems to have passed unseen. Returns the clock as it is once no collection is moving it.
+#[cold]
+fn recheck_miss(allocation: &Allocation<'_>, access: &TlabAccess, own: JavaThread<'_>, count: &ThreadCount) -> u64 {
+    note_if_carrier(allocation.jvm, allocation.thread(), count);
+    allocation.jvm.await_end_of_pause();
+    access.read(own).allocated_bytes
+}
+
+fn note_if_carrier(jvm: Jvm<'_>, thread: Local<'_>, count: &ThreadCount) {
+    if Quirks::get().has_virtual_threads && !count.is_carrier.load(Relaxed) {
+        let class = jvm.class_name_of(thread);
+        count.is_carrier.store(class.is_some_and(|class| CARRIER_CLASSES.contains(&&*class)), Relaxed);
     }
 }
 
@@ -175,6 +193,7 @@ pub fn has_own_count(jvm: Jvm<'_>, thread: Local<'_>) -> bool {
 
 pub fn on_end(jvm: Jvm<'_>, run: &Run) {
     if let Some((access, own)) = TlabAccess::get().zip(JavaThread::of(jvm.own_env())) {
+        jvm.await_end_of_pause();
         run.counts.on_thread_end(own.address(), access.read(own).allocated_bytes);
     }
     with_state(|state| (state.tuning, state.mode) = (run.tuning, Mode::Idle));

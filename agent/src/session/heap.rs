@@ -8,7 +8,7 @@ use heapmon_hotspot::Collector;
 use heapmon_hotspot::flags::size_flag;
 use heapmon_model::options::Options;
 use heapmon_model::profile::Stats;
-use heapmon_sampling::stores::{Budget, Deliveries, GcEpoch, Limits, Sample, Stores, Swept};
+use heapmon_sampling::stores::{Budget, Deliveries, GcEpoch, Limits, Sample, Stores, Swept, Trace};
 use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
@@ -99,7 +99,7 @@ impl HeapSamples {
 
     /// Waits for no other sweep either.
     pub fn sweep_without_jvm(&self) {
-        self.stores.sweep_at_once(self.gc.epoch(), Handle::peek_is_alive);
+        self.post(&self.stores.sweep_at_once(self.gc.epoch(), Handle::peek_is_alive).dead);
     }
 
     pub fn swept_cycles(&self) -> u64 {
@@ -130,13 +130,17 @@ impl HeapSamples {
         }
     }
 
+    fn post(&self, dead: &[Trace]) {
+        let Listeners { deliveries, cap_bytes, started_unix_millis, missed_samples } = &self.listeners;
+        missed_samples.fetch_add(deliveries.post(dead, &self.symbols, *started_unix_millis, *cap_bytes), Relaxed);
+    }
+
     fn sweep_after(&self, swept: &mut GcEpoch, jvm: Jvm<'_>) -> Option<Duration> {
         let epoch = Some(self.gc.poll(jvm)).filter(|epoch| epoch != swept)?;
         let began = os::thread_cpu_time();
         let Swept { dead, survivors } =
             self.stores.sweep(epoch, |handle| self.gc.is_alive(jvm, handle), |handle| handle.release(jvm));
-        let Listeners { deliveries, cap_bytes, started_unix_millis, missed_samples } = &self.listeners;
-        missed_samples.fetch_add(deliveries.post(&dead, &self.symbols, *started_unix_millis, *cap_bytes), Relaxed);
+        self.post(&dead);
         let surviving_share = survivors as f64 / (survivors + dead.len()).max(1) as f64;
         drop(dead);
         let spent = os::thread_cpu_time().saturating_sub(began);

@@ -54,7 +54,7 @@ impl Walker {
     /// the frames so far are kept and `TRUNCATED_FRAME` follows them. Appends nothing if there are none.
     pub fn capture_in_hook(&self, max_depth: usize, frames: &mut Vec<FrameId>) {
         let start = frames.len();
-        if self.append(JavaThread::current(), max_depth, frames).is_err() && frames.len() > start {
+        if JavaThread::with_current(|thread| self.append(thread, max_depth, frames)).is_err() && frames.len() > start {
             frames.truncate(start.saturating_add(max_depth));
             frames.push(TRUNCATED_FRAME);
         }
@@ -110,19 +110,21 @@ pub fn superseded_functions() -> Vec<Arc<str>> {
     let mut functions = Vec::new();
     if let Ok(jvm) = FrameReader::get() {
         // A walk that ends early has still seen every frame that `capture` can give.
-        let _ = jvm.walk(
-            JavaThread::current(),
-            |_| (),
-            |frame, _| {
-                jvm.scopes(frame, |method, bci| {
-                    if method.is_superseded() {
-                        functions.push(method.location(bci)?.to_frame().function);
-                    }
-                    Some(())
-                })?;
-                Ok(true)
-            },
-        );
+        let _ = JavaThread::with_current(|thread| {
+            jvm.walk(
+                thread,
+                |_| (),
+                |frame, _| {
+                    jvm.scopes(frame, |method, bci| {
+                        if method.is_superseded() {
+                            functions.push(method.location(bci)?.to_frame().function);
+                        }
+                        Some(())
+                    })?;
+                    Ok(true)
+                },
+            )
+        });
     }
     functions
 }

@@ -104,6 +104,7 @@ extern "system" fn Java_dev_heapmon_Agent_traces<'a>(
     store: jint,
 ) -> JByteArray<'a> {
     call(env, |env, controller, jvm| {
+        ControlError::unless_out_of_native_memory()?;
         let store = STORES[store as usize];
         let encoded = controller.session().map(|session| {
             if store != Store::Cached {
@@ -142,6 +143,7 @@ extern "system" fn Java_dev_heapmon_Agent_sync<'a>(env: EnvUnowned<'a>, _: JClas
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_dump<'a>(env: EnvUnowned<'a>, _: JClass<'a>, path: JByteArray<'a>) {
     call(env, |env, controller, jvm| {
+        ControlError::unless_out_of_native_memory()?;
         let path = text(env, &path)?;
         Format::of_path(Path::new(&path))
             .map_err(|advice| ControlError::Argument(format!("cannot write {path}: {advice}")))?;

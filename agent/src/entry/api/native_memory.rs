@@ -27,6 +27,7 @@ extern "system" fn Java_dev_heapmon_NativeMemory_render<'a>(
     diff: jboolean,
 ) -> JString<'a> {
     call(env, |env, controller, _| {
+        ControlError::unless_out_of_native_memory()?;
         let make = || controller.session().ok().and_then(|session| session.native_report());
         let report = helper_thread::run("report", Duration::MAX, make).map_err(ControlError::State)?;
         let report = report.ok_or_else(|| ControlError::State(NEVER_ON.into()))?;

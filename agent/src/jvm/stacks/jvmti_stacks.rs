@@ -93,7 +93,8 @@ impl JvmtiStacks {
     fn count_redefinitions(&self, jvm: Jvm<'_>, class: Local<'_>) -> u32 {
         // Not `get_or_init`: no thread may wait for one that is calling into the JVM.
         let field = self.redefinitions.get().copied().unwrap_or_else(|| {
-            let found = jvm.redefinitions_field(class);
+            // SAFETY: `class` is a class.
+            let found = unsafe { jvm.redefinitions_field(class) };
             *self.redefinitions.get_or_init(|| found)
         });
         // SAFETY: `class` is a class.
