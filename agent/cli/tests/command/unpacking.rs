@@ -14,12 +14,13 @@ fn unpack(place: &Workplace, part: &str) -> PathBuf {
 #[test]
 fn a_changed_file_is_restored() {
     let place = Workplace::new();
-    for (part, original) in [("agent", env!("HEAPMON_AGENT_FILE")), ("jar", env!("HEAPMON_JAR_FILE"))] {
+    for (part, magic) in [("agent", b"\x7fELF"), ("jar", b"PK\x03\x04")] {
         let path = unpack(&place, part);
-        assert!(path.starts_with(&place.cache));
+        let original = fs::read(&path).unwrap();
+        assert!(path.starts_with(&place.cache) && original.starts_with(magic));
         fs::remove_file(&path).unwrap();
         fs::write(&path, "changed").unwrap();
-        assert!(fs::read(unpack(&place, part)).unwrap() == fs::read(original).unwrap());
+        assert!(fs::read(unpack(&place, part)).unwrap() == original);
     }
 }
 
