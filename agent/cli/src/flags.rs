@@ -34,16 +34,19 @@ impl ViewFlag {
 
 #[derive(clap::Args)]
 pub struct RowFlags {
-    /// Group by line, method, class, stack or thread [default: line; stack in JSON]
+    /// Group by line, method, caller, class, stack or thread [default: line; stack in JSON]
     #[arg(long, value_name = "WHAT", value_parser = Grouping::parse)]
     by: Option<Grouping>,
+    /// A row for each method that has PATTERN in its name, with all that is allocated beneath it; may repeat
+    #[arg(long, value_name = "PATTERN")]
+    caller: Vec<String>,
     /// Keep only what has PATTERN in a frame, its class or its thread; * is any text; may repeat
     #[arg(long, value_name = "PATTERN")]
     filter: Vec<String>,
     /// Leave out what has PATTERN in a frame, its class or its thread; may repeat
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
-    /// Charge the innermost frame even if it is the JDK's, instead of its first caller outside the JDK
+    /// Charge the innermost frame, instead of the line in your own code
     #[arg(long)]
     innermost: bool,
     /// Show N rows; 0 shows all [default: 20; all in JSON]
@@ -59,7 +62,8 @@ impl RowFlags {
             texts.iter().filter(|text| !text.trim().is_empty()).map(|text| Pattern::new(text)).collect()
         };
         Query {
-            by: self.by.unwrap_or(by),
+            by: self.by.unwrap_or(if self.caller.is_empty() { by } else { Grouping::Caller }),
+            callers: patterns(&self.caller),
             innermost: self.innermost,
             filters: patterns(&self.filter),
             excludes: patterns(&self.exclude),

@@ -8,6 +8,7 @@ pub mod format;
 pub mod names;
 pub mod native;
 pub mod options;
+pub mod pattern;
 pub mod perf_data;
 pub mod pins;
 pub mod profile;

@@ -35,6 +35,21 @@ pub fn simple_name(class: &str) -> &str {
     class.rsplit_once('.').map_or(class, |(_, simple)| simple)
 }
 
+/// Empty for the unnamed package.
+pub fn package_name(class: &str) -> &str {
+    class.rsplit_once('.').map_or("", |(package, _)| package)
+}
+
+/// A method's name with its class, but without the package.
+pub fn simple_method_name(function: &str) -> &str {
+    function.rmatch_indices('.').nth(1).map_or(function, |(dot, _)| &function[dot + 1..])
+}
+
+/// Whether a class was made at run time to pass calls on, as a lambda's or a proxy's is.
+pub fn is_generated(class: &str) -> bool {
+    class.contains("$$SpringCGLIB") || NUMBERED.iter().any(|marker| class.contains(marker))
+}
+
 /// Decodes the JVM's modified UTF-8. Bytes that are not valid in it, such as half a surrogate pair, become U+FFFD.
 pub fn decode_modified_utf8(bytes: &[u8]) -> Cow<'_, str> {
     simd_cesu8::mutf8::decode_lossy(bytes)

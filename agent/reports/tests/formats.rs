@@ -37,8 +37,8 @@ fn text_is_the_table_of_lines() {
         "In use after the collection 500 ms before this profile: 1000 KiB ± 61.0 KiB in 32.0k objects
 app.Main, pid 42, sampled every 1.00 KiB for 10.0 s
 
-   BYTES      ±95%  SHARE  OBJECTS  CLASS        LINE
- 900 KiB  57.9 KiB  90.0%    28.8k  Object[] +1  app.Cache.put(Cache.java:12)
+   BYTES      ±95%  SHARE  OBJECTS  CLASS        LINE                            VIA
+ 900 KiB  57.9 KiB  90.0%    28.8k  Object[] +1  app.Cache.put(Cache.java:12)    ArrayList.add +1
 75.0 KiB  16.8 KiB   7.5%    2.40k  byte[]       app.Cache.put(Cache.java:15)
 25.0 KiB  9.82 KiB   2.5%      800  byte[]       app.Buffer.grow(Buffer.java:7)
 "

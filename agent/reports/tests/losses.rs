@@ -72,7 +72,7 @@ fn a_filtered_diff_gives_its_own_total_and_what_it_could_not_place() {
     let (before, after) = (run(7, 1000), lossy());
     let diff = Diff::of(&before, &after, None);
     let text = |filter| Changes::of(&before, &after, &diff, &query(&[filter], &[], Grouping::Line)).text(Colour::Off);
-    assert!(text("exec-1").contains("+100 KiB passes the filter") && text("exec-1").contains("31.0 KiB could not"));
+    assert!(text("exec-1").starts_with("Change: +100 KiB") && text("exec-1").contains("31.0 KiB could not"));
     assert!(text("absent").contains("Nothing passes the filter"));
 }
 

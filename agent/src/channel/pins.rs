@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use heapmon_model::channel::JOB_LIMIT;
 use heapmon_model::pins::{Identity, PinnedSample, PinnedSite, Pins};
-use heapmon_model::profile::{Frame, FrameId, first_user_frame};
+use heapmon_model::profile::{Attribution, Frame, FrameId, OwnCode};
 use heapmon_sampling::stores::{SiteRecord, Trace};
 
 use crate::gc::Handle;
@@ -66,7 +66,7 @@ fn identify(jvm: Jvm<'_>, session: &Session, references: &mut Vec<JGlobal>) -> V
 
 fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
     let symbols = &session.heap.symbols;
-    let (mut frames, mut sites): (Vec<Frame>, Vec<PinnedSite>) = Default::default();
+    let (mut frames, mut sites): (Vec<Frame>, Vec<(String, Vec<FrameId>)>) = Default::default();
     let mut frame_numbers: HashMap<FrameId, FrameId> = HashMap::default();
     let mut site_numbers: HashMap<*const SiteRecord, usize> = HashMap::default();
     let mut new_site = |site: &SiteRecord| {
@@ -77,8 +77,7 @@ fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
             })
         };
         let stack: Vec<FrameId> = site.stack().iter().map(renumber).collect();
-        let (class, line) = (symbols.class(site.class()).to_string(), first_user_frame(&frames, &stack));
-        sites.push(PinnedSite { class, line, stack: stack.into_iter().map(|id| id.0).collect() });
+        sites.push((symbols.class(site.class()).to_string(), stack));
         sites.len() - 1
     };
     let sample = |&(identity, ref trace): &(Identity, Trace)| {
@@ -92,5 +91,12 @@ fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
         }
     };
     let samples = samples.iter().map(sample).collect();
+    let attribution = Attribution::new(&frames, &OwnCode::default());
+    let pinned = |(class, stack): (String, Vec<FrameId>)| PinnedSite {
+        class,
+        line: attribution.line(&stack),
+        stack: stack.into_iter().map(|id| id.0).collect(),
+    };
+    let sites = sites.into_iter().map(pinned).collect();
     Pins { late_start: session.is_late(), frames: frames.iter().map(Frame::to_string).collect(), sites, samples }
 }

@@ -19,7 +19,9 @@ fn a_table_is_short_and_json_is_complete() {
     assert!(stdout_of(&mut place.heapmon("top a.pb.gz -n 0")).ends_with("(Main.java:1)\n"));
     let piped = stdout_of(place.heapmon("top -").stdin(fs::File::open(place.path("a.pb.gz")).unwrap()));
     assert_eq!(piped, stdout_of(&mut place.heapmon("top a.pb.gz")));
-    assert!(stdout_of(&mut place.heapmon("top a.pb.gz --filter nothing")).contains("of which 0 B pass"));
+    assert!(
+        stdout_of(&mut place.heapmon("top a.pb.gz --filter nothing")).contains(": 0 B pass the filter, of 465 KiB")
+    );
     assert_eq!(json(&mut place.heapmon("top a.pb.gz --json"))["sites"][29]["bytes"], 1024);
     assert_eq!(json(&mut place.heapmon("top a.pb.gz --json --by METHOD"))["sites"][0]["bytes"], 465 * 1024);
 }

@@ -43,6 +43,11 @@ impl Frame {
         Self { function: text.into(), file: "".into(), line: 0, kind: FrameKind::Marker }
     }
 
+    /// Of a Java frame.
+    pub fn class(&self) -> &str {
+        self.function.rsplit_once('.').map_or("", |(class, _)| class)
+    }
+
     /// Whether this is the JDK's code, as opposed to the program's or a library's.
     pub fn is_jdk(&self) -> bool {
         const PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::own_code::OwnCode;
 use super::view::View;
 use crate::native::NativeReport;
 use crate::stats::Stats;
@@ -16,6 +17,7 @@ pub struct Meta {
     pub pid: u32,
     /// The main class or jar, without arguments, which may hold secrets.
     pub program: String,
+    pub own_code: OwnCode,
     /// Such as `OpenJDK 64-Bit Server VM 21.0.10`.
     pub jvm: String,
     /// Such as `G1`.

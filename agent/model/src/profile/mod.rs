@@ -1,20 +1,26 @@
 //! A profile: plain, resolved values. Stores and saved files produce one; analyses and formats read one.
 
+mod attribution;
 mod frame;
+mod libraries;
 mod lifetimes;
 pub mod markers;
 mod meta;
+mod own_code;
+mod pools;
 mod site;
-mod user_frame;
 mod view;
 
 pub use crate::estimate::Estimate;
 pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, Stats};
+pub use attribution::Attribution;
 pub use frame::{Frame, FrameId, FrameKind};
+pub use libraries::is_known_library;
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint};
+pub use own_code::{OwnCode, Owner};
+pub use pools::Pool;
 pub use site::{HistoryPoint, Row, Site, Survivor, bytes_at};
-pub use user_frame::first_user_frame;
 pub use view::View;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,6 +39,11 @@ impl Profile {
     /// A site's frames, innermost first.
     pub fn stack<'a>(&'a self, site: &'a Site) -> impl DoubleEndedIterator<Item = &'a Frame> + Clone {
         site.stack.iter().map(|&id| self.frame(id))
+    }
+
+    /// It looks at every frame, so make it once for a report.
+    pub fn attribution(&self) -> Attribution {
+        Attribution::new(&self.frames, &self.meta.own_code)
     }
 
     /// What "in use" means: the survivors of the last collection, or all live objects before the first.

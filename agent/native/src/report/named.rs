@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use heapmon_model::native::{NativeReport, SiteUsage, Usage};
+use heapmon_model::profile::{Attribution, OwnCode, bytes_at};
 use heapmon_model::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
-use heapmon_model::profile::{bytes_at, first_user_frame};
 use heapmon_sampling::symbols::{OVERFLOW_FRAME, TRUNCATED_FRAME};
 
 use super::snapshot::{TableSnapshot, Tally};
@@ -120,9 +120,10 @@ impl<'a> NamedSites<'a> {
             rest.sort_by_key(|(_, now, baseline)| Reverse(now.distance(baseline)));
         }
         sites.truncate(if has_baseline { 2 * REPORTED_SITES } else { REPORTED_SITES });
+        let attribution = Attribution::new(&self.frames.frames, &OwnCode::default());
         let describe = |(name, usage, baseline): (&Name, Usage, Usage)| {
             let frames = &self.frames.frames;
-            let shown = REPORTED_FRAMES.max(first_user_frame(frames, &name.stack) + 1 + REPORTED_CALLERS);
+            let shown = REPORTED_FRAMES.max(attribution.line(&name.stack) + 1 + REPORTED_CALLERS);
             let named = name.stack.iter().take(shown).map(|id| frames[id.index()].to_string());
             let rest = (name.stack.len() > shown).then(|| format!("[{} more]", name.stack.len() - shown));
             SiteUsage {

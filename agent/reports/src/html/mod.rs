@@ -11,7 +11,7 @@ mod views;
 
 use std::collections::BTreeMap;
 
-use heapmon_model::profile::{Frame, Profile, View};
+use heapmon_model::profile::{Attribution, Frame, Profile, View};
 use serde::Serialize;
 
 pub use self::document::Document;
@@ -84,7 +84,11 @@ fn render_sites(
         diff: compared.is_some(),
         names: &names,
         frames: Frames { frames, names: &names },
-        sites: PackedSites { frames, sites: &sites, names: &names },
+        sites: PackedSites {
+            attribution: &Attribution::new(frames, &profile.meta.own_code),
+            sites: &sites,
+            names: &names,
+        },
         views: views::offered(profile, compared.is_some(), first_view, &sites, &names),
         first_view,
         lifetimes: LifetimeData::of(&sites),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Frame, FrameId, FrameKind, Lifetimes, Site, View, first_user_frame};
+use heapmon_model::profile::{Attribution, Frame, FrameId, FrameKind, Lifetimes, Site, View};
 use serde::{Serialize, Serializer};
 
 use crate::report::Change;
@@ -98,7 +98,7 @@ impl Serialize for Frames<'_> {
 /// One flat list. For each site: its class, how many inner frames are charged to their caller, how many outer frames
 /// it shares with the site before it, how many more it has, and those, outermost first.
 pub struct PackedSites<'a> {
-    pub frames: &'a [Frame],
+    pub attribution: &'a Attribution,
     pub sites: &'a [PageSite<'a>],
     pub names: &'a Names<'a>,
 }
@@ -109,7 +109,7 @@ impl Serialize for PackedSites<'_> {
             let previous = self.sites[..index].last().into_iter().flat_map(PageSite::outermost_first);
             let shared = site.outermost_first().zip(previous).take_while(|(mine, theirs)| mine == theirs).count();
             let PageSite { class, stack, .. } = site;
-            let head = [self.names.position(class), first_user_frame(self.frames, stack), shared, stack.len() - shared];
+            let head = [self.names.position(class), self.attribution.line(stack), shared, stack.len() - shared];
             head.into_iter().chain(site.outermost_first().skip(shared).map(|id| id.index()))
         }))
     }

@@ -1,6 +1,6 @@
 //! The verdicts on a whole profile, and what qualifies them.
 
-use heapmon_model::profile::{Frame, Profile, View, first_user_frame};
+use heapmon_model::profile::{Attribution, Frame, Profile, View};
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::human_millis;
 
@@ -19,6 +19,7 @@ pub struct Leaks<'a> {
     /// The growing first, fastest first; then the rest, largest first.
     pub findings: Vec<Finding<'a>>,
     pub(super) period: Period,
+    pub(super) attribution: Attribution,
 }
 
 impl<'a> Leaks<'a> {
@@ -36,7 +37,7 @@ impl<'a> Leaks<'a> {
             let (a_rank, b_rank) = (a.verdict.urgency(), b.verdict.urgency());
             b_rank.0.cmp(&a_rank.0).then(b_rank.1.total_cmp(&a_rank.1)).then(b.in_use.bytes.total_cmp(&a.in_use.bytes))
         });
-        Self { profile, view, findings, period }
+        Self { profile, view, findings, period, attribution: profile.attribution() }
     }
 
     /// Why a profile cannot be judged at all, if it cannot.
@@ -50,9 +51,9 @@ impl<'a> Leaks<'a> {
         })
     }
 
-    /// The frame that a finding is charged to: the innermost outside the JDK.
+    /// The frame that a finding is charged to: the innermost of the user's own.
     pub fn line(&self, finding: &Finding) -> Option<&'a Frame> {
-        finding.stack.get(first_user_frame(&self.profile.frames, finding.stack)).map(|&id| self.profile.frame(id))
+        self.attribution.line_frame(finding.stack).map(|id| self.profile.frame(id))
     }
 
     pub fn suspect(&self, finding: &Finding) -> Suspect {

@@ -4,7 +4,7 @@
 //! So a line is judged whole and by its larger stacks, and is split only where the verdicts differ.
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Profile, Site, View, first_user_frame};
+use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Profile, Site, View};
 use heapmon_model::roots::Holders;
 
 use super::evidence::Evidence;
@@ -80,8 +80,9 @@ pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period) -> Vec<Fi
 fn sites_by_line(profile: &Profile, view: View) -> Vec<Vec<&Site>> {
     let mut lines: Vec<Vec<&Site>> = Vec::new();
     let mut places: HashMap<(&str, &[FrameId]), usize> = HashMap::default();
+    let attribution = profile.attribution();
     for site in profile.sites.iter().filter(|site| site.is_native() == view.is_native()) {
-        let inner_frames = site.stack.get(..=first_user_frame(&profile.frames, &site.stack)).unwrap_or_default();
+        let inner_frames = site.stack.get(..=attribution.line(&site.stack)).unwrap_or_default();
         let place = *places.entry((&site.class, inner_frames)).or_insert(lines.len());
         lines.resize_with(lines.len().max(place + 1), Vec::new);
         lines[place].push(site);

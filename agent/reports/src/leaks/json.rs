@@ -47,6 +47,7 @@ impl Leaks<'_> {
             notes: self.notes(),
             run: (&self.profile.meta).into(),
             total: self.profile.total(self.view).into(),
+            matching: None,
             omissions: Omissions::new(self.findings.len() - findings.len(), &Unattributed::default()),
             sites: findings.into_iter().map(|finding| self.site(finding)).collect(),
         };

@@ -8,7 +8,8 @@ use heapmon_model::profile::{Estimate, Lifetimes, Profile, Site, View};
 use heapmon_model::units::{human_bytes, human_millis};
 use serde::Serialize;
 
-use super::group::{Amount, GroupTable, Part, gather};
+use super::group::{Amount, Part, gather};
+use super::group_table::group_table;
 use super::json::{self, Figures, Streamed, whole};
 use super::top::percent;
 use super::unattributed::Unattributed;
@@ -82,7 +83,7 @@ impl<'a> Ages<'a> {
             thread: "",
             amount: Survival::of(site, view),
         });
-        let (groups, rest, unattributed) = gather(&profile.frames, parts, query);
+        let (groups, rest, unattributed) = gather(&profile.frames, &profile.meta.own_code, parts, query);
         let threads = profile.sites.iter().flat_map(|site| &site.rows).map(|row| &*row.thread);
         let threads: HashSet<&str> = threads.filter(|thread| query.is_filtered() && !thread.is_empty()).collect();
         let mut patterns = query.filters.iter().chain(&query.excludes);
@@ -95,13 +96,8 @@ impl<'a> Ages<'a> {
         let mut text = heading_with_notes(&title, self.profile, self.view, &self.notes(), colour) + "\n";
         let figures = ["ALLOCATED", "DIED YOUNG", "MEDIUM-LIVED", "IN USE"].map(|title| (title, Align::Right));
         let histograms = ["BY TIME", "BY GCS"].map(|title| (title, Align::Left));
-        let mut rows = GroupTable::new(&[&figures[..], &histograms].concat(), &self.profile.frames, self.by);
-        rows.fill(&self.groups, &self.rest, |groups| {
-            let mut total = Survival::default();
-            groups.iter().for_each(|group| total += group.amount.clone());
-            cells(&total)
-        });
-        text += &rows.table.render(colour);
+        let (columns, names) = ([&figures[..], &histograms].concat(), (&*self.profile.frames, self.by));
+        text += &group_table(&columns, names, (&self.groups, &self.rest), cells).render(colour);
         text.push('\n');
         for line in [
             "DIED YOUNG: of the bytes that have met a collection, the share that died at their first.".to_owned(),
@@ -125,6 +121,7 @@ impl<'a> Ages<'a> {
             notes,
             run: (&self.profile.meta).into(),
             total: self.profile.total(self.view).into(),
+            matching: None,
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };

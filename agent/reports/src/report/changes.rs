@@ -7,7 +7,8 @@ use heapmon_model::units::{human_bytes, human_count};
 use serde::Serialize;
 
 use super::diff::folded_between;
-use super::group::{GroupTable, Part, gather};
+use super::group::{self, Part, gather};
+use super::group_table::group_table;
 use super::heading::describe_sampling;
 use super::json::{self, Figures, Run, Streamed, whole};
 use super::unattributed::Unattributed;
@@ -38,20 +39,21 @@ impl<'a> Changes<'a> {
             };
             site.threads.iter().map(part)
         });
-        let (groups, rest, unattributed) = gather(&diff.frames, parts, query);
+        let mut own_code = after.meta.own_code.clone();
+        own_code.extend(&before.meta.own_code);
+        let (groups, rest, unattributed) = gather(&diff.frames, &own_code, parts, query);
         Self { before, after, diff, by: query.by, groups, rest, unattributed, is_filtered: query.is_filtered() }
     }
 
     pub fn text(&self, colour: Colour) -> String {
-        let total = self.diff.total();
+        let total = self.shown();
         let mut title = format!("Change: {}", signed(total.bytes(), human_bytes));
         if self.has_error_bars() {
             let verdict = if total.is_noise() { ", within sampling noise" } else { "" };
             title += &format!(" ± {}{verdict}", human_bytes(total.bytes_margin()));
         }
         if self.is_filtered {
-            let matching: Change = self.groups.iter().chain(&self.rest).map(|group| group.amount).sum();
-            title += &format!(", of which {} passes the filter", signed(matching.bytes(), human_bytes));
+            title += &format!(", in what passes the filter; {} in all", signed(self.diff.total().bytes(), human_bytes));
         }
         let mut lines = vec![Tone::Strong.paint(&title, colour)];
         for (name, profile, view, estimate) in [
@@ -76,6 +78,8 @@ impl<'a> Changes<'a> {
             before: Run<'a>,
             after: Run<'a>,
             total: ChangeFigures,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            matching: Option<ChangeFigures>,
             #[serde(flatten)]
             omissions: json::Omissions,
             sites: S,
@@ -88,10 +92,16 @@ impl<'a> Changes<'a> {
             before: (&self.before.meta).into(),
             after: (&self.after.meta).into(),
             total: self.json_figures(self.diff.total()),
+            matching: self.is_filtered.then(|| self.json_figures(self.shown())),
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)
+    }
+
+    /// The change in all that passes the filters.
+    fn shown(&self) -> Change {
+        group::total(self.groups.iter().chain(&self.rest))
     }
 
     fn has_error_bars(&self) -> bool {
@@ -119,9 +129,8 @@ impl<'a> Changes<'a> {
             return format!("{why}.\n");
         }
         let columns = ["CHANGE", "", "±95%", "BEFORE", "AFTER", "OBJECTS"].map(|title| (title, Align::Right));
-        let mut rows = GroupTable::new(&columns, &self.diff.frames, self.by);
-        rows.fill(&self.groups, &self.rest, |changes| self.figures(changes.iter().map(|group| group.amount).sum()));
-        let mut text = rows.table.render(colour);
+        let (names, groups) = ((&*self.diff.frames, self.by), (&*self.groups, &*self.rest));
+        let mut text = group_table(&columns, names, groups, |&change| self.figures(change)).render(colour);
         if self.has_error_bars() {
             text += &(Tone::Faint.paint("~ marks a change that is within sampling noise.", colour) + "\n");
         }

@@ -1,66 +1,17 @@
-//! Filtering sites and gathering them into the rows of a report.
+//! Gathering sites into the rows of a report.
 
+use std::hash::Hash;
 use std::ops::AddAssign;
 
 use foldhash::HashMap;
-use heapmon_model::choice::choice;
-use heapmon_model::names::simple_name;
-use heapmon_model::profile::{Frame, FrameId, first_user_frame};
+use heapmon_model::profile::{Frame, FrameId, OwnCode};
 
-use super::unattributed::{Loss, Unattributed};
-use super::{Align, Cell, Pattern, Table, Tone};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Grouping {
-    #[default]
-    Line,
-    Method,
-    Class,
-    /// By site: the whole stack and the class.
-    Stack,
-    Thread,
-}
-
-impl Grouping {
-    const ALL: [Self; 5] = [Self::Line, Self::Method, Self::Class, Self::Stack, Self::Thread];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Line => "line",
-            Self::Method => "method",
-            Self::Class => "class",
-            Self::Stack => "stack",
-            Self::Thread => "thread",
-        }
-    }
-
-    pub fn parse(name: &str) -> Result<Self, String> {
-        choice(name, &Self::ALL.map(|grouping| (grouping.name(), grouping)))
-    }
-}
-
-/// Which rows a report has. The default is every line, with the JDK's frames charged to their caller.
-#[derive(Debug, Clone, Default)]
-pub struct Query {
-    pub by: Grouping,
-    /// Charge the innermost frame, even if it is the JDK's.
-    pub innermost: bool,
-    /// Keep only what has a frame, a class or a thread that matches one of these. Empty keeps all.
-    pub filters: Vec<Pattern>,
-    /// Leave out what has a frame, a class or a thread that matches one of these.
-    pub excludes: Vec<Pattern>,
-    /// How many rows to show. `None` is all.
-    pub limit: Option<usize>,
-}
-
-impl Query {
-    pub fn is_filtered(&self) -> bool {
-        !self.filters.is_empty() || !self.excludes.is_empty()
-    }
-}
+use super::grouper::Grouper;
+use super::query::{Grouping, Query};
+use super::unattributed::Unattributed;
 
 /// What can be added up and ranked.
-pub trait Amount: Default + AddAssign {
+pub trait Amount: Default + Clone + AddAssign {
     fn rank(&self) -> f64;
 }
 
@@ -73,23 +24,36 @@ pub struct Part<'a, T> {
 }
 
 /// One row of a report.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Group<'a, T> {
-    /// Innermost first: all of them by stack, the charged one by line and by method, and otherwise none.
+    /// Innermost first: all of them by stack, the charged one by line, method and caller, and otherwise none.
     pub stack: &'a [FrameId],
     /// The class with the largest amount.
     pub class: &'a str,
     pub other_classes: usize,
+    /// Of the library's methods that allocated on the row's behalf, the one with the largest amount.
+    pub via: Option<&'a str>,
+    pub other_vias: usize,
     /// Empty unless the grouping is by thread.
     pub thread: &'a str,
     pub amount: T,
+    /// By caller, the part of `amount` that is beneath no other row's method. Otherwise all of it.
+    pub exclusive: T,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
-    Line(Option<&'a Frame>),
-    Name(&'a str),
-    Stack(&'a [FrameId], &'a str),
+impl<T> Group<'_, T> {
+    /// The frames as a report shows them: by method without file and line.
+    pub fn frame_names(&self, frames: &[Frame], by: Grouping) -> impl Iterator<Item = String> {
+        let name = move |frame: &Frame| if by.is_by_method() { frame.function.to_string() } else { frame.to_string() };
+        self.stack.iter().map(move |id| name(&frames[id.index()]))
+    }
+}
+
+/// All that is in `groups`, counted once where they overlap.
+pub fn total<'g, 'a: 'g, T: Amount + 'g>(groups: impl IntoIterator<Item = &'g Group<'a, T>>) -> T {
+    let mut total = T::default();
+    groups.into_iter().for_each(|group| total += group.exclusive.clone());
+    total
 }
 
 /// The groups that pass the filters, largest first: those within the limit, and the rest. Then what may
@@ -98,145 +62,65 @@ enum Key<'a> {
 /// Equals stay in the order of `parts`.
 pub fn gather<'a, T: Amount>(
     frames: &'a [Frame],
+    own_code: &OwnCode,
     parts: impl Iterator<Item = Part<'a, T>>,
     query: &Query,
 ) -> (Vec<Group<'a, T>>, Vec<Group<'a, T>>, Unattributed) {
-    let (mut filters, mut excludes) = (Matcher::new(&query.filters, frames), Matcher::new(&query.excludes, frames));
+    let mut grouper = Grouper::new(frames, own_code, query);
     let mut groups: Vec<Group<T>> = Vec::new();
     let mut places = HashMap::default();
-    let mut class_ranks: HashMap<(usize, &str), f64> = HashMap::default();
+    let (mut classes, mut vias) = (Ranking::default(), Ranking::default());
     let mut unattributed = Unattributed::default();
-    for part in parts {
-        let (is_wanted, is_excluded) = (filters.matches(&part), excludes.matches(&part));
-        if is_excluded == Some(true) {
+    for Part { stack, class, thread, amount } in parts {
+        let (passes, loss) = grouper.admits(stack, class, thread);
+        let rank = amount.rank().abs();
+        loss.into_iter().for_each(|loss| unattributed.add(loss, rank));
+        if !passes {
             continue;
         }
-        // A name that is missing might have matched.
-        let loss = if [is_wanted, is_excluded].contains(&Some(false)) {
-            Loss::of_thread(part.thread).or_else(|| Loss::of_site(frames, part.stack, part.class))
-        } else {
-            Loss::of_thread(part.thread).filter(|_| query.by == Grouping::Thread)
-        };
-        loss.into_iter().for_each(|loss| unattributed.add(loss, part.amount.rank().abs()));
-        if is_wanted == Some(false) {
-            continue;
+        let via = grouper.via(stack).map(|id| &*frames[id.index()].function);
+        for (depth, (key, stack)) in grouper.rows(stack, class, thread).into_iter().enumerate() {
+            let place = *places.entry(key).or_insert_with(|| {
+                let thread = if query.by == Grouping::Thread { thread } else { "" };
+                groups.push(Group { stack, class, thread, ..Group::default() });
+                groups.len() - 1
+            });
+            if !matches!(query.by, Grouping::Stack | Grouping::Class) {
+                classes.add(place, class, rank);
+                vias.add(place, via, rank);
+            }
+            if depth == 0 {
+                groups[place].exclusive += amount.clone();
+            }
+            groups[place].amount += amount.clone();
         }
-        let (key, stack, thread) = key(frames, &part, query);
-        let place = *places.entry(key).or_insert_with(|| {
-            groups.push(Group { stack, class: part.class, other_classes: 0, thread, amount: T::default() });
-            groups.len() - 1
-        });
-        if !matches!(query.by, Grouping::Stack | Grouping::Class) {
-            *class_ranks.entry((place, part.class)).or_default() += part.amount.rank().abs();
-        }
-        groups[place].amount += part.amount;
     }
-    name_largest_classes(&mut groups, class_ranks);
+    for (place, (class, others)) in classes.largest() {
+        (groups[place].class, groups[place].other_classes) = (class, others);
+    }
+    for (place, (via, others)) in vias.largest() {
+        (groups[place].via, groups[place].other_vias) = (via, others);
+    }
     groups.sort_by(|a, b| b.amount.rank().total_cmp(&a.amount.rank()));
     let rest = groups.split_off(query.limit.unwrap_or(usize::MAX).min(groups.len()));
     (groups, rest, unattributed)
 }
 
-/// What a part is grouped under, and the frames and the thread that its group shows.
-fn key<'a, T>(frames: &'a [Frame], part: &Part<'a, T>, query: &Query) -> (Key<'a>, &'a [FrameId], &'a str) {
-    match query.by {
-        Grouping::Stack => (Key::Stack(part.stack, part.class), part.stack, ""),
-        Grouping::Class => (Key::Name(part.class), &[], ""),
-        Grouping::Thread => (Key::Name(part.thread), &[], part.thread),
-        Grouping::Line | Grouping::Method => {
-            let position = if query.innermost { 0 } else { first_user_frame(frames, part.stack) };
-            let charged = part.stack.get(position..=position).unwrap_or_default();
-            let frame = charged.first().map(|id| &frames[id.index()]);
-            let method = || Key::Name(frame.map_or("", |frame| &frame.function));
-            (if query.by == Grouping::Line { Key::Line(frame) } else { method() }, charged, "")
-        }
-    }
-}
+/// The amounts of the names within each group.
+#[derive(Default)]
+struct Ranking<N>(HashMap<(usize, N), f64>);
 
-fn name_largest_classes<'a, T>(groups: &mut [Group<'a, T>], class_ranks: HashMap<(usize, &'a str), f64>) {
-    let mut largest: Vec<Option<f64>> = vec![None; groups.len()];
-    for ((place, class), rank) in class_ranks {
-        let group = &mut groups[place];
-        group.other_classes += usize::from(largest[place].is_some());
-        if largest[place].is_none_or(|most| rank > most || (rank == most && class < group.class)) {
-            (largest[place], group.class) = (Some(rank), class);
-        }
-    }
-}
-
-/// Tries patterns on each name only once.
-struct Matcher<'a, 'q> {
-    patterns: &'q [Pattern],
-    frames: Vec<bool>,
-    names: HashMap<&'a str, bool>,
-}
-
-impl<'a, 'q> Matcher<'a, 'q> {
-    fn new(patterns: &'q [Pattern], frames: &[Frame]) -> Self {
-        let frames = frames.iter().map(|frame| patterns.iter().any(|pattern| pattern.matches(&frame.to_string())));
-        Self { patterns, frames: frames.collect(), names: HashMap::default() }
+impl<N: Copy + Ord + Hash> Ranking<N> {
+    fn add(&mut self, place: usize, name: N, rank: f64) {
+        *self.0.entry((place, name)).or_default() += rank;
     }
 
-    /// `None` if there are no patterns.
-    fn matches<T>(&mut self, part: &Part<'a, T>) -> Option<bool> {
-        let Self { patterns, frames, names } = self;
-        let name_matches =
-            |name| *names.entry(name).or_insert_with(|| patterns.iter().any(|pattern| pattern.matches(name)));
-        (!patterns.is_empty()).then(|| {
-            part.stack.iter().any(|id| frames[id.index()]) || [part.class, part.thread].into_iter().any(name_matches)
-        })
-    }
-}
-
-impl<T> Group<'_, T> {
-    /// The frames as a report shows them: by method without file and line.
-    pub fn frame_names(&self, frames: &[Frame], by: Grouping) -> impl Iterator<Item = String> {
-        let name =
-            move |frame: &Frame| if by == Grouping::Method { frame.function.to_string() } else { frame.to_string() };
-        self.stack.iter().map(move |id| name(&frames[id.index()]))
-    }
-}
-
-/// A table whose columns are figures and then the names of groups.
-pub struct GroupTable<'a> {
-    frames: &'a [Frame],
-    by: Grouping,
-    pub table: Table,
-}
-
-impl<'a> GroupTable<'a> {
-    pub fn new(figures: &[(&str, Align)], frames: &'a [Frame], by: Grouping) -> Self {
-        let last = by.name().to_uppercase();
-        let names: &[&str] = if by == Grouping::Class { &["CLASS"] } else { &["CLASS", &last] };
-        let columns: Vec<_> = figures.iter().copied().chain(names.iter().map(|&name| (name, Align::Left))).collect();
-        Self { frames, by, table: Table::new(&columns) }
-    }
-
-    fn row<T>(&mut self, figures: impl IntoIterator<Item = Cell>, group: &Group<T>) {
-        let or_unknown = |name: &str| if name.is_empty() { Tone::Faint.cell("[unknown]") } else { name.into() };
-        // Beside a line, the package would only make the table too wide for a terminal.
-        let is_beside_code = matches!(self.by, Grouping::Line | Grouping::Method);
-        let class = if is_beside_code { simple_name(group.class) } else { group.class };
-        let class = match group.other_classes {
-            0 => or_unknown(class),
-            others => format!("{class} +{others}").into(),
-        };
-        let mut frames = group.frame_names(self.frames, self.by);
-        let place = or_unknown(frames.next().as_deref().unwrap_or(group.thread));
-        self.table.row(figures.into_iter().chain([class]).chain((self.by != Grouping::Class).then_some(place)));
-        frames.for_each(|caller| self.table.continuation(Tone::Faint.cell(caller)));
-    }
-
-    /// Adds a row for each of `groups`, and one for all of `rest`. `figures` adds up the groups that it is given.
-    pub fn fill<T, F>(&mut self, groups: &[Group<T>], rest: &[Group<T>], figures: impl Fn(&[Group<T>]) -> F)
-    where
-        F: IntoIterator<Item = Cell>,
-    {
-        for group in groups {
-            self.row(figures(std::slice::from_ref(group)), group);
-        }
-        if !rest.is_empty() {
-            self.table.row(figures(rest).into_iter().chain([Tone::Faint.cell(format!("({} more)", rest.len()))]));
-        }
+    /// For each group its largest name, and how many others it has.
+    fn largest(self) -> Vec<(usize, (N, usize))> {
+        let mut all: Vec<_> = self.0.into_iter().collect();
+        all.sort_unstable_by(|((a, a_name), a_rank), ((b, b_name), b_rank)| {
+            a.cmp(b).then(b_rank.total_cmp(a_rank)).then(a_name.cmp(b_name))
+        });
+        all.chunk_by(|a, b| a.0.0 == b.0.0).map(|names| (names[0].0.0, (names[0].0.1, names.len() - 1))).collect()
     }
 }

@@ -84,6 +84,8 @@ pub struct Site<'a, F> {
     frames: Vec<String>,
     class: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
+    via: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     thread: Option<&'a str>,
     #[serde(flatten)]
     figures: F,
@@ -92,7 +94,7 @@ pub struct Site<'a, F> {
 impl<'a, F> Site<'a, F> {
     pub fn new<T>(group: &Group<'a, T>, frames: &[Frame], by: Grouping, figures: F) -> Self {
         let thread = (by == Grouping::Thread).then_some(group.thread);
-        Self { frames: group.frame_names(frames, by).collect(), class: group.class, thread, figures }
+        Self { frames: group.frame_names(frames, by).collect(), class: group.class, via: group.via, thread, figures }
     }
 }
 
@@ -119,6 +121,9 @@ pub struct Report<'a, S> {
     #[serde(flatten)]
     pub run: Run<'a>,
     pub total: Figures,
+    /// What passes the filters, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matching: Option<Figures>,
     #[serde(flatten)]
     pub omissions: Omissions,
     pub sites: S,

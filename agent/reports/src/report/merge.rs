@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{JVM_EXITED, Meta, NativeLosses, Profile, Row, Site, StackStats, State, Stats, View};
+use heapmon_model::profile::{
+    JVM_EXITED, Meta, NativeLosses, OwnCode, Profile, Row, Site, StackStats, State, Stats, View,
+};
 
 use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
 
@@ -57,7 +59,10 @@ fn meta(metas: &[Meta], sites: usize) -> Meta {
     let duration_millis = metas.iter().map(|meta| meta.duration_millis).max().unwrap_or(0);
     let collection_ages =
         metas.iter().filter_map(|meta| Some(meta.duration_millis.saturating_sub(meta.last_collection_millis?)));
+    let mut own_code = OwnCode::default();
+    metas.iter().for_each(|meta| own_code.extend(&meta.own_code));
     Meta {
+        own_code,
         program: common(|meta| &meta.program),
         jvm: common(|meta| &meta.jvm),
         collector: common(|meta| &meta.collector),

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use heapmon_model::profile::{Estimate, Profile, View};
 use heapmon_model::units::{human_bytes, human_count};
 
-use super::group::{Amount, GroupTable, Part, gather};
+use super::group::{Amount, Part, gather, total};
+use super::group_table::group_table;
 use super::json::{self, Figures, Streamed};
 use super::unattributed::Unattributed;
 use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading_with_notes, notes};
@@ -37,7 +38,7 @@ impl<'a> Top<'a> {
             let rows = site.rows.iter().filter(move |row| row.view == view && !row.estimate.is_empty());
             rows.map(|row| Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount: row.estimate })
         });
-        let (groups, rest, unattributed) = gather(&profile.frames, parts, query);
+        let (groups, rest, unattributed) = gather(&profile.frames, &profile.meta.own_code, parts, query);
         Self {
             profile,
             view,
@@ -60,9 +61,8 @@ impl<'a> Top<'a> {
             return format!("{}\n", self.why_empty());
         }
         let columns = ["BYTES", "±95%", "SHARE", "OBJECTS"].map(|title| (title, Align::Right));
-        let mut rows = GroupTable::new(&columns, &self.profile.frames, self.by);
-        rows.fill(&self.groups, &self.rest, |groups| self.figures(groups.iter().map(|group| group.amount).sum()));
-        rows.table.render(colour)
+        let (names, shown) = ((&*self.profile.frames, self.by), self.shown().bytes);
+        group_table(&columns, names, (&self.groups, &self.rest), |&amount| self.figures(amount, shown)).render(colour)
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -75,6 +75,7 @@ impl<'a> Top<'a> {
             notes: self.notes(),
             run: (&self.profile.meta).into(),
             total: Figures::new(self.total, self.unseen_bytes()),
+            matching: self.is_filtered.then(|| Figures::new(self.shown(), self.unseen_bytes())),
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };
@@ -82,18 +83,24 @@ impl<'a> Top<'a> {
     }
 
     pub fn title(&self) -> String {
-        let mut title = format!("{}: {}", describe_view(self.profile, self.view), self.bytes_and_margin(self.total));
-        if self.total.objects != 0.0 {
-            title += &format!(" in {} objects", human_count(self.total.objects));
+        let shown = self.shown();
+        let mut title = format!("{}: {}", describe_view(self.profile, self.view), self.bytes_and_margin(shown));
+        if shown.objects != 0.0 {
+            title += &format!(" in {} objects", human_count(shown.objects));
         }
         if self.is_filtered {
-            let matching = self.groups.iter().chain(&self.rest).map(|group| group.amount).sum();
-            title += &format!(", of which {} pass the filter", self.bytes_and_margin(matching));
+            let which = if self.by == Grouping::Caller { "beneath these callers" } else { "pass the filter" };
+            title += &format!(" {which}, of {}", human_bytes(self.total.bytes));
         }
         if let Some(exact) = self.profile.meta.stats.coverage.allocated_bytes.filter(|_| self.view == View::Alloc) {
             title += &format!(". The JVM counts {} in all", human_bytes(exact as f64));
         }
         title
+    }
+
+    /// All that passes the filters.
+    pub fn shown(&self) -> Estimate {
+        if self.is_filtered { total(self.groups.iter().chain(&self.rest)) } else { self.total }
     }
 
     fn unseen_bytes(&self) -> f64 {
@@ -119,13 +126,13 @@ impl<'a> Top<'a> {
         }
     }
 
-    fn figures(&self, estimate: Estimate) -> [Cell; 4] {
+    fn figures(&self, estimate: Estimate, shown_bytes: f64) -> [Cell; 4] {
         let margin = if self.profile.meta.foreign {
             "?".to_owned()
         } else {
             human_bytes(estimate.bytes_margin_with(self.unseen_bytes()))
         };
-        let share = if self.total.bytes > 0.0 { percent(estimate.bytes / self.total.bytes) } else { String::new() };
+        let share = if shown_bytes > 0.0 { percent(estimate.bytes / shown_bytes) } else { String::new() };
         [
             Tone::Strong.cell(human_bytes(estimate.bytes)),
             Tone::Faint.cell(margin),
@@ -137,6 +144,7 @@ impl<'a> Top<'a> {
     fn why_empty(&self) -> &'static str {
         let meta = &self.profile.meta;
         match self.view {
+            _ if self.by == Grouping::Caller && !self.total.is_empty() => "No stack has such a caller.",
             View::Native | View::NativeAlloc if !self.total.is_empty() => {
                 "Nothing passes the filter. Native memory has frames and kinds of call to match, but no threads."
             }

@@ -7,7 +7,8 @@ use flate2::bufread::MultiGzDecoder;
 use heapmon_model::units::human_bytes;
 use prost::encoding::{WireType, decode_key, decode_varint};
 
-use super::{FORMAT_VERSION, ReadError, wire};
+use super::ReadError;
+use super::wire::{self, FORMAT_VERSION};
 
 /// Of a file, and of what it unpacks to.
 pub const MAX_PPROF_BYTES: u64 = 512 << 20;

@@ -2,6 +2,8 @@
 
 use prost::Message;
 
+/// Raised only when an older reader would get wrong numbers. New fields and views do not raise it.
+pub const FORMAT_VERSION: u64 = 1;
 pub const SAMPLE_FIELD: u32 = 2;
 pub const VERSION_FIELD: u32 = 1000;
 

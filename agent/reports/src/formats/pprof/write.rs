@@ -9,9 +9,9 @@ use foldhash::HashMap;
 use heapmon_model::profile::{Estimate, Profile, Site, View};
 use prost::{Message, encoding};
 
+use super::extras;
 use super::strings::StringsOut;
 use super::wire::{self, Function, Label, Line, Location, Mapping, Sample, Tables, ValueType};
-use super::{FORMAT_VERSION, extras};
 
 const MAPPING_ID: u64 = 1;
 const CHUNK_BYTES: usize = 64 << 10;
@@ -34,7 +34,7 @@ pub fn write(profile: &Profile, view: Option<View>, out: &mut dyn Write) -> io::
     let mut strings = StringsOut::default();
     let mut packed = GzEncoder::new(out, Compression::new(2));
     let mut chunk = Vec::new();
-    encoding::uint64::encode(wire::VERSION_FIELD, &FORMAT_VERSION, &mut chunk);
+    encoding::uint64::encode(wire::VERSION_FIELD, &wire::FORMAT_VERSION, &mut chunk);
     for site in &profile.sites {
         let mut sample = Sample {
             location_ids: site.stack.iter().map(|id| u64::from(id.0) + 1).collect(),

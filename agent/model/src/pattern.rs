@@ -21,6 +21,11 @@ impl Pattern {
         Self { choices: choices.collect() }
     }
 
+    /// Each of the alternatives, as a pattern of its own.
+    pub fn choices(&self) -> impl Iterator<Item = Self> {
+        self.choices.iter().map(|pieces| Self { choices: vec![pieces.clone()] })
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         self.choices.iter().any(|pieces| {

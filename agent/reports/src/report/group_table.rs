@@ -1,0 +1,48 @@
+//! A table whose columns are figures and then the names of groups.
+
+use heapmon_model::names::{simple_method_name, simple_name};
+use heapmon_model::profile::Frame;
+
+use super::group::{Amount, Group, total};
+use super::query::Grouping;
+use super::table::{Align, Cell, Table, Tone};
+
+/// Has a row for each of `groups`, and one for all of `rest`.
+pub fn group_table<T: Amount, F: IntoIterator<Item = Cell>>(
+    columns: &[(&str, Align)],
+    (frames, by): (&[Frame], Grouping),
+    (groups, rest): (&[Group<T>], &[Group<T>]),
+    figures: impl Fn(&T) -> F,
+) -> Table {
+    let place = by.name().to_uppercase();
+    let has_via = groups.iter().any(|group| group.via.is_some());
+    let names = [Some("CLASS"), (by != Grouping::Class).then_some(&*place), has_via.then_some("VIA")];
+    let names = names.into_iter().flatten().map(|name| (name, Align::Left));
+    let mut table = Table::new(&columns.iter().copied().chain(names).collect::<Vec<_>>());
+    for group in groups {
+        // Beside a line, the package would only make the table too wide for a terminal.
+        let is_beside_code = by == Grouping::Line || by.is_by_method();
+        let class = if is_beside_code { simple_name(group.class) } else { group.class };
+        let class = or_unknown(&with_others(class, group.other_classes));
+        let mut frames = group.frame_names(frames, by);
+        let place = (by != Grouping::Class).then(|| or_unknown(frames.next().as_deref().unwrap_or(group.thread)));
+        let via = group.via.map(|via| Tone::Faint.cell(with_others(simple_method_name(via), group.other_vias)));
+        table.row(figures(&group.amount).into_iter().chain([class]).chain(place).chain(via));
+        frames.for_each(|caller| table.continuation(Tone::Faint.cell(caller)));
+    }
+    if !rest.is_empty() {
+        let more = Tone::Faint.cell(format!("({} more)", rest.len()));
+        // Rows by caller overlap, so they have no sum.
+        let sum = figures(&total(rest)).into_iter().map(|cell| if by == Grouping::Caller { "".into() } else { cell });
+        table.row(sum.chain([more]));
+    }
+    table
+}
+
+fn with_others(name: &str, others: usize) -> String {
+    if others == 0 { name.to_owned() } else { format!("{name} +{others}") }
+}
+
+fn or_unknown(name: &str) -> Cell {
+    if name.is_empty() { Tone::Faint.cell("[unknown]") } else { name.into() }
+}

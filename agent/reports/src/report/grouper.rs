@@ -1,0 +1,141 @@
+//! Whether a site passes a query's filters, and which rows it belongs to.
+
+use foldhash::HashMap;
+use heapmon_model::pattern::Pattern;
+use heapmon_model::profile::{Attribution, Frame, FrameId, OwnCode, Owner};
+
+use super::query::{Grouping, Query};
+use super::unattributed::Loss;
+
+/// Equal for all that belongs to one row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Key<'a> {
+    Line(Option<&'a Frame>),
+    Name(&'a str),
+    Stack(&'a [FrameId], &'a str),
+}
+
+pub struct Grouper<'a> {
+    frames: &'a [Frame],
+    pub attribution: Attribution,
+    by: Grouping,
+    innermost: bool,
+    /// For each frame, whether it gets a row by caller.
+    is_caller: Vec<bool>,
+    filters: Matcher<'a>,
+    excludes: Matcher<'a>,
+}
+
+impl<'a> Grouper<'a> {
+    pub fn new(frames: &'a [Frame], own_code: &OwnCode, query: &Query) -> Self {
+        let attribution = Attribution::new(frames, own_code);
+        Self {
+            frames,
+            by: query.by,
+            innermost: query.innermost,
+            is_caller: if query.by == Grouping::Caller {
+                callers(frames, &attribution, &query.callers)
+            } else {
+                vec![]
+            },
+            filters: Matcher::new(&query.filters, frames),
+            excludes: Matcher::new(&query.excludes, frames),
+            attribution,
+        }
+    }
+
+    /// Whether it passes the filters, and the lost name that might have changed that or its row.
+    pub fn admits(&mut self, stack: &[FrameId], class: &'a str, thread: &'a str) -> (bool, Option<Loss>) {
+        let stack = self.attribution.essential(stack);
+        let [is_wanted, is_excluded] =
+            [&mut self.filters, &mut self.excludes].map(|matcher| matcher.matches(stack, [class, thread]));
+        let lost_frames = || Loss::of_site(self.frames, stack, class);
+        let loss = match self.by {
+            _ if is_excluded == Some(true) => None,
+            _ if [is_wanted, is_excluded].contains(&Some(false)) => Loss::of_thread(thread).or_else(lost_frames),
+            Grouping::Thread => Loss::of_thread(thread),
+            Grouping::Caller => lost_frames(),
+            _ => None,
+        };
+        (is_excluded != Some(true) && is_wanted != Some(false), loss)
+    }
+
+    /// The key of each row that it belongs to, and the frames that the row shows.
+    ///
+    /// That is one row, but by caller it is any number, innermost first.
+    pub fn rows(&self, stack: &'a [FrameId], class: &'a str, thread: &'a str) -> Vec<(Key<'a>, &'a [FrameId])> {
+        let stack = self.attribution.essential(stack);
+        let method = |frame: &[FrameId]| Key::Name(frame.first().map_or("", |id| &self.frames[id.index()].function));
+        let charged = || {
+            let position = if self.innermost { 0 } else { self.attribution.line(stack) };
+            stack.get(position..=position).unwrap_or_default()
+        };
+        match self.by {
+            Grouping::Stack => vec![(Key::Stack(stack, class), stack)],
+            Grouping::Class => vec![(Key::Name(class), &[])],
+            Grouping::Thread => vec![(Key::Name(thread), &[])],
+            Grouping::Line => {
+                let frame = charged();
+                vec![(Key::Line(frame.first().map(|id| &self.frames[id.index()])), frame)]
+            }
+            Grouping::Method => vec![(method(charged()), charged())],
+            Grouping::Caller => {
+                let mut rows = Vec::new();
+                for frame in stack.chunks(1).filter(|frame| self.is_caller[frame[0].index()]) {
+                    // A method that recurses counts once.
+                    if rows.iter().all(|&(key, _)| key != method(frame)) {
+                        rows.push((method(frame), frame));
+                    }
+                }
+                rows
+            }
+        }
+    }
+
+    /// The library's frame that goes beside the row's own.
+    pub fn via(&self, stack: &[FrameId]) -> Option<FrameId> {
+        let names_a_line = matches!(self.by, Grouping::Line | Grouping::Method) && !self.innermost;
+        names_a_line.then(|| self.attribution.via(stack)).flatten()
+    }
+}
+
+/// A pattern such as `Handler` means the user's handlers if there are any, and not also all of a framework's.
+fn callers(frames: &[Frame], attribution: &Attribution, patterns: &[Pattern]) -> Vec<bool> {
+    let owner = |index: usize| attribution.owner(FrameId(index as u32));
+    if patterns.is_empty() {
+        let best = (0..frames.len()).map(owner).min();
+        return (0..frames.len()).map(|index| Some(owner(index)) == best).collect();
+    }
+    let mut is_caller = vec![false; frames.len()];
+    for choice in patterns.iter().flat_map(Pattern::choices) {
+        let found: Vec<usize> = (0..frames.len()).filter(|&index| choice.matches(&frames[index].function)).collect();
+        let has_own = found.iter().any(|&index| owner(index) == Owner::User);
+        for index in found.into_iter().filter(|&index| !has_own || owner(index) == Owner::User) {
+            is_caller[index] = true;
+        }
+    }
+    is_caller
+}
+
+/// Tries patterns on each name only once.
+struct Matcher<'a> {
+    patterns: Vec<Pattern>,
+    frames: Vec<bool>,
+    names: HashMap<&'a str, bool>,
+}
+
+impl<'a> Matcher<'a> {
+    fn new(patterns: &[Pattern], frames: &[Frame]) -> Self {
+        let frames = frames.iter().map(|frame| patterns.iter().any(|pattern| pattern.matches(&frame.to_string())));
+        Self { patterns: patterns.to_vec(), frames: frames.collect(), names: HashMap::default() }
+    }
+
+    /// `None` if there are no patterns.
+    fn matches(&mut self, stack: &[FrameId], others: [&'a str; 2]) -> Option<bool> {
+        let Self { patterns, frames, names } = self;
+        let name_matches =
+            |name| *names.entry(name).or_insert_with(|| patterns.iter().any(|pattern| pattern.matches(name)));
+        (!patterns.is_empty())
+            .then(|| stack.iter().any(|id| frames[id.index()]) || others.into_iter().any(name_matches))
+    }
+}

@@ -1,0 +1,100 @@
+//! Which frame a row is named after.
+
+mod common;
+
+use heapmon_model::profile::{FrameKind, Profile, View};
+use heapmon_reports::report::{Colour, Grouping, Pattern, Query, Top};
+
+use common::{KIB, run, samples, site};
+
+const READ_TREE: &str = "com.fasterxml.jackson.ObjectMapper.readTree:2 com.acme.Profiles.load:12 \
+                         com.github.benmanes.caffeine.Cache.get:3 com.acme.Profiles.get:18";
+
+fn profile(sites: &[(&str, &str, u64)]) -> Profile {
+    let mut profile = run(1, 1000);
+    for &(stack, class, count) in sites {
+        site(&mut profile, stack, class).add(View::Cached, &"main".into(), samples(count));
+    }
+    profile
+}
+
+/// Each row as its KiB and its frames' methods.
+fn rows(profile: &Profile, query: &Query) -> Vec<String> {
+    let groups = Top::of(profile, None, query).groups;
+    let names = |group: &heapmon_reports::report::Group<_>| {
+        group.frame_names(&profile.frames, Grouping::Method).collect::<Vec<_>>().join(" ")
+    };
+    groups.iter().map(|group| format!("{} {}", group.amount.bytes / KIB, names(group))).collect()
+}
+
+fn by(by: Grouping) -> Query {
+    Query { by, ..Query::default() }
+}
+
+fn callers(patterns: &[&str]) -> Query {
+    Query { callers: patterns.iter().map(|text| Pattern::new(text)).collect(), ..by(Grouping::Caller) }
+}
+
+#[test]
+fn a_row_is_the_users_line_with_the_library_that_allocated_beside_it() {
+    let profile = profile(&[
+        (&format!("java.util.HashMap.newNode:1 com.fasterxml.jackson.ObjectNode.put:5 {READ_TREE}"), "Node", 7),
+        (&format!("com.fasterxml.jackson.Factory.textNode:9 {READ_TREE}"), "TextNode", 3),
+        ("java.util.Arrays.copyOf:1 java.util.ArrayList.add:2 com.acme.Log.add:4", "Object[]", 2),
+        ("java.util.HashMap.put:1 io.netty.channel.Loop.read:2 io.netty.channel.Loop.run:1", "Node", 1),
+    ]);
+    let table = Top::of(&profile, None, &Query::default()).table(Colour::Off);
+    let ends: Vec<String> = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let expected = [
+        "CLASS LINE VIA",
+        "Node +1 com.acme.Profiles.load(Profiles.java:12) ObjectNode.put +1",
+        "Object[] com.acme.Log.add(Log.java:4) ArrayList.add",
+        "Node io.netty.channel.Loop.read(Loop.java:2) HashMap.put",
+    ];
+    assert!(ends.len() == 4 && ends.iter().zip(expected).all(|(line, end)| line.ends_with(end)), "{table}");
+}
+
+#[test]
+fn where_code_came_from_overrules_its_name_and_flags_overrule_both() {
+    let mut profile = profile(&[("org.h2.Page.read:1 org.rare.Store.get:2 shop.Util.get:3 shop.Cart.add:4", "A", 1)]);
+    let line = |profile: &Profile| rows(profile, &Query::default()).remove(0);
+    assert_eq!(line(&profile), "1 org.rare.Store.get");
+    profile.meta.own_code.dependency_packages.insert("org.rare".into());
+    assert_eq!(line(&profile), "1 shop.Util.get");
+    profile.meta.own_code.disowned = vec![Pattern::new("shop.Util")];
+    assert_eq!(line(&profile), "1 shop.Cart.add");
+    profile.meta.own_code.own_packages.insert("org.h2".into());
+    assert_eq!(line(&profile), "1 org.h2.Page.read");
+    profile.meta.own_code.chosen = vec![Pattern::new("org.rare.*")];
+    assert_eq!(line(&profile), "1 org.rare.Store.get");
+}
+
+#[test]
+fn a_frame_that_the_jit_removes_makes_no_second_row() {
+    let mut profile = profile(&[("java.lang.Object.clone:0 app.A.keep:3", "byte[]", 2), ("app.A.keep:3", "byte[]", 5)]);
+    profile.frames[0].kind = FrameKind::JavaNative;
+    for query in [by(Grouping::Line), by(Grouping::Stack), Query { innermost: true, ..Query::default() }] {
+        assert_eq!(rows(&profile, &query), ["7 app.A.keep"]);
+    }
+}
+
+#[test]
+fn a_caller_has_all_that_is_beneath_it_once() {
+    let profile = profile(&[
+        ("app.Json.parse:1 app.PayHandler.read:2 io.netty.Handlers.next:3 app.LogHandler.read:4", "A", 8),
+        ("app.LogHandler.read:5 app.LogHandler.read:6", "B", 4),
+        ("app.Timer.tick:1", "B", 1),
+    ]);
+    assert_eq!(rows(&profile, &callers(&["Handler"])), ["12 app.LogHandler.read", "8 app.PayHandler.read"]);
+    assert_eq!(rows(&profile, &callers(&["netty|Timer"])), ["8 io.netty.Handlers.next", "1 app.Timer.tick"]);
+    assert_eq!(rows(&profile, &callers(&[])).len(), 4);
+    let title = Top::of(&profile, None, &callers(&["Handler"])).title();
+    assert!(title.contains(": 12.0 KiB ± ") && title.ends_with("beneath these callers, of 13.0 KiB"), "{title}");
+}
+
+#[test]
+fn a_filtered_headline_is_the_filtered_figure() {
+    let profile = profile(&[("app.A.a:1", "A", 8), ("app.B.b:1", "B", 2)]);
+    let top = Top::of(&profile, None, &Query { filters: vec![Pattern::new("app.B")], ..Query::default() });
+    assert!(top.title().contains(": 2.00 KiB ± ") && top.title().ends_with(", of 10.0 KiB"), "{}", top.title());
+}
