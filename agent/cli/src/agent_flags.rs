@@ -60,6 +60,9 @@ pub struct AgentFlags {
     /// How stacks are captured: auto, jvmti or verify [default: auto]
     #[arg(long, value_name = "HOW")]
     stacks: Option<String>,
+    /// How allocations are picked: auto, or jvmti to write none of the JVM's data [default: auto]
+    #[arg(long, value_name = "HOW")]
+    sampler: Option<String>,
 }
 
 impl AgentFlags {
@@ -79,6 +82,7 @@ impl AgentFlags {
             ("depth", &self.depth),
             ("garbage", &self.garbage),
             ("stacks", &self.stacks),
+            ("sampler", &self.sampler),
         ]));
         all.extend(self.gc.then(|| "gc".to_owned()));
         for file in files {

@@ -1,4 +1,4 @@
-//! Captures the calling thread's Java stack without the JVM's help. docs/stacks.md says why that is safe.
+//! Captures the calling thread's Java stack without the JVM's help. docs/safety.md says why that is safe.
 
 mod code_cache;
 mod decoder;

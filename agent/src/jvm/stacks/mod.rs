@@ -1,4 +1,4 @@
-//! The one way in which the agent captures a Java stack. docs/stacks.md describes the two paths behind it.
+//! The one way in which the agent captures a Java stack. docs/safety.md describes the two paths behind it.
 
 mod jvmti_stacks;
 mod verifier;
