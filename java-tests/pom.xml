@@ -59,7 +59,6 @@
       <groupId>tools.profiler</groupId>
       <artifactId>async-profiler</artifactId>
       <version>4.5</version>
-      <scope>runtime</scope>
     </dependency>
   </dependencies>
 

@@ -14,7 +14,7 @@ mod verbs;
 
 use std::process::{ExitCode, Termination};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Finds which line of a JVM program holds the memory, makes the garbage or leaks
 #[derive(Parser)]
@@ -65,7 +65,7 @@ fn main() -> ExitCode {
         Verb::Set(args) => verbs::set::run(args).map(Termination::report),
         Verb::Stop(args) => verbs::stop::run(args).map(Termination::report),
         Verb::Path(args) => verbs::path::run(args).map(Termination::report),
-        Verb::Completions(args) => verbs::completions::run(args).map(Termination::report),
+        Verb::Completions(args) => verbs::completions::run(args, Verb::command()).map(Termination::report),
     };
     outcome.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));

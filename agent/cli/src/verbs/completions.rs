@@ -1,10 +1,9 @@
 //! `heapmon completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::{Verb, output};
+use crate::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -17,9 +16,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args, mut command: clap::Command) -> Result<()> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Verb::command(), "heapmon", &mut script);
+    clap_complete::generate(args.shell, &mut command, "heapmon", &mut script);
     output::write(None, |out| out.write_all(&script))
 }

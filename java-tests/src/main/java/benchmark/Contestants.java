@@ -1,7 +1,6 @@
 package benchmark;
 
 import com.google.gson.JsonObject;
-import harness.AsyncProfiler;
 import harness.Collector;
 import harness.Jdk;
 import harness.Jvm;
@@ -40,14 +39,5 @@ final class Contestants {
     static Jvm floor(Jdk jdk, String interval) {
         JsonObject stats = stats(heapmon(jdk, "interval=" + interval).main(Idle.class).run());
         return bare(jdk).flags("-agentpath:" + NativeLibrary.of("empty_agent") + "=" + stats.get("interval_bytes"));
-    }
-
-    static Jvm asyncProfiler(Jdk jdk, String interval) {
-        return bare(jdk).flags(AsyncProfiler.flag("start,event=alloc,alloc=" + interval + ",file=profile.collapsed"));
-    }
-
-    /** It has no interval, but takes at most 300 samples a second. */
-    static Jvm flightRecorder(Jdk jdk) {
-        return bare(jdk).flags("-XX:StartFlightRecording=settings=profile");
     }
 }

@@ -1,34 +1,25 @@
 package benchmark;
 
+import benchmark.SwitchedChurn.Profiler;
 import harness.Jdk;
-import harness.Jvm;
-import harness.Running;
+import harness.Result;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.DoubleSupplier;
-import workloads.ChurnOnRequest;
 
 /** The time that sampling adds to a program that does nothing but allocate. */
 final class CostSection implements Section {
     private static final List<Integer> DEPTHS = List.of(100, 10);
-    /** JVMs differ by their luck with memory and the JIT, so each contestant gets several. */
-    private static final int JVMS = 5;
-    private static final int TURNS = 7;
-    private static final int MIB_PER_TURN = 450;
-
-    private static final String BARE = "no agent";
-    private static final String HEAPMON = "heapmon";
-    private static final String PEER = "async-profiler";
+    private static final int JVMS = 3;
 
     @Override
     public void run() {
-        String caption = "`Churn`, µs per MiB allocated: with no agent, and what each adds. The floor is an empty JVMTI "
-                + "callback at the same interval. The five JVMs take " + TURNS + " turns each, and the median turn counts; "
-                + "the figures are the median and the range of " + JVMS + " such sets.";
+        String caption = "`Churn`, µs per MiB allocated: with sampling off, and what each profiler adds. A JVM turns its profiler "
+                + "on and off " + SwitchedChurn.PAIRS + " times, for " + SwitchedChurn.MIB_PER_TURN + " MiB each, and the median "
+                + "difference counts. The figures are the median and the range of " + JVMS + " JVMs.";
         try (Table table = new Table(
-                caption, "JDK", "Interval", "Depth", BARE, "floor", HEAPMON, PEER, "JFR", HEAPMON + " / " + PEER)) {
+                caption, "JDK", "Interval", "Depth", "off", "heapmon", "async-profiler", "JFR", "heapmon / async-profiler")) {
             for (int feature : List.of(17, 21, 25)) {
                 addRows(table, Jdk.of(feature), "512k");
             }
@@ -37,52 +28,22 @@ final class CostSection implements Section {
     }
 
     private static void addRows(Table table, Jdk jdk, String interval) {
-        Map<String, Jvm> contestants = new LinkedHashMap<>();
-        contestants.put(BARE, Contestants.bare(jdk));
-        contestants.put("floor", Contestants.floor(jdk, interval));
-        contestants.put(HEAPMON, Contestants.heapmon(jdk, "interval=" + interval));
-        contestants.put(PEER, Contestants.asyncProfiler(jdk, interval));
-        contestants.put("JFR", Contestants.flightRecorder(jdk));
-        List<Map<Integer, Map<String, Series>>> sets = new ArrayList<>();
-        for (int set = 0; set < JVMS; set++) {
-            sets.add(measureSet(contestants));
+        Map<Profiler, List<Result>> runs = new EnumMap<>(Profiler.class);
+        for (int round = 0; round < JVMS; round++) {
+            for (Profiler profiler : Profiler.values()) {
+                Result run = Contestants.bare(jdk).main(SwitchedChurn.class, profiler, interval, DEPTHS).run().succeeded();
+                runs.computeIfAbsent(profiler, key -> new ArrayList<>()).add(run);
+            }
         }
         for (int depth : DEPTHS) {
-            Map<String, Series> cells = new LinkedHashMap<>();
-            contestants.keySet().forEach(name -> cells.put(
-                    name, new Series(sets.stream().mapToDouble(set -> figure(set.get(depth), name)).toArray())));
-            List<Object> row = new ArrayList<>(List.of(jdk.feature(), interval, depth));
-            cells.values().forEach(series -> row.add(series.format(1)));
-            row.add(cells.get(HEAPMON).over(cells.get(PEER)).format(2));
-            table.row(row.toArray());
+            Series heapmon = micros(runs.get(Profiler.HEAPMON), "ADDED_" + depth);
+            Series peer = micros(runs.get(Profiler.ASYNC_PROFILER), "ADDED_" + depth);
+            table.row(jdk.feature(), interval, depth, micros(runs.get(Profiler.HEAPMON), "BARE_" + depth).format(1), heapmon.format(1),
+                    peer.format(1), micros(runs.get(Profiler.JFR), "ADDED_" + depth).format(1), heapmon.over(peer).format(2));
         }
     }
 
-    private static double figure(Map<String, Series> turns, String name) {
-        return (name.equals(BARE) ? turns.get(BARE) : turns.get(name).minus(turns.get(BARE))).median();
-    }
-
-    /** By depth and contestant. */
-    private static Map<Integer, Map<String, Series>> measureSet(Map<String, Jvm> contestants) {
-        Map<String, Running> jvms = new LinkedHashMap<>();
-        try {
-            contestants.forEach((name, jvm) -> jvms.put(name, jvm.main(ChurnOnRequest.class).start()));
-            Map<Integer, Map<String, Series>> results = new LinkedHashMap<>();
-            for (int depth : DEPTHS) {
-                Map<String, DoubleSupplier> turns = new LinkedHashMap<>();
-                jvms.forEach((name, jvm) -> turns.put(name, () -> microsPerMib(jvm, depth)));
-                turns.values().forEach(DoubleSupplier::getAsDouble);
-                results.put(depth, Series.paired(TURNS, turns));
-            }
-            jvms.values().forEach(jvm -> jvm.finish().succeeded());
-            return results;
-        } finally {
-            jvms.values().forEach(Running::close);
-        }
-    }
-
-    private static double microsPerMib(Running jvm, int depth) {
-        jvm.send(depth + " " + MIB_PER_TURN + " 1");
-        return Double.parseDouble(jvm.awaitLine("NS_PER_MIB")) / 1000;
+    private static Series micros(List<Result> runs, String figure) {
+        return new Series(runs.stream().mapToDouble(run -> run.figure(figure) / 1000.0).toArray());
     }
 }

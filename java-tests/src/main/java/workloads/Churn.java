@@ -32,7 +32,7 @@ public final class Churn {
         System.out.println("NS_PER_MIB " + best / mib);
     }
 
-    private void run(int depth, int mib) {
+    public void run(int depth, int mib) {
         for (int i = 0; i < mib * 4; i++) {
             descend(depth);
         }
