@@ -10,6 +10,7 @@ const WAYS: usize = 4;
 const TABLES: usize = 4;
 /// How many times larger each table is than the one before.
 const GROWTH: usize = 4;
+const NEIGHBOURS: u64 = 4;
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub type Entry = [u32; 5];
@@ -109,9 +110,11 @@ fn enlarged(old: &[Set]) -> Box<[Set]> {
     sets
 }
 
+/// Keys that differ only in their lowest bits get neighbouring sets, and so share a page.
 #[inline(always)]
 fn set_index(key: u64, sets: usize) -> usize {
-    ((u128::from(key.wrapping_mul(GOLDEN_RATIO)) * sets as u128) >> u64::BITS) as usize
+    let first = ((u128::from((key / NEIGHBOURS).wrapping_mul(GOLDEN_RATIO)) * sets as u128) >> u64::BITS) as usize;
+    (first ^ (key % NEIGHBOURS) as usize).min(sets.saturating_sub(1))
 }
 
 impl Set {

@@ -21,6 +21,7 @@ mod tlab;
 mod vm_structs;
 pub mod walker;
 
+pub use arch::prefetch;
 pub use cache::Cache;
 pub use epoch::safepoint_epoch;
 pub use exports::Unsupported;

@@ -9,7 +9,7 @@ use heapmon_model::options::Options;
 use super::error::ControlError;
 use super::run::Run;
 use super::state::Controller;
-use crate::jvm::{Event, Jvm, ShutdownHook, run_agent_thread};
+use crate::jvm::{Event, Jvm, ShutdownHook, ThreadFields, run_agent_thread};
 use crate::session::{Session, Upkeep};
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
@@ -25,7 +25,7 @@ impl Controller {
         let _in_order = self.in_order.lock();
         if self.thread_fields.get().is_none() {
             let fields =
-                jvm.thread_fields().map_err(|error| format!("this JVM's Thread class is not known ({error})"))?;
+                ThreadFields::find(jvm).map_err(|error| format!("this JVM's Thread class is not known ({error})"))?;
             let work = |jvm: Jvm<'_>| {
                 let mut upkeep = Upkeep::default();
                 sampler::set_muted(true);

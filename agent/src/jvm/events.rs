@@ -9,9 +9,10 @@ use heapmon_hotspot::g1::{Occupant, Regions};
 use jni::sys::{JNIEnv, jclass, jint, jlong, jobject};
 
 use super::handles::Local;
-use super::jni::{Jvm, ThreadFields};
+use super::jni::Jvm;
 use super::jvmti::{Jvmti, JvmtiError, check};
 use super::sys;
+use super::thread_identity::{ThreadFields, ThreadIdentity};
 use crate::support::panic_guard::guard;
 
 #[derive(Debug, Clone, Copy)]
@@ -52,11 +53,10 @@ impl<'call> Allocation<'call> {
         self.thread
     }
 
-    /// Returns the thread's id, and puts as much of its name in `name` as fits in `units`.
-    #[inline]
-    pub fn identify_thread(&self, fields: ThreadFields, units: &mut [u16], name: &mut String) -> i64 {
+    #[inline(always)]
+    pub fn identify_thread(&self, fields: ThreadFields, identity: &mut ThreadIdentity) {
         // SAFETY: the JVM gave this reference as the event's thread.
-        unsafe { self.jvm.identify(self.thread, fields, units, name) }
+        unsafe { identity.read(self.jvm, self.thread, fields) }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use heapmon_hotspot::flags::bool_flag;
 use heapmon_hotspot::thread::OwnEnv;
 use jni::sys::{JNI_ABORT, JNI_OK, JNIEnv, jfieldID, jint, jobject};
-use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
+use jni::{Env, EnvUnowned, Outcome};
 
 use super::handles::{JGlobal, JWeak, Local};
 use super::jvmti::{Jvmti, JvmtiError};
@@ -30,18 +30,6 @@ pub struct Jvm<'call> {
     pub(super) jni: *mut JNIEnv,
     call: PhantomData<&'call ()>,
 }
-
-/// Where `java.lang.Thread` keeps its id and name.
-#[derive(Clone, Copy)]
-pub struct ThreadFields {
-    id: jfieldID,
-    name: jfieldID,
-}
-
-// SAFETY: a field id is valid on every thread while its class is loaded, and `Thread` is never unloaded.
-unsafe impl Send for ThreadFields {}
-// SAFETY: as above.
-unsafe impl Sync for ThreadFields {}
 
 /// Where `java.lang.Class` counts how often its class has been redefined.
 #[derive(Clone, Copy)]
@@ -193,16 +181,6 @@ impl<'call> Jvm<'call> {
         }
     }
 
-    pub fn thread_fields(self) -> Result<ThreadFields, String> {
-        self.quietly(|env| {
-            let class = env.find_class(jni_str!("java/lang/Thread"))?;
-            Ok(ThreadFields {
-                id: env.get_field_id(&class, jni_str!("tid"), jni_sig!("J"))?.into_raw(),
-                name: env.get_field_id(&class, jni_str!("name"), jni_sig!("Ljava/lang/String;"))?.into_raw(),
-            })
-        })
-    }
-
     /// `None` on a JVM that keeps no such count.
     ///
     /// # Safety
@@ -226,37 +204,6 @@ impl<'call> Jvm<'call> {
     pub(super) unsafe fn redefinitions(self, class: Local<'_>, field: RedefinitionsField) -> u32 {
         // SAFETY: the field is an `int` of `Class`.
         unsafe { jni_call!(self, v1_1.GetIntField(class.raw(), field.0)) }.cast_unsigned()
-    }
-
-    /// Returns a thread's id, and puts as much of its name in `name` as fits in `units`.
-    ///
-    /// # Safety
-    /// `thread` is null or a `java.lang.Thread`.
-    #[inline]
-    pub(super) unsafe fn identify(
-        self,
-        thread: Local<'_>,
-        fields: ThreadFields,
-        units: &mut [u16],
-        name: &mut String,
-    ) -> i64 {
-        name.clear();
-        if thread.raw().is_null() {
-            return 0;
-        }
-        // SAFETY: the fields are `Thread`'s, and the region lies within both the string and the buffer. The name is null
-        // while a thread is being attached. The event's end frees the local reference.
-        unsafe {
-            let text = jni_call!(self, v1_1.GetObjectField(thread.raw(), fields.name));
-            if !text.is_null() {
-                let length = jni_call!(self, v1_1.GetStringLength(text)).min(units.len() as jint);
-                jni_call!(self, v1_2.GetStringRegion(text, 0, length, units.as_mut_ptr()));
-                for character in char::decode_utf16(units[..length as usize].iter().copied()) {
-                    name.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
-                }
-            }
-            jni_call!(self, v1_1.GetLongField(thread.raw(), fields.id))
-        }
     }
 
     /// # Safety

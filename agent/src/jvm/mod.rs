@@ -7,10 +7,12 @@ mod jni;
 mod jvmti;
 pub mod stacks;
 pub mod sys;
+mod thread_identity;
 mod threads;
 
 pub use events::{Allocation, Event, EventHandler, InPause};
 pub use handles::{JGlobal, JWeak, Local};
-pub use jni::{Jvm, ThreadFields};
+pub use jni::Jvm;
 pub use jvmti::{Capability, Jvmti, JvmtiError};
+pub use thread_identity::{ThreadFields, ThreadIdentity};
 pub use threads::{ShutdownHook, run_agent_thread};

@@ -63,9 +63,9 @@ impl HeapSamples {
     pub fn record(&self, allocation: &Allocation<'_>, weight: f64, thread_fields: ThreadFields) {
         let (&Allocation { jvm, object, size_bytes, .. }, began) = (allocation, Instant::now());
         self.resolver.resolve(allocation, |class, scratch| {
-            let thread_id =
-                allocation.identify_thread(thread_fields, &mut scratch.name_units, &mut scratch.thread_name);
-            let (stack, thread_name, birth) = (&mut scratch.stack, &scratch.thread_name, self.gc.birth(jvm, began));
+            allocation.identify_thread(thread_fields, &mut scratch.thread);
+            let (thread_id, thread_name) = (scratch.thread.id, &scratch.thread.name);
+            let (stack, birth) = (&mut scratch.stack, self.gc.birth(jvm, began));
             let sample = Sample { stack, class, size_bytes, weight, thread_id, thread_name, birth };
             let follow = || self.gc.follow(jvm, object, size_bytes);
             if let Some(refused) = self.stores.record(sample, &mut scratch.recorder, follow) {

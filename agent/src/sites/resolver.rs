@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use std::time::Duration;
 
+use heapmon_hotspot::prefetch;
 use heapmon_model::options::Options;
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::stores::{MAX_THREAD_NAME_UNITS, RecorderState};
@@ -16,7 +17,7 @@ use parking_lot::Mutex;
 
 use super::classes::ClassCache;
 use crate::jvm::stacks::{StackCapture, StackScratch};
-use crate::jvm::{Allocation, Jvm};
+use crate::jvm::{Allocation, Jvm, ThreadIdentity};
 use crate::support::os;
 
 const MAX_SLOTS: usize = 64;
@@ -26,9 +27,7 @@ const BYTES_PER_FRAME: usize = 24;
 
 pub struct Scratch {
     pub stack: Vec<FrameId>,
-    pub thread_name: String,
-    /// One more than the stores keep, so that they can tell a name that is too long.
-    pub name_units: Box<[u16]>,
+    pub thread: ThreadIdentity,
     pub recorder: RecorderState,
     stacks: StackScratch,
     classes: ClassCache,
@@ -45,7 +44,7 @@ impl Scratch {
     fn memory_bytes(&self) -> usize {
         size_of::<Self>()
             + self.stack.capacity() * size_of::<FrameId>()
-            + size_of_val(&*self.name_units)
+            + self.thread.memory_bytes()
             + self.stacks.memory_bytes()
             + self.classes.memory_bytes()
     }
@@ -103,6 +102,8 @@ impl SiteResolver {
             Some((_, held)) => held.get_or_insert_with(|| self.new_scratch(self.class_cache_bytes)),
             None => spare.insert(self.new_scratch(0)),
         };
+        // The program has emptied the caches since the last sample. These misses can overlap with the walk's.
+        scratch.recorder.next_writes.into_iter().for_each(prefetch);
         self.stacks.capture(jvm, &mut scratch.stacks, &mut scratch.stack);
         then(scratch.classes.id(jvm, allocation.class, &scratch.stack, &self.symbols), scratch);
 
@@ -140,8 +141,8 @@ impl SiteResolver {
     fn new_scratch(&self, class_cache_bytes: usize) -> Box<Scratch> {
         Box::new(Scratch {
             stack: Vec::new(),
-            thread_name: String::new(),
-            name_units: vec![0; MAX_THREAD_NAME_UNITS + 1].into(),
+            // One more than the stores keep, so that they can tell a name that is too long.
+            thread: ThreadIdentity::new(MAX_THREAD_NAME_UNITS + 1),
             recorder: RecorderState::new(os::random_seed()),
             stacks: StackScratch::default(),
             classes: ClassCache::new(class_cache_bytes),

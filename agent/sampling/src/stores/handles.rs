@@ -26,6 +26,11 @@ impl<H> Handles<H> {
         (self.lendable.len() + self.fresh.len() - 1) as u32
     }
 
+    #[inline]
+    pub fn next_address(&self) -> usize {
+        self.fresh.as_ptr_range().end.addr()
+    }
+
     pub fn get(&self, slot: u32) -> Option<&H> {
         self.lendable.get(slot as usize).or_else(|| self.fresh.get(slot as usize - self.lendable.len()))
     }

@@ -55,12 +55,20 @@ pub struct RecorderState {
     traces: usize,
     pub(super) last_thread_name: Option<Arc<str>>,
     pub(super) random: SmallRng,
+    /// Addresses that the next sample will probably write to, for a caller that can prefetch.
+    pub next_writes: [usize; 4],
 }
 
 impl RecorderState {
     pub fn new(seed: u64) -> Self {
         let mut random = SmallRng::seed_from_u64(seed);
-        Self { shard: random.random_range(0..MAX_SHARDS), traces: 0, last_thread_name: None, random }
+        Self {
+            shard: random.random_range(0..MAX_SHARDS),
+            traces: 0,
+            last_thread_name: None,
+            random,
+            next_writes: [0; 4],
+        }
     }
 }
 
@@ -105,15 +113,18 @@ impl<H> Live<H> {
     }
 
     #[inline]
-    pub fn push(&self, shard: &mut Shard<H>, tracked: Tracked, random: &mut SmallRng) {
+    pub fn push(&self, shard: &mut Shard<H>, tracked: Tracked, recorder: &mut RecorderState) {
         if shard.tracked.len() >= self.shard_capacity {
-            self.thin(shard, random);
+            self.thin(shard, &mut recorder.random);
         }
         let length = shard.tracked.len();
         if length == shard.tracked.capacity() {
             shard.tracked.reserve_exact((length / 2).max(16).min(self.shard_capacity - length));
         }
         shard.tracked.push(tracked);
+        let next = shard.tracked.as_ptr_range().end.addr();
+        recorder.next_writes =
+            [std::ptr::from_ref(shard).addr(), next, next + size_of::<Tracked>() - 1, shard.handles.next_address()];
     }
 
     /// Lets more traces in again when a sweep found the store far from full.

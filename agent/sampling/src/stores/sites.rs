@@ -54,17 +54,18 @@ impl SiteRecord {
     }
 }
 
+/// It is looked up by its key's bytes, which are hashed and compared many at a time.
 struct Entry(Arc<SiteRecord>);
 
-impl Borrow<[FrameId]> for Entry {
-    fn borrow(&self) -> &[FrameId] {
-        &self.0.key
+impl Borrow<[u8]> for Entry {
+    fn borrow(&self) -> &[u8] {
+        key_bytes(&self.0.key)
     }
 }
 
 impl Hash for Entry {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.key.hash(state);
+        key_bytes(&self.0.key).hash(state);
     }
 }
 
@@ -76,6 +77,11 @@ impl PartialEq for Entry {
 
 impl Eq for Entry {}
 
+#[inline(always)]
+fn key_bytes(key: &[FrameId]) -> &[u8] {
+    bytemuck::cast_slice(key)
+}
+
 pub struct Sites {
     table: DashMap<Entry, (), RandomState>,
     symbols: Arc<Symbols>,
@@ -86,7 +92,7 @@ pub struct Sites {
 
 impl Sites {
     pub fn new(symbols: Arc<Symbols>, room: Arc<Room>) -> Self {
-        let table = DashMap::with_hasher_and_shard_amount(RandomState::default(), 64);
+        let table = DashMap::with_hasher_and_shard_amount(RandomState::default(), 32);
         Self { table, symbols, room, coarsened_samples: AtomicU64::new(0), unattributed_samples: AtomicU64::new(0) }
     }
 
@@ -173,7 +179,7 @@ impl Sites {
     /// Does nothing unless the table and the caller have the only references to the site.
     fn fold(&self, site: &SiteRecord, peak_sweep: u32, heir: impl FnOnce(&SiteRecord) -> Arc<SiteRecord>) {
         // A sampling thread takes its reference under the table's lock, so the count cannot rise meanwhile.
-        if self.table.remove_if(&*site.key, |entry, ()| Arc::strong_count(&entry.0) == 2).is_none() {
+        if self.table.remove_if(key_bytes(&site.key), |entry, ()| Arc::strong_count(&entry.0) == 2).is_none() {
             return;
         }
         if !site.lacks_names {
@@ -199,7 +205,7 @@ impl Sites {
 
     #[inline]
     fn find_or_add(&self, key: &[FrameId], limit_percent: usize) -> Option<Arc<SiteRecord>> {
-        let known = self.table.get(key).map(|entry| entry.key().0.clone());
+        let known = self.table.get(key_bytes(key)).map(|entry| entry.key().0.clone());
         known.or_else(|| self.room.fits(size_of_val(key), limit_percent).then(|| self.add(key)))
     }
 

@@ -134,7 +134,7 @@ impl<H> Stores<H> {
         };
         let (born_pauses, born_cycles) = (birth.pauses as u32, birth.cycles as u32);
         let tracked = Tracked { trace, slot, born_pauses, born_cycles, cached_since_sweep: 0, dead: false };
-        self.live.push(&mut shard, tracked, &mut recorder.random);
+        self.live.push(&mut shard, tracked, recorder);
         None
     }
 
