@@ -33,7 +33,10 @@ impl Samples {
         let find = |sample: &PinnedSample| {
             let site = pins.sites.get(sample.site)?;
             let node = match sample.identity {
-                Identity::GlobalReference(reference) => graph.roots.pinned.get(&(reference & !REFERENCE_TAG))?.0,
+                Identity::GlobalReference(reference) => {
+                    let &(phantom, _) = graph.roots.pinned.get(&(reference & !REFERENCE_TAG))?;
+                    Some(graph.field(phantom, "referent")).filter(|&node| node != 0)?
+                }
                 // It may have died, and left its address to another.
                 Identity::Address(id) => Some(graph.index.ids.node(id))
                     .filter(|&node| *graph.class(node).name == *site.class && graph.bytes(node) == sample.size_bytes)?,

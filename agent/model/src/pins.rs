@@ -34,7 +34,7 @@ pub struct PinnedSample {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Identity {
-    /// The address of a JNI global reference, which a dump lists beside the object's id.
+    /// The address of a JNI global reference, which a dump lists, to a `PhantomReference` to the object.
     GlobalReference(u64),
     /// The address of an object that the collector does not move, which is its id.
     Address(u64),

@@ -1,7 +1,7 @@
-//! Gives the live samples identities that show in a heap dump, without touching the Java heap.
+//! Gives the live samples identities that show in a heap dump.
 //!
-//! A dump lists each JNI global reference beside its object. Such a reference keeps garbage too, so it lasts only
-//! until the JVM has paused for the dump.
+//! A dump lists each JNI global reference beside its object. One to a sample would keep garbage, which can make the
+//! program run out of memory, so each is to a `PhantomReference` whose referent is the sample.
 
 use std::sync::Arc;
 
@@ -17,7 +17,10 @@ use crate::session::Session;
 use crate::worker::Worker;
 
 /// Of more, every n-th is taken. That bounds the memory that the answer takes, and is plenty for any holder.
-const MAX_SAMPLES: usize = 100_000;
+const MAX_SAMPLES: u64 = 100_000;
+/// Nor more than one for so much free heap. A `PhantomReference` takes 32 to 48 bytes.
+const FREE_BYTES_PER_SAMPLE: u64 = 1024;
+const HEAP_IS_FULL: &str = "the heap is too full to mark samples in it; `heapmon heap` still names the holders";
 
 /// Dropping it has the worker release the references, however long that is kept waiting.
 pub struct Hold {
@@ -41,27 +44,43 @@ pub fn pin(session: &Arc<Session>, worker: &'static Worker) -> Result<(Pins, Hol
         let mut hold = Hold { references: Vec::new(), worker };
         (identify(jvm, &sampling, &mut hold.references), hold)
     })?;
-    Ok((describe(session, &samples), hold))
+    Ok((describe(session, &samples?), hold))
 }
 
-fn identify(jvm: Jvm<'_>, session: &Session, references: &mut Vec<JGlobal>) -> Vec<(Identity, Trace)> {
-    let (stores, mut count, mut seen) = (&session.heap.stores, 0_usize, 0_usize);
-    stores.visit_handles(|_| count += 1);
-    let spacing = count.div_ceil(MAX_SAMPLES).max(1);
+fn identify(jvm: Jvm<'_>, session: &Session, references: &mut Vec<JGlobal>) -> Result<Vec<(Identity, Trace)>, String> {
+    let most = jvm.free_heap_bytes().map_or(0, |bytes| MAX_SAMPLES.min(bytes / FREE_BYTES_PER_SAMPLE));
+    if most == 0 {
+        return Err(HEAP_IS_FULL.to_owned());
+    }
+    let (stores, mut seen) = (&session.heap.stores, 0_u64);
+    let spacing = stores.stats().live_samples.div_ceil(most).max(1);
     let pick = |trace: &Trace| {
         seen += 1;
         seen.is_multiple_of(spacing).then(|| Trace { weight: trace.weight * spacing as f64, ..trace.clone() })
     };
-    let mut identity = |handle: &Handle| match handle {
-        Handle::Weak(weak) => {
-            references.push(jvm.new_global(weak)?);
-            references.last().map(|reference| Identity::GlobalReference(reference.address() as u64))
-        }
-        Handle::Region(object) => object.address().map(|address| Identity::Address(address as u64)),
-    };
+    // An allocation may stall, or call back with an OutOfMemoryError, so none is made while the handles are on loan.
+    let (mut samples, mut weaks, mut traces) = (Vec::new(), Vec::new(), Vec::new());
     stores.with_handles(pick, |picked| {
-        picked.into_iter().filter_map(|(handle, trace)| Some((identity(handle)?, trace))).collect()
-    })
+        for (handle, trace) in picked {
+            match handle {
+                Handle::Weak(weak) => {
+                    if let Some(copy) = jvm.copy_weak(weak) {
+                        weaks.push(copy);
+                        traces.push(trace);
+                    }
+                }
+                Handle::Region(object) => {
+                    samples.extend(object.address().map(|address| (Identity::Address(address as u64), trace)));
+                }
+            }
+        }
+    });
+    let made = jvm.new_phantoms(&weaks, references);
+    weaks.into_iter().for_each(|weak| jvm.release(weak));
+    made.map_err(|_| HEAP_IS_FULL)?;
+    samples
+        .extend(references.iter().map(|reference| Identity::GlobalReference(reference.address() as u64)).zip(traces));
+    Ok(samples)
 }
 
 fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {

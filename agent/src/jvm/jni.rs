@@ -147,10 +147,14 @@ impl<'call> Jvm<'call> {
         unsafe { jni_call!(self, v1_1.IsSameObject(weak.raw(), object.raw())) }
     }
 
-    /// `None` if the object has been collected, or the JVM is out of native memory.
-    pub fn new_global(self, weak: &JWeak) -> Option<JGlobal> {
-        // SAFETY: the reference is valid, and this function throws nothing.
-        NonNull::new(unsafe { jni_call!(self, v1_1.NewGlobalRef(weak.raw())) }).map(JGlobal)
+    /// A second reference to the same object. `None` if that has been collected, or the JVM is out of native memory.
+    pub fn copy_weak(self, weak: &JWeak) -> Option<JWeak> {
+        // SAFETY: the reference is valid.
+        let copy = NonNull::new(unsafe { jni_call!(self, v1_2.NewWeakGlobalRef(weak.raw())) });
+        if copy.is_none() {
+            self.clear_exception();
+        }
+        copy.map(JWeak)
     }
 
     pub fn release_global(self, global: JGlobal) {

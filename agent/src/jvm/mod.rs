@@ -5,6 +5,7 @@ mod field_types;
 mod handles;
 mod jni;
 mod jvmti;
+mod phantoms;
 pub mod stacks;
 pub mod sys;
 mod thread_identity;

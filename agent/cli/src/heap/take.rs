@@ -106,7 +106,7 @@ fn pin(attach: &Attach, samples: Samples) -> Result<Option<(Pins, UnixStream)>> 
     if samples == Samples::No || (samples == Samples::IfAny && !agent.is_listening()?) {
         return Ok(None);
     }
-    // The samples are held for as short a time as can be, so the JVM is made ready first.
+    // Objects that are made from now until the dump get no lines, so the JVM is made ready first.
     attach.responds(LISTENER_PATIENCE)?;
     match agent.pin() {
         Err(error) if samples == Samples::IfAny => {

@@ -1,6 +1,6 @@
 //! Answers the questions that were asked of a dump.
 
-use heapmon_model::units::{human_bytes, human_count};
+use heapmon_model::units::human_count;
 use heapmon_reports::report::Pattern;
 
 use super::branches::{Extent, branch};
@@ -77,7 +77,7 @@ pub fn assemble(
         taken_unix_millis: graph.index.unix_millis,
         layout: graph.layout.to_string(),
         complete: graph.index.damage.is_empty(),
-        notes: notes(graph, samples, all_bytes - bytes, all_bytes),
+        notes: notes(graph, samples),
         objects,
         bytes,
         bytes_by_strength: strengths.map(|(strength, places)| (strength, tree.bytes(places))).collect(),
@@ -121,7 +121,7 @@ fn children(which: &str, holders: &[(Holder, Group)], asked: &Questions, grouper
     Ok(Branch { link: format!("{number} {}", holder.path), ..branch })
 }
 
-fn notes(graph: &Graph, samples: Option<&Samples>, unreachable_bytes: u64, all_bytes: u64) -> Vec<String> {
+fn notes(graph: &Graph, samples: Option<&Samples>) -> Vec<String> {
     let (index, mut notes) = (&graph.index, Vec::new());
     if !index.damage.is_empty() {
         let lost =
@@ -144,10 +144,6 @@ fn notes(graph: &Graph, samples: Option<&Samples>, unreachable_bytes: u64, all_b
     }
     if samples.is_some_and(|samples| graph.roots.pinned.len() < references(&samples.pins).len()) {
         notes.push("The dump began after the agent had let go of its samples, so lines are missing.".to_owned());
-    }
-    if samples.is_some() && unreachable_bytes > all_bytes / 20 {
-        let size = human_bytes(unreachable_bytes as f64);
-        notes.push(format!("The {size} that is unreachable includes sampled garbage, which was kept for the dump."));
     }
     notes
 }

@@ -10,6 +10,8 @@ use crate::common::{heap, kibibytes};
 /// Two holders of 100 KiB and some garbage, each from a line of its own. Every tenth array is a sample.
 fn sampled(late_start: bool, weight: f64) -> Dump {
     let (mut heap, mut pins) = (heap(), Pins { late_start, ..Pins::default() });
+    let reference = heap.class("java/lang/ref/Reference", heap.object, &["referent"]);
+    let phantom = heap.class("java/lang/ref/PhantomReference", reference, &[]);
     for (name, site) in ["A", "B", "Garbage"].into_iter().zip(0..) {
         let arrays = kibibytes(&mut heap, 100);
         pins.frames.push(format!("{name}.fill"));
@@ -19,12 +21,17 @@ fn sampled(late_start: bool, weight: f64) -> Dump {
             let identity = if name == "B" { Identity::Address(id) } else { Identity::GlobalReference(2 * id + 2) };
             pins.samples.push(PinnedSample { identity, site, size_bytes: 1024, weight, born_millis: 0 });
             if name != "B" {
-                heap.jni_global(id, 2 * id);
+                let mark = heap.instance(phantom, &[id]);
+                heap.jni_global(mark, 2 * id);
             }
         }
         let array = heap.array(&arrays);
         heap.statics(name, &[("held", if name == "Garbage" { 0 } else { array })]);
     }
+    // It died, and its reference was cleared.
+    let mark = heap.instance(phantom, &[0]);
+    heap.jni_global(mark, 8);
+    pins.samples.push(PinnedSample { identity: Identity::GlobalReference(8), ..pins.samples[0] });
     // It died, and the address went to an object of another size.
     let identity = pins.samples[10].identity;
     pins.samples.push(PinnedSample { identity, size_bytes: 4096, ..pins.samples[0] });
@@ -33,7 +40,7 @@ fn sampled(late_start: bool, weight: f64) -> Dump {
 
 fn lines(dump: &Dump) -> Vec<(String, u64, u64)> {
     let report = dump.report("test", &Questions::default(), &|_, _| {}).unwrap();
-    assert_eq!(report.unreachable_objects, 101);
+    assert_eq!(report.unreachable_objects, 101 + 21);
     let holders = report.holders.into_iter().take(2);
     let sites = holders.flat_map(|holder| {
         let sites = holder.sites.unwrap().sites.into_iter();

@@ -35,10 +35,6 @@ impl<H> Handles<H> {
         self.lendable.get(slot as usize).or_else(|| self.fresh.get(slot as usize - self.lendable.len()))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &H> {
-        self.lendable.iter().chain(&self.fresh)
-    }
-
     /// All so far, by slot. Only the holder of the sweeping lock may ask, and the loan must end before that lock does.
     pub fn lend(&mut self) -> Arc<Vec<H>> {
         self.all_mut();

@@ -172,21 +172,6 @@ impl<H> Stores<H> {
         borrower(picked)
     }
 
-    /// Shows every handle that is held, without waiting for a sweep. `visit` holds up recording, so it must never block.
-    pub fn visit_handles(&self, mut visit: impl FnMut(&H)) {
-        for shard in &self.live.shards {
-            shard.lock().handles.iter().for_each(&mut visit);
-        }
-    }
-
-    /// As [`Self::visit_handles`], but it waits for any sweep to end.
-    pub fn visit_handles_mut(&self, mut visit: impl FnMut(&mut H)) {
-        let _sweeping = self.sweeping.lock();
-        for shard in &self.live.shards {
-            shard.lock().handles.all_mut().iter_mut().for_each(&mut visit);
-        }
-    }
-
     /// Releases every handle and takes no more. The traces stay readable.
     pub fn close(&self, mut release: impl FnMut(H)) {
         let _sweeping = self.sweeping.lock();

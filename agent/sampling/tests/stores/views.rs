@@ -137,8 +137,7 @@ fn a_sweep_that_is_held_up_blocks_neither_recording_nor_reading() {
     assert!(released.into_iter().eq(0..20));
     let is_own = |(handle, object): &(&u64, i64)| **handle == *object as u64;
     assert_eq!(stores.with_handles(|trace| Some(trace.thread_id), |lent| lent.into_iter().filter(is_own).count()), 320);
-    stores.visit_handles_mut(|handle| *handle = 2);
-    let mut sum = 0;
-    stores.visit_handles(|handle| sum += handle);
-    assert_eq!(sum, 640);
+    let mut held = 0;
+    stores.close(|_| held += 1);
+    assert_eq!(held, 320);
 }

@@ -21,12 +21,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.assertj.core.data.Offset;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holder to line: with the agent on, each holder names the lines that made what it retains. */
@@ -57,6 +59,8 @@ class LinesTest {
         }
         for (int i = 0; i < 10; i++) {
             films.add(film());
+            films.add(reel());
+            garbage = outtake();
         }
         garbage = null;
         System.out.println("READY");
@@ -83,6 +87,14 @@ class LinesTest {
         return new byte[1 << 20];
     }
 
+    static Object reel() {
+        return new String[1 << 18];
+    }
+
+    static Object outtake() {
+        return new byte[1 << 20];
+    }
+
     @ParameterizedTest
     @MethodSource("cases")
     void sitesExplainEachHolderAndNameNoOtherLine(Jdk jdk, Collector collector) {
@@ -91,7 +103,7 @@ class LinesTest {
             HeapReport report = new HeapReport(jvm.pid(), "--keep", kept);
             assertLines(report.holder("LinesTest.orders"), Map.of("order", COUNT * 1520L, "invoice", COUNT * 512L));
             assertLines(report.holder("LinesTest.pictures"), Map.of("picture", COUNT * 1016L));
-            assertLines(report.holder("LinesTest.films"), Map.of("film", 10L << 20));
+            assertLines(report.holder("LinesTest.films"), Map.of("film", 10L << 20, "reel", (collector == Collector.ZGC ? 20L : 10L) << 20));
             assertThat(retained(report.holder("LinesTest.pictures"))).isCloseTo(COUNT * 1020L, withinPercentage(1));
             // The agent's references are no roots in the file either.
             assertThat(retained(new HeapReport(kept).holder("LinesTest.orders"))).isEqualTo(retained(report.holder("LinesTest.orders")));
@@ -121,6 +133,37 @@ class LinesTest {
                 jvm.await("the release", () -> globalReferences(jvm) < usual + 100);
             }
         }
+    }
+
+    /** Every such array is a sample, and those that have died since the last collection fill the rest of the heap. */
+    @ParameterizedTest
+    @EnumSource(names = {"SERIAL", "PARALLEL"})
+    void samplesThatAreGarbageAreNotKeptForTheDump(Collector collector) {
+        Jvm command = Jvm.on(Jdk.newest()).collector(collector).flags("-Xms60m", "-Xmx60m", "-XX:+ExitOnOutOfMemoryError").agent("");
+        try (Running jvm = Programs.scenario(command, LinesTest.class, "churn")) {
+            for (int round = 0; round < (Build.LONG ? 30 : 3); round++) {
+                HeapReport report = new HeapReport(jvm.pid());
+                assertThat(list(report.holder("LinesTest.pictures"), "sites")).isNotEmpty();
+                assertThat(report.json.get("unreachable_bytes").getAsLong()).isLessThan(1_000_000);
+            }
+            jvm.finish().succeeded();
+        }
+    }
+
+    static void churn() throws Exception {
+        for (int i = 0; i < 3600; i++) {
+            pictures.add(new byte[10_000]);
+        }
+        Thread churner = new Thread(() -> {
+            while (true) {
+                garbage = new byte[4_000_000];
+                LockSupport.parkNanos(2_000_000);
+            }
+        });
+        churner.setDaemon(true);
+        churner.start();
+        System.out.println("READY");
+        System.in.read();
     }
 
     private static Running start(Jvm jvm) {
