@@ -64,8 +64,8 @@ impl<'a> Paths<'a> {
         paths.into_iter().map(|(steps, count)| Path { steps, samples: count as u32 }).collect()
     }
 
-    /// The paths that lead into a watched set from outside it, commonest first.
-    pub fn ways_into(&self, set: u8) -> Vec<Vec<String>> {
+    /// The paths that lead into a watched set from outside it, commonest first, each with about how many references it has.
+    pub fn ways_into(&self, set: u8) -> Vec<(Vec<String>, f64)> {
         let mut arrivals: Vec<_> = self.watched.arrivals.iter().filter(|(key, _)| key.0 == set).collect();
         arrivals.sort_by_key(|&(key, arrivals)| (Reverse(arrivals.seen), key));
         let paths = arrivals.into_iter().take(MAX_REFERRERS).flat_map(|(_, arrivals)| {
@@ -77,7 +77,7 @@ impl<'a> Paths<'a> {
                 is_outside.then(|| (self.steps(&chain, Start::AtStatic), weight))
             })
         });
-        commonest(paths).into_iter().map(|(steps, _)| steps).collect()
+        commonest(paths)
     }
 
     fn upwards(&self, node: Node) -> impl Iterator<Item = Node> {

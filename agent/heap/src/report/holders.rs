@@ -13,7 +13,6 @@ use crate::paths::{MAX_WATCHED, Paths, Start, Watched, path_key};
 
 const MAX_CLASSES: usize = 5;
 const MAX_OWNERS: usize = 5;
-const CHIEF_OWNERS: usize = 3;
 
 /// Also returns each holder's objects, and the paths that it had to find.
 pub fn holders(grouper: Grouper<'_>) -> Result<(Vec<(Holder, Group)>, Paths<'_>)> {
@@ -35,10 +34,9 @@ pub fn holders(grouper: Grouper<'_>) -> Result<(Vec<(Holder, Group)>, Paths<'_>)
     let mut row_numbers = HashMap::default();
     for stop in stops {
         let group = &groups[stop.group];
-        // No member of a shared crowd speaks for it, so the most direct of its chief owners does.
         let is_shared_crowd = group.summary.link == Link::Shared && group.summary.count > 1;
-        let chief_owners = owners.get(&stop.group).filter(|_| is_shared_crowd).into_iter().flatten().take(CHIEF_OWNERS);
-        let direct = chief_owners.min_by_key(|steps| (steps[0].starts_with('['), steps.len())).cloned();
+        let ways = owners.get(&stop.group).filter(|_| is_shared_crowd);
+        let direct = ways.and_then(|ways| chief_owner(ways, group.summary.count));
         let steps = direct.unwrap_or_else(|| paths.to(tree.node(group.largest), Start::AtStatic));
         let key = (path_key(&steps), group.summary.kind, tree.strength(group.largest));
         let number = *row_numbers.entry(key).or_insert(rows.len());
@@ -74,7 +72,7 @@ pub fn holders(grouper: Grouper<'_>) -> Result<(Vec<(Holder, Group)>, Paths<'_>)
             retained_bytes: group.summary.bytes,
             retained_objects: group.members.iter().map(|&member| u64::from(tree.end(member) - member)).sum(),
             strength: tree.strength(group.largest),
-            shared_by: owners.iter().map(|steps| path_text(steps)).collect(),
+            shared_by: owners.iter().map(|(steps, _)| path_text(steps)).collect(),
             // Not every thread of a pool need have such an object.
             within: within.filter(|all| all.objects > 1 && all.objects <= group.summary.count.into()),
             elements: total(stops.iter().filter_map(|stop| stop.elements).collect()),
@@ -87,6 +85,13 @@ pub fn holders(grouper: Grouper<'_>) -> Result<(Vec<(Holder, Group)>, Paths<'_>)
     }
     holders.sort_by_key(|(holder, _)| Reverse(holder.retained_bytes));
     Ok((holders, paths))
+}
+
+/// No member of a shared crowd speaks for it, so the most direct of the owners that may hold most of it does.
+fn chief_owner(ways: &[(Vec<String>, f64)], members: u32) -> Option<Vec<String>> {
+    let enough = ways.first()?.1.min(members.into()) / 2.0;
+    let chief = ways.iter().filter(|(_, references)| *references >= enough).map(|(steps, _)| steps);
+    chief.min_by_key(|steps| (steps[0].starts_with('['), steps.len())).cloned()
 }
 
 /// `tallies` has a pair of zeros for each class, before and after.

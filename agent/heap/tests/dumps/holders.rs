@@ -48,6 +48,22 @@ fn what_two_holders_share_is_a_row_that_names_both() {
 }
 
 #[test]
+fn a_shared_crowd_goes_by_the_most_direct_owner_of_most_of_it() {
+    let mut heap = heap();
+    let products = kibibytes(&mut heap, 100);
+    for name in ["Order", "Invoice", "Review", "Offer"] {
+        let class = heap.class(name, heap.object, &["product"]);
+        let records: Vec<u64> = products.repeat(2).into_iter().map(|id| heap.instance(class, &[id])).collect();
+        let all = heap.array(&records);
+        heap.statics(&format!("{name}s"), &[("all", all)]);
+    }
+    let catalog = heap.array(&products);
+    heap.statics("Banner", &[("featured", products[0])]);
+    heap.statics("Catalog", &[("products", catalog)]);
+    assert_eq!(rows(&report(heap))[0], ("Catalog.products → byte[]", 100 << 10));
+}
+
+#[test]
 fn a_second_owner_is_found_behind_a_pointer_to_the_parent() {
     let mut heap = heap();
     let class = heap.class("Element", heap.object, &["parent", "child", "text"]);
