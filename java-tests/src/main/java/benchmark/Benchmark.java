@@ -19,6 +19,7 @@ public final class Benchmark {
         sections.put("native", NativeSection::new);
         sections.put("reports", ReportsSection::new);
         sections.put("heap", HeapSection::new);
+        sections.put("heap-scale", HeapScaleSection::new);
         sections.put("service", ServiceSection::new);
 
         List<String> chosen = args.length == 0 ? List.copyOf(sections.keySet()) : List.of(args);
