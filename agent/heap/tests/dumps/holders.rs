@@ -44,7 +44,10 @@ fn what_two_holders_share_is_a_row_that_names_both() {
     heap.statics("Orders", &[("lines", arrays[1])]);
     let report = report(heap);
     assert_eq!((report.holders[0].count, report.holders[0].retained_bytes), (100, 100 << 10));
-    assert_eq!(report.holders[0].shared_by, ["Catalog.products → byte[]", "Orders.lines → byte[]"]);
+    // They have as many references each, so either may come first.
+    let mut owners = report.holders[0].shared_by.clone();
+    owners.sort();
+    assert_eq!(owners, ["Catalog.products → byte[]", "Orders.lines → byte[]"]);
 }
 
 #[test]

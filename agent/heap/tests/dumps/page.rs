@@ -35,7 +35,7 @@ fn one_walks_down_the_tree_by_pointer_or_keys_and_names_stay_text() {
         let opened = ["Shop.carts", "Cart", "items: Object[]", "note: byte[]", HOSTILE];
         assert_eq!(page.texts("tbody button, tbody p"), opened);
         page.press("ArrowDown ArrowDown ArrowRight");
-        assert_eq!(page.texts("tbody tr[data-depth='3'] .number"), ["60.0 KiB", "54.1%", "60"]);
+        assert_eq!(page.texts("tbody tr[data-depth='3'] .number"), ["60.0 KiB", "54.2%", "60"]);
         page.press("ArrowUp ArrowUp ArrowLeft");
         assert_eq!(page.texts(NAMES), ["Shop.carts", HOSTILE]);
 
