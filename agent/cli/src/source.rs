@@ -56,6 +56,8 @@ pub fn load_quietly(source: &Path, gc: bool) -> Result<Profile> {
 
 fn read_file(path: &Path) -> Result<Profile> {
     let read = || {
+        let is_dump = path.is_file() && File::open(path).is_ok_and(heapmon_heap::is_heap_dump);
+        ensure!(!is_dump, "it is a heap dump, not a profile; `heapmon heap` reads it");
         let mut bytes = Vec::new();
         let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
         File::open(path).and_then(|file| file.take(MAX_PPROF_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| {

@@ -142,6 +142,10 @@ impl Args {
             }
             return suggest(&commands);
         }
+        // A pipe is used up.
+        if !file.is_file() {
+            return;
+        }
         let name = file.display().to_string();
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
         let name = if is_plain { name } else { format!("'{}'", name.replace('\'', r"'\''")) };

@@ -24,7 +24,6 @@ final class HeapSection implements Section {
             Map<String, List<Object>> commands = new LinkedHashMap<>();
             commands.put("`hprof-slurp`, a histogram only", List.of(slurp, dump));
             commands.put("`heapmon heap`", List.of(Build.COMMAND, "heap", dump));
-            commands.put("`heapmon heap --memory 256m`", List.of(Build.COMMAND, "heap", dump, "--memory", "256m"));
             commands.put("`hprof-analyzer`", List.of(analyzer, dump));
             Dumps.compare("BigHeap's dump of " + (Files.size(dump) >> 20) + " MiB.", "Command", commands);
         }

@@ -128,6 +128,11 @@ class QuestionsTest {
     }
 
     @Test
+    void aVerbForProfilesNamesTheOneForDumps() {
+        assertThat(Heapmon.command("top", after).run().exitedWith(1).stderr()).contains("`heapmon heap` reads it");
+    }
+
+    @Test
     void diffNamesTheHolderThatGrew() {
         JsonObject first = list(Heapmon.json("diff", before, after), "holders").get(0);
         assertThat(first.get("path").getAsString()).isEqualTo("QuestionsTest.passwords → ArrayList.elementData");
