@@ -1,6 +1,12 @@
 //! The bounds of `heapmon serve`, against a stand-in for the agent that can be made to hang.
 //! `ServeTest` in java-tests runs it against real JVMs and real clients.
 
+#[path = "../../reports/tests/html/browser.rs"]
+#[allow(dead_code, reason = "the reports' tests use the rest")]
+mod browser;
+#[path = "serve/page.rs"]
+mod page;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixListener;
@@ -27,6 +33,11 @@ struct StandIn {
 
 impl StandIn {
     fn start() -> Self {
+        Self::answering(|_| Profile::default())
+    }
+
+    /// `profile` is given the `gc` of each request so far.
+    fn answering(profile: fn(&[bool]) -> Profile) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let stand_in = Self { asked: Arc::default(), gate: Arc::default(), _turn };
@@ -42,7 +53,7 @@ impl StandIn {
                         Request::Profile { gc } => {
                             asked.lock().unwrap().push(gc);
                             drop(gate.read());
-                            Ok(formats::render(&Profile::default(), Format::Pprof, None))
+                            Ok(formats::render(&profile(&asked.lock().unwrap()), Format::Pprof, None))
                         }
                         Request::Stats => Ok(serde_json::to_vec(&Stats::default()).unwrap()),
                         other => Err(format!("serve must not ask for {other:?}")),
@@ -72,7 +83,11 @@ struct Server {
 
 impl Server {
     fn start(flags: &[&str]) -> Self {
-        let arguments = ["serve", &process::id().to_string(), "--listen", "0"];
+        Self::of(process::id(), flags)
+    }
+
+    fn of(pid: u32, flags: &[&str]) -> Self {
+        let arguments = ["serve", &pid.to_string(), "--listen", "0"];
         let mut process = Command::new(HEAPMON).args(arguments).args(flags).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { process, address: line.split('/').nth(2).unwrap().to_owned() }
@@ -135,6 +150,7 @@ fn what_is_refused_never_reaches_the_jvm() {
         ("/debug/pprof/heap?gc=1", 403, "--allow-gc"),
         ("/debug/pprof/heap?seconds=601", 400, "from 1 to 600"),
         ("/debug/pprof/allocs?seconds=-1", 400, "from 1 to 600"),
+        ("/report.json?gc=1", 403, "--allow-gc"),
         ("/?seconds=5", 400, "takes only pid"),
         ("/metrics?pid=%3Cb%3E", 400, "pid must be a whole number"),
         ("/?pid=4294967295", 404, "is not served"),
@@ -154,6 +170,7 @@ fn a_collection_takes_both_the_flag_and_the_parameter() {
     for path in ["/", "/metrics?gc=1", "/debug/pprof/heap?gc=0&seconds=", "/debug/pprof/heap?gc=1"] {
         assert_eq!(server.get(path).0, 200, "{path}");
     }
+    assert_eq!(server.get("/?gc=1").0, 400, "another site may link to this");
     assert_eq!(agent.asked(), [false, false, false, true]);
 }
 

@@ -18,7 +18,8 @@ fn with_sites(mut profile: Profile, view: View, sites: &[(&str, u64)]) -> Profil
 }
 
 /// One site that holds a sample from each of `births`.
-fn holding(profile: Profile, births: std::ops::Range<u64>) -> Profile {
+fn holding(mut profile: Profile, births: std::ops::Range<u64>) -> Profile {
+    profile.meta.whole_heap_millis = profile.meta.last_collection_millis;
     let mut profile = with_sites(profile, View::Cached, &[("a.Cache.put:1", births.end - births.start)]);
     profile.sites[0].survivors = births.map(|born_millis| Survivor { born_millis, bytes: 1024 }).collect();
     profile
@@ -65,7 +66,7 @@ fn an_unchanged_site_is_called_changed_at_most_one_time_in_twenty() {
             Estimate { bytes: one.bytes * count, variance: one.variance * count, ..one }
         };
         let alarms =
-            (0..TRIALS as u32).filter(|_| !Change { before: draw(), after: draw(), shared_variance: 0.0 }.is_noise());
+            (0..TRIALS as u32).filter(|_| !Change { before: draw(), after: draw(), ..Change::default() }.is_noise());
         let rate = alarms.count() as f64 / TRIALS;
         assert!((least_rate..0.05 + spread).contains(&rate), "{rate} with {mean_samples} samples");
     }
@@ -130,8 +131,20 @@ fn a_sum_counts_a_jvm_that_has_not_collected_and_says_so() {
 }
 
 #[test]
-fn a_sum_warns_of_a_run_that_is_in_it_twice() {
-    assert!(merged([service(), service()]).meta.notes[1].contains("counted more than once"));
+fn a_sum_counts_the_latest_profile_of_each_run_once_in_any_order() {
+    let snapshot =
+        |millis, sites: &[_]| with_sites(with_sites(run(1, millis), View::Cached, sites), View::Alloc, sites);
+    let (early, late) =
+        (snapshot(1000, &[("a.Cache.put:1", 10), ("a.Gone.f:1", 5)]), snapshot(9000, &[("a.Cache.put:1", 70)]));
+    // Another container's JVM, with the same pid and the same start.
+    let mut twin = snapshot(5000, &[("a.Cache.put:1", 30)]);
+    twin.meta.run_id = 2;
+    for order in [[&early, &late, &twin, &late], [&late, &twin, &early, &early]] {
+        let sum = merged(order.map(Profile::clone));
+        assert_eq!([View::Cached, View::Alloc].map(|view| sum.total(view)), [samples(100); 2]);
+        assert_eq!((sum.sites.len(), sum.meta.stats.sites, sum.meta.stats.samples), (1, 1, 2));
+        assert!(sum.meta.notes[1].ends_with("leaves out 2 profiles."), "{:?}", sum.meta.notes);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A session as a whole. Only what takes a `Jvm` calls into it, so any thread may ask for figures and profiles.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 
 use heapmon_model::native::NativeReport;
@@ -45,6 +46,7 @@ impl Session {
             jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
             collector: heap.gc.collector.name().to_owned(),
             started_unix_millis: clock.started_unix_millis,
+            run_id: RandomState::new().hash_one(clock.started_unix_millis),
             late_start,
             notes: heap.gc.collector.note().map(str::to_owned).into_iter().collect(),
             ..Meta::default()

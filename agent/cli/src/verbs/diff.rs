@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use heapmon_heap::report::{self, Questions};
 use heapmon_model::format::Format;
+use heapmon_model::profile::View;
 use heapmon_reports::html;
-use heapmon_reports::report::{Changes, Diff};
+use heapmon_reports::report::{Changes, Diff, line_up_native, tracks_native};
 
 use crate::flags::{RowFlags, ViewFlag};
 use crate::heap::{self, DumpFlags};
@@ -17,7 +18,7 @@ use crate::source;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  heapmon diff morning.pb.gz 4242 --gc                     What has grown since the morning
+  heapmon diff morning.pb.gz 4242 --gc                     Growth since `dump --gc` in the morning
   heapmon diff v1.pb.gz v2.pb.gz --view alloc --by method  Two builds, whose line numbers differ
   heapmon diff v1.pb.gz v2.pb.gz -o diff.html              A red and blue flame graph
   heapmon diff morning.hprof evening.hprof                 Two heap dumps, by holder")]
@@ -45,7 +46,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     let has_jvm = source::pid(&args.before).or(source::pid(&args.after)).is_some();
     ensure!(has_jvm || !args.gc, source::GC_NEEDS_A_JVM);
-    let (before, after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
+    let (mut before, mut after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
+    line_up_native(&mut before, &mut after);
     if let Some(file) = args.output.file().filter(|_| args.output.format() == Format::Html) {
         let page = html::render_diff(&before, &after, args.view.get());
         let file = output::write_file(file, |out| out.write_all(page.as_bytes()))?;
@@ -53,7 +55,13 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     let diff = Diff::of(&before, &after, args.view.get());
-    let changes = Changes::of(&before, &after, &diff, &args.rows.query(args.output.format()));
+    let has_native = args.view.get().is_none() && tracks_native(&before) && tracks_native(&after);
+    let native = has_native.then(|| Diff::of(&before, &after, Some(View::Native)));
+    let query = args.rows.query(args.output.format());
+    let mut changes = Changes::of(&before, &after, &diff, &query);
+    if let Some(native) = &native {
+        changes = changes.with_native(native, &query);
+    }
     args.output.report(|colour| changes.text(colour), |out| changes.write_json(out))
 }
 

@@ -8,7 +8,7 @@ use heapmon_reports::report::Merger;
 use crate::flags::Files;
 use crate::{progress, source};
 
-/// Add up the profiles of many JVMs
+/// Add up the profiles of many JVMs; of several from one run, the latest counts
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -23,11 +23,15 @@ pub struct Meta {
     /// Such as `G1`.
     pub collector: String,
     pub started_unix_millis: u64,
+    /// Random, since the JVMs of a fleet may all have pid 1 and start in the same millisecond. Zero when unknown.
+    pub run_id: u64,
     pub duration_millis: u64,
     /// When the collection that `cached` shows took place.
     pub last_collection_millis: Option<u64>,
     /// Objects born before this have been through a collection of the whole heap: if still live, they were reachable.
     pub whole_heap_millis: Option<u64>,
+    /// In a sum or a difference of profiles, whose sites have no ages: how much of what is in use may be garbage.
+    pub unproved_bytes: Option<u64>,
     pub peak_millis: Option<u64>,
     /// Sampling began after the program had started, so older objects are not seen.
     pub late_start: bool,

@@ -21,18 +21,23 @@ pub const PROFILE: Document = Document {
     styles: "",
     body: include_str!("page/body.html"),
     scripts: concat!(
-        page_files!("scripts": "report.js", "stacks.js", "tally.js", "search.js", "charts.js"),
-        page_files!("scripts": "flame-tree.js", "flame-colours.js", "flame-painter.js", "flame.js"),
-        page_files!("scripts": "site-detail.js", "table-columns.js", "table.js"),
-        page_files!("scripts": "overview.js", "leaks.js", "native.js", "settings.js", "main.js"),
+        page_files!("scripts": "report.js", "place.js", "stacks.js", "tally.js", "search.js", "charts.js"),
+        page_files!("scripts": "flame-tree.js", "zoom.js", "flame-colours.js", "flame-painter.js", "flame.js"),
+        page_files!("scripts": "site-detail.js", "row-names.js", "table-columns.js", "table.js", "scope.js"),
+        page_files!("scripts": "overview.js", "leaks.js", "native.js", "live.js", "settings.js", "main.js"),
     ),
 };
 
 impl Document {
     /// The scripts find `data` as JSON in the element `#report`.
     pub fn write(&self, data: &impl Serialize) -> String {
+        self.write_connecting("'none'", data)
+    }
+
+    /// `sources` are those that the scripts may fetch from, as a content security policy names them.
+    pub(super) fn write_connecting(&self, sources: &str, data: &impl Serialize) -> String {
         let before = [
-            include_str!("page/head.html"),
+            &*include_str!("page/head.html").replace("CONNECT_SOURCES", sources),
             "<style>\n",
             page_files!("styles": "theme.css", "controls.css", "charts.css", "tables.css"),
             self.styles,

@@ -35,12 +35,13 @@ struct FindingData<'a> {
 
 impl<'a> LeakData<'a> {
     /// `None` if nothing holds memory, or the profile has no ages to judge by.
-    pub fn of(profile: &'a Profile) -> Option<Self> {
+    pub fn of(profile: &'a Profile, native_first: bool) -> Option<Self> {
         let has_ages =
             |native| profile.sites.iter().any(|site| site.is_native() == native && !site.survivors.is_empty());
         let judged =
             [has_ages(false).then(|| Leaks::of_heap(profile)), has_ages(true).then(|| Leaks::of_native(profile))];
-        let judged: Vec<Leaks> = judged.into_iter().flatten().filter(|leaks| !leaks.findings.is_empty()).collect();
+        let mut judged: Vec<Leaks> = judged.into_iter().flatten().filter(|leaks| !leaks.findings.is_empty()).collect();
+        judged.sort_by_key(|leaks| leaks.view.is_native() != native_first);
 
         let mut data = Self { summary: String::new(), notes: Vec::new(), findings: Vec::new() };
         for leaks in &judged {

@@ -3,24 +3,27 @@
 //! Rust writes the profile into the page as JSON, and the scripts in `page/` draw it.
 
 mod document;
+mod lead;
 mod leaks;
 mod native;
+mod served;
 mod sites;
 mod summary;
 mod views;
 
 use std::collections::BTreeMap;
 
-use heapmon_model::profile::{Attribution, Frame, Profile, View};
+use heapmon_model::profile::{Attribution, Profile, View};
 use serde::Serialize;
 
 pub use self::document::Document;
 use self::leaks::LeakData;
 use self::native::NativeData;
+pub use self::served::{Served, Trouble};
 use self::sites::{Figures, Frames, LifetimeData, Names, PackedSites, PageSite};
 use self::summary::Summary;
 use self::views::ViewData;
-use crate::report::Diff;
+use crate::report::{Diff, tracks_native};
 
 /// `page/scripts/report.js` gives the same types to the scripts.
 #[derive(Serialize)]
@@ -36,63 +39,100 @@ struct PageData<'a> {
     lifetimes: LifetimeData<'a>,
     leaks: Option<LeakData<'a>>,
     native: Option<NativeData>,
+    served: Option<&'a Served>,
 }
 
-/// The page for a profile. It opens on `view`, with `None` meaning "in use".
+/// What a page is about.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    profile: &'a Profile,
+    /// In a diff: the profile before, and a diff for each view, of which the first is "in use".
+    compared: Option<(&'a Profile, &'a [Diff])>,
+    view: Option<View>,
+    served: Option<&'a Served>,
+}
+
+/// The page for a profile. It opens on `view`, with `None` meaning what is in use, on the heap or off it.
 pub fn render(profile: &Profile, view: Option<View>) -> String {
-    let sites = profile.sites.iter().map(|site| PageSite {
-        stack: &site.stack,
-        class: &site.class,
-        figures: Figures::Totals(site),
-    });
-    render_sites(None, profile, &profile.frames, sites.collect(), view)
+    Subject { profile, compared: None, view, served: None }.write(|data| document::PROFILE.write(data))
+}
+
+/// A page that fetches [`render_update`] from `report.json` beside it, for as long as it is in sight.
+pub fn render_served(profile: &Profile, served: &Served) -> String {
+    let subject = Subject { profile, compared: None, view: None, served: Some(served) };
+    subject.write(|data| document::PROFILE.write_connecting("'self'", data))
+}
+
+/// JSON. With no profile, the page keeps the figures that it has.
+pub fn render_update(profile: Option<&Profile>, served: &Served) -> String {
+    let Some(profile) = profile else { return serde_json::json!({ "served": served }).to_string() };
+    let subject = Subject { profile, compared: None, view: None, served: Some(served) };
+    subject.write(|data| serde_json::to_string(data).expect("writing to memory cannot fail"))
 }
 
 /// The page for what changed from one profile to another.
 pub fn render_diff(before: &Profile, after: &Profile, view: Option<View>) -> String {
     let has = |profile: &Profile, view| profile.sites.iter().flat_map(|site| &site.rows).any(|row| row.view == view);
-    let others = View::ALL.into_iter().filter(|&view| view != after.in_use_view());
+    let is_comparable =
+        |other: View| !other.is_native() || view == Some(other) || [before, after].into_iter().all(tracks_native);
+    let others = View::ALL.into_iter().filter(|&view| view != after.in_use_view() && is_comparable(view));
     let views = others.filter(|&view| has(before, view) || has(after, view)).map(Some);
     let diffs: Vec<_> = [None].into_iter().chain(views).map(|view| Diff::of(before, after, view)).collect();
-
-    // Diffs of the same two profiles number their frames alike.
-    let mut changes = BTreeMap::<_, Vec<_>>::new();
-    for diff in &diffs {
-        for site in &diff.sites {
-            changes.entry((&*site.stack, &*site.class)).or_default().push((diff.after_view, &*site.threads));
-        }
-    }
-    let sites =
-        changes.into_iter().map(|((stack, class), all)| PageSite { stack, class, figures: Figures::Changes(all) });
-    render_sites(Some((before, &diffs)), after, &diffs[0].frames, sites.collect(), view)
+    let subject = Subject { profile: after, compared: Some((before, &diffs)), view, served: None };
+    subject.write(|data| document::PROFILE.write(data))
 }
 
-fn render_sites(
-    compared: Option<(&Profile, &[Diff])>,
-    profile: &Profile,
-    frames: &[Frame],
-    mut sites: Vec<PageSite>,
-    view: Option<View>,
-) -> String {
-    // Neighbours then share their outer frames, which the page holds only once.
-    sites.sort_unstable_by(|a, b| a.outermost_first().cmp(b.outermost_first()));
-    let names = Names::of(frames, &sites);
-    let first_view = profile.view_or_in_use(view);
-    document::PROFILE.write(&PageData {
-        summary: compared
-            .map_or_else(|| Summary::of(profile), |(before, diffs)| Summary::of_diff(before, profile, diffs)),
-        diff: compared.is_some(),
-        names: &names,
-        frames: Frames { frames, names: &names },
-        sites: PackedSites {
-            attribution: &Attribution::new(frames, &profile.meta.own_code),
-            sites: &sites,
-            names: &names,
-        },
-        views: views::offered(profile, compared.is_some(), first_view, &sites, &names),
-        first_view,
-        lifetimes: LifetimeData::of(&sites),
-        leaks: compared.is_none().then(|| LeakData::of(profile)).flatten(),
-        native: profile.meta.native.as_ref().filter(|_| compared.is_none()).map(NativeData::of),
-    })
+impl<'a> Subject<'a> {
+    fn write(self, write: impl FnOnce(&PageData) -> String) -> String {
+        let Self { profile, compared, view, served } = self;
+        let mut own_code = profile.meta.own_code.clone();
+        compared.inspect(|(before, _)| own_code.extend(&before.meta.own_code));
+        // Diffs of the same two profiles number their frames alike.
+        let frames = compared.map_or(&profile.frames, |(_, diffs)| &diffs[0].frames);
+        let attribution = &Attribution::new(frames, &own_code);
+        let mut sites = self.sites();
+        sites.iter_mut().for_each(|site| site.stack = attribution.essential(site.stack));
+        // Neighbours then share their outer frames, which the page holds only once.
+        sites.sort_unstable_by(|a, b| a.outermost_first().cmp(b.outermost_first()).then(a.class.cmp(b.class)));
+        let names = &Names::of(frames, &sites);
+
+        let native_first =
+            compared.map_or_else(|| lead::is_native(profile), |(_, diffs)| lead::is_native_in_diff(diffs));
+        let first_view = profile.view_or_in_use(view.or(native_first.then_some(View::Native)));
+        let summary = match compared {
+            Some((before, diffs)) => Summary::of_diff(before, profile, diffs, native_first),
+            None => Summary::of(profile, native_first),
+        };
+        write(&PageData {
+            summary,
+            diff: compared.is_some(),
+            names,
+            frames: Frames { frames, attribution, names },
+            sites: PackedSites { attribution, sites: &sites, names },
+            views: views::offered(profile, compared.map(|(_, diffs)| diffs), first_view, &sites, names),
+            first_view,
+            lifetimes: LifetimeData::of(&sites),
+            leaks: compared.is_none().then(|| LeakData::of(profile, native_first)).flatten(),
+            native: profile.meta.native.as_ref().filter(|_| compared.is_none()).map(NativeData::of),
+            served,
+        })
+    }
+
+    fn sites(&self) -> Vec<PageSite<'a>> {
+        let Some((_, diffs)) = self.compared else {
+            let meta = &self.profile.meta;
+            let totals = self.profile.sites.iter();
+            return totals
+                .map(|site| PageSite { stack: &site.stack, class: &site.class, figures: Figures::Totals(meta, site) })
+                .collect();
+        };
+        let mut changes = BTreeMap::<_, Vec<_>>::new();
+        for diff in diffs {
+            for site in &diff.sites {
+                changes.entry((&*site.stack, &*site.class)).or_default().push((diff.after_view, &*site.threads));
+            }
+        }
+        let site = |((stack, class), all)| PageSite { stack, class, figures: Figures::Changes(all) };
+        changes.into_iter().map(site).collect()
+    }
 }

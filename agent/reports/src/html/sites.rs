@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Attribution, Frame, FrameId, FrameKind, Lifetimes, Site, View};
+use heapmon_model::profile::{Attribution, Frame, FrameId, FrameKind, Lifetimes, Meta, Owner, Site, View};
 use serde::{Serialize, Serializer};
 
-use crate::report::Change;
+use crate::report::garbage::unproved_share;
+use crate::report::{Change, Unproved};
 
 pub struct PageSite<'a> {
     pub stack: &'a [FrameId],
@@ -15,7 +16,7 @@ pub struct PageSite<'a> {
 }
 
 pub enum Figures<'a> {
-    Totals(&'a Site),
+    Totals(&'a Meta, &'a Site),
     Changes(Vec<(View, &'a ThreadChanges)>),
 }
 
@@ -28,12 +29,22 @@ impl<'a> PageSite<'a> {
 
     /// By view and thread. Outside a diff, a total is a change from nothing.
     pub fn rows(&self) -> impl Iterator<Item = (View, &'a str, Change)> {
-        let (totals, changes): (&[_], &[_]) = match &self.figures {
-            Figures::Totals(site) => (&site.rows, &[]),
-            Figures::Changes(changes) => (&[], changes),
+        let (totals, changes): (_, &[_]) = match &self.figures {
+            &Figures::Totals(meta, site) => (Some((meta, site)), &[]),
+            Figures::Changes(changes) => (None, changes),
         };
-        let totals = totals.iter().filter(|row| !row.estimate.is_empty());
-        let totals = totals.map(|row| (row.view, &*row.thread, Change { after: row.estimate, ..Change::default() }));
+        let totals = totals.into_iter().flat_map(|(meta, site)| {
+            let [live, cached] = [View::Live, View::Cached].map(|view| unproved_share(meta, view, site));
+            site.rows.iter().filter(|row| !row.estimate.is_empty()).map(move |row| {
+                let share = match row.view {
+                    View::Live => live,
+                    View::Cached => cached,
+                    _ => 0.0,
+                };
+                let unproved_after = Unproved::share_of(row.estimate, share);
+                (row.view, &*row.thread, Change { after: row.estimate, unproved_after, ..Change::default() })
+            })
+        });
         let changes = changes
             .iter()
             .flat_map(|&(view, threads)| threads.iter().map(move |(thread, change)| (view, &**thread, *change)));
@@ -78,16 +89,18 @@ pub fn place(frame: &Frame) -> String {
 /// For each frame: its method, its place and its kind.
 pub struct Frames<'a> {
     pub frames: &'a [Frame],
+    pub attribution: &'a Attribution,
     pub names: &'a Names<'a>,
 }
 
 impl Serialize for Frames<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.frames.iter().map(|frame| {
+        serializer.collect_seq(self.frames.iter().zip(0..).map(|(frame, id)| {
             let kind = match frame.kind {
                 FrameKind::Native => "native",
                 FrameKind::Marker => "marker",
                 _ if frame.is_jdk() => "jdk",
+                _ if self.attribution.owner(FrameId(id)) == Owner::Library => "library",
                 _ => "own",
             };
             (self.names.position(&frame.function), place(frame), kind)
@@ -95,8 +108,9 @@ impl Serialize for Frames<'_> {
     }
 }
 
-/// One flat list. For each site: its class, how many inner frames are charged to their caller, how many outer frames
-/// it shares with the site before it, how many more it has, and those, outermost first.
+/// One flat list. For each site: its class, how many inner frames are charged to their caller, which of those is
+/// named beside it (counting from 1, or else 0), how many outer frames it shares with the site before it, how many
+/// more it has, and those, outermost first.
 pub struct PackedSites<'a> {
     pub attribution: &'a Attribution,
     pub sites: &'a [PageSite<'a>],
@@ -109,7 +123,9 @@ impl Serialize for PackedSites<'_> {
             let previous = self.sites[..index].last().into_iter().flat_map(PageSite::outermost_first);
             let shared = site.outermost_first().zip(previous).take_while(|(mine, theirs)| mine == theirs).count();
             let PageSite { class, stack, .. } = site;
-            let head = [self.names.position(class), self.attribution.line(stack), shared, stack.len() - shared];
+            let via = self.attribution.via(stack).and_then(|via| stack.iter().position(|&id| id == via));
+            let (line, via) = (self.attribution.line(stack), via.map_or(0, |position| position + 1));
+            let head = [self.names.position(class), line, via, shared, stack.len() - shared];
             head.into_iter().chain(site.outermost_first().skip(shared).map(|id| id.index()))
         }))
     }
@@ -133,7 +149,7 @@ impl<'a> LifetimeData<'a> {
 fn histograms<S: Serializer>(sites: &[PageSite], serializer: S) -> Result<S::Ok, S::Error> {
     let whole = |bytes: f64| bytes.round() as i64;
     serializer.collect_seq(sites.iter().enumerate().filter_map(|(index, site)| {
-        let Figures::Totals(Site { lifetimes: Some(lifetimes), .. }) = site.figures else { return None };
+        let Figures::Totals(_, Site { lifetimes: Some(lifetimes), .. }) = site.figures else { return None };
         Some((index, lifetimes.bytes_by_collections.map(whole), lifetimes.bytes_by_time.map(whole)))
     }))
 }

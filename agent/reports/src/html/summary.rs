@@ -3,10 +3,11 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{Meta, Profile, View};
+use heapmon_model::profile::{JVM_EXITED, Meta, Profile, Site, View};
 use heapmon_model::units::{human_bytes, human_count, human_millis};
 use serde::Serialize;
 
+use crate::report::garbage::{self, is_notable, unproved_bytes};
 use crate::report::{Change, Diff, describe_run, notes};
 
 /// The last date that can be written with a year of four digits.
@@ -21,6 +22,10 @@ pub struct Summary {
     headlines: Vec<Headline>,
     timeline: Vec<(u64, u64, u64, bool)>,
     errors_known: bool,
+    /// Whether a collection of the whole heap would change the figures.
+    needs_collection: bool,
+    /// Of a JVM that may still be running.
+    pid: Option<u32>,
 }
 
 #[derive(Default, Serialize)]
@@ -34,21 +39,25 @@ struct Headline {
 }
 
 impl Summary {
-    pub fn of(profile: &Profile) -> Self {
+    pub fn of(profile: &Profile, native_first: bool) -> Self {
         let meta = &profile.meta;
+        let in_use = profile.in_use_view();
+        let garbage = garbage::note(meta, unproved_bytes(profile, in_use), profile.total(in_use).bytes);
         let points = meta.timeline.iter();
         Self {
             title: title(meta),
             facts: vec![facts(meta)],
-            notes: caveats(profile),
-            headlines: headlines(profile),
+            needs_collection: garbage.is_some() || (meta.last_collection_millis.is_none() && meta.pid != 0),
+            pid: (meta.pid != 0 && meta.stats.stop_reason != JVM_EXITED).then_some(meta.pid),
+            notes: caveats(profile).into_iter().chain(garbage).collect(),
+            headlines: headlines(profile, native_first),
             timeline: points.map(|at| (at.millis, at.in_use_bytes, at.allocated_bytes, at.whole_heap)).collect(),
             errors_known: !meta.foreign,
         }
     }
 
     /// The first of `diffs` is of what is in use.
-    pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff]) -> Self {
+    pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff], native_first: bool) -> Self {
         let [notes_before, notes_after] = [before, after].map(caveats);
         let mut all_notes: Vec<_> = notes_before.iter().filter(|note| notes_after.contains(note)).cloned().collect();
         let mut all_facts = Vec::new();
@@ -58,18 +67,32 @@ impl Summary {
             let facts = facts(&profile.meta);
             all_facts.extend((!facts.is_empty()).then(|| format!("{side}: {facts}")));
         }
-        let side_headlines = [("In use before", before), ("In use after", after)]
-            .map(|(label, profile)| total(profile, label, profile.in_use_view(), collection_age(&profile.meta)));
-        let allocated = diffs.iter().find(|diff| diff.after_view == View::Alloc).map(Diff::total).unwrap_or_default();
-        let changes = [change("Change in use", diffs[0].total()), change("Change in allocated", allocated)];
+        all_notes.extend(diffs[0].notes(before, after));
+        let total_of = |view| diffs.iter().find(|diff| diff.after_view == view).map(Diff::total);
+        let mut headlines = vec![in_use(before, "In use before"), in_use(after, "In use after")];
+        if diffs[0].has_garbage() {
+            let total = diffs[0].total();
+            let figure = signed(total.unproved_bytes());
+            let remark = "the rest of the change".to_owned();
+            let unproved = Headline { label: "May be garbage", figure, remark, ..Headline::default() };
+            headlines.extend([change("Proved change", total), unproved]);
+        } else {
+            headlines.push(change("Change in use", diffs[0].total()));
+        }
+        if let Some(native) = total_of(View::Native) {
+            headlines.insert(if native_first { 0 } else { headlines.len() }, change("Change in native memory", native));
+        }
+        headlines.push(change("Change in allocated", total_of(View::Alloc).unwrap_or_default()));
         let [from, to] = [before, after].map(|profile| title(&profile.meta));
         Self {
             title: if from == to { format!("Changes in {to}") } else { format!("{from} → {to}") },
             facts: all_facts,
             notes: all_notes,
-            headlines: side_headlines.into_iter().chain(changes).collect(),
+            headlines,
             timeline: Vec::new(),
             errors_known: !before.meta.foreign && !after.meta.foreign,
+            needs_collection: false,
+            pid: None,
         }
     }
 }
@@ -96,7 +119,7 @@ fn facts(meta: &Meta) -> String {
     (!run.is_empty()).then_some(run).into_iter().chain(taken).collect::<Vec<_>>().join(" · ")
 }
 
-fn headlines(profile: &Profile) -> Vec<Headline> {
+fn headlines(profile: &Profile, native_first: bool) -> Vec<Headline> {
     let meta = &profile.meta;
     let rate = match meta.duration_millis {
         0 => String::new(),
@@ -104,12 +127,18 @@ fn headlines(profile: &Profile) -> Vec<Headline> {
     };
     let exact =
         meta.stats.coverage.allocated_bytes.map(|bytes| format!("; the JVM counts {}", human_bytes(bytes as f64)));
-    let mut headlines = vec![
-        total(profile, "In use", profile.in_use_view(), collection_age(meta)),
-        total(profile, "Allocated", View::Alloc, rate + &exact.unwrap_or_default()),
-    ];
+    let has_native = profile.sites.iter().any(Site::is_native);
+    let mut headlines = vec![in_use(profile, if has_native { "Heap in use" } else { "In use" })];
+    headlines.extend(proved_alive(profile));
+    if has_native {
+        let native = total(profile, "Native memory in use", View::Native, "malloc and mappings".to_owned());
+        headlines.insert(if native_first { 0 } else { headlines.len() }, native);
+    }
+    headlines.push(total(profile, "Allocated", View::Alloc, rate + &exact.unwrap_or_default()));
     if let Some(millis) = meta.peak_millis {
-        headlines.push(total(profile, "Peak", View::Peak, format!("{} into the run", human_millis(millis))));
+        let is_proved = meta.timeline.iter().any(|point| point.millis == millis && point.whole_heap);
+        let doubt = if is_proved { "" } else { "; may include garbage" };
+        headlines.push(total(profile, "Peak", View::Peak, format!("{} into the run{doubt}", human_millis(millis))));
     }
     if !meta.foreign {
         headlines.push(Headline {
@@ -125,6 +154,29 @@ fn headlines(profile: &Profile) -> Vec<Headline> {
     headlines
 }
 
+fn in_use(profile: &Profile, label: &'static str) -> Headline {
+    let view = profile.in_use_view();
+    let (bytes, unproved) = (profile.total(view).bytes, unproved_bytes(profile, view));
+    let remark = match view {
+        View::Cached if is_notable(unproved, bytes) => format!("of which {} may be garbage", human_bytes(unproved)),
+        _ => collection_age(&profile.meta),
+    };
+    total(profile, label, view, remark)
+}
+
+/// Only where that is not all that is in use.
+fn proved_alive(profile: &Profile) -> Option<Headline> {
+    let (meta, view) = (&profile.meta, profile.in_use_view());
+    let (bytes, unproved) = (profile.total(view).bytes, unproved_bytes(profile, view));
+    let age = human_millis(meta.duration_millis.saturating_sub(meta.whole_heap_millis?));
+    is_notable(unproved, bytes).then(|| Headline {
+        label: "Proved alive",
+        figure: human_bytes(bytes - unproved),
+        remark: format!("by a collection of the whole heap {age} earlier"),
+        ..Headline::default()
+    })
+}
+
 fn total(profile: &Profile, label: &'static str, view: View, remark: String) -> Headline {
     let total = profile.total(view);
     Headline {
@@ -137,10 +189,10 @@ fn total(profile: &Profile, label: &'static str, view: View, remark: String) -> 
 }
 
 fn change(label: &'static str, change: Change) -> Headline {
-    let (bytes, reach, is_noise) = (change.bytes(), change.bytes_margin(), change.is_noise());
+    let (bytes, reach, is_noise) = (change.proved_bytes(), change.bytes_margin(), change.is_noise());
     Headline {
         label,
-        figure: format!("{}{}", if bytes > 0.0 { "+" } else { "" }, human_bytes(bytes)),
+        figure: signed(bytes),
         margin: margin(reach),
         remark: if is_noise && reach > 0.0 { "within sampling noise".to_owned() } else { String::new() },
         tone: if is_noise {
@@ -151,6 +203,10 @@ fn change(label: &'static str, change: Change) -> Headline {
             "shrank"
         },
     }
+}
+
+fn signed(bytes: f64) -> String {
+    format!("{}{}", if bytes > 0.0 { "+" } else { "" }, human_bytes(bytes))
 }
 
 fn margin(bytes: f64) -> String {

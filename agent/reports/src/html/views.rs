@@ -4,7 +4,8 @@ use heapmon_model::profile::{Estimate, Profile, View};
 use serde::{Serialize, Serializer};
 
 use super::sites::{Names, PageSite};
-use crate::report::{Change, describe_view};
+use crate::report::garbage::{is_notable, unproved_bytes};
+use crate::report::{Change, Diff, Unproved, describe_view};
 
 const LABELS: [(View, &str); 9] = [
     (View::Cached, "Last survivors"),
@@ -21,23 +22,33 @@ const LABELS: [(View, &str); 9] = [
 const DIFF_WIDTHS: &str = "Each site is as wide as its larger side, so what has vanished still shows";
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ViewData<'a> {
     name: View,
     label: &'static str,
     about: String,
     unseen: f64,
+    has_garbage: bool,
     rows: Rows<'a>,
 }
 
 /// "In use" first, and then the views that hold something. `first` is there even if it is empty.
 pub fn offered<'a>(
     profile: &Profile,
-    diff: bool,
+    diffs: Option<&[Diff]>,
     first: View,
     sites: &'a [PageSite<'a>],
     names: &'a Names<'a>,
 ) -> Vec<ViewData<'a>> {
-    let in_use = profile.in_use_view();
+    let (in_use, diff) = (profile.in_use_view(), diffs.is_some());
+    let has_garbage = |view| match diffs {
+        Some(diffs) => diffs.iter().any(|diff| diff.after_view == view && diff.has_garbage()),
+        // Where nothing is proved, the column would only repeat the first.
+        None => {
+            profile.meta.whole_heap_millis.is_some()
+                && is_notable(unproved_bytes(profile, view), profile.total(view).bytes)
+        }
+    };
     let others = LABELS.into_iter().filter(|&(view, _)| view != in_use);
     let all = [(in_use, "In use")].into_iter().chain(others).map(|(view, label)| {
         let about = if diff { DIFF_WIDTHS.to_owned() } else { describe_view(profile, view) };
@@ -46,14 +57,15 @@ pub fn offered<'a>(
             label,
             about,
             unseen: profile.meta.unseen_bytes(view),
+            has_garbage: has_garbage(view),
             rows: Rows { view, diff, sites, names },
         }
     });
     all.filter(|view| view.name == in_use || view.name == first || view.rows.iter().next().is_some()).collect()
 }
 
-/// For each site and thread: both, then bytes, objects and variance. A diff adds those three from before, and the
-/// variance that the two sides share.
+/// For each site and thread: both, then bytes, objects, variance and the bytes that may be garbage. A diff adds those
+/// four from before, and the variance that the two sides share.
 struct Rows<'a> {
     view: View,
     diff: bool,
@@ -73,18 +85,24 @@ impl Rows<'_> {
 impl Serialize for Rows<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let rows = self.iter().map(|(site, thread, change)| {
-            let [now, old] = [change.after, change.before].map(shortened);
-            (site, thread, now.0, now.1, now.2, old.0, old.1, old.2, change.shared_variance as f32)
+            let [now, old] =
+                [(change.after, change.unproved_after), (change.before, change.unproved_before)].map(shortened);
+            (site, thread, now.0, now.1, now.2, now.3, old.0, old.1, old.2, old.3, change.shared_variance as f32)
         });
         if self.diff {
             serializer.collect_seq(rows)
         } else {
-            serializer.collect_seq(rows.map(|row| (row.0, row.1, row.2, row.3, row.4)))
+            serializer.collect_seq(rows.map(|row| (row.0, row.1, row.2, row.3, row.4, row.5)))
         }
     }
 }
 
 /// With no more digits than the page can show.
-fn shortened(estimate: Estimate) -> (i64, f64, f32) {
-    (estimate.bytes.round() as i64, (estimate.objects * 100.0).round() / 100.0, estimate.variance as f32)
+fn shortened((estimate, unproved): (Estimate, Unproved)) -> (i64, f64, f32, i64) {
+    (
+        estimate.bytes.round() as i64,
+        (estimate.objects * 100.0).round() / 100.0,
+        estimate.variance as f32,
+        unproved.bytes.round() as i64,
+    )
 }

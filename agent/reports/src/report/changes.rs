@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{Profile, View};
 use heapmon_model::units::{human_bytes, human_count};
 use serde::Serialize;
 
-use super::diff::folded_between;
+use super::garbage::{self, is_notable};
 use super::group::{self, Part, gather};
 use super::group_table::group_table;
 use super::heading::describe_sampling;
@@ -19,12 +19,13 @@ pub struct Changes<'a> {
     after: &'a Profile,
     diff: &'a Diff,
     by: Grouping,
-    /// Largest first, whatever the sign, up to the query's limit.
+    /// Largest first, whatever the sign, with proved changes before the others, up to the query's limit.
     pub groups: Vec<Group<'a, Change>>,
     /// The groups past the limit.
     pub rest: Vec<Group<'a, Change>>,
     pub unattributed: Unattributed,
     is_filtered: bool,
+    native: Option<Box<Changes<'a>>>,
 }
 
 impl<'a> Changes<'a> {
@@ -41,42 +42,108 @@ impl<'a> Changes<'a> {
         });
         let mut own_code = after.meta.own_code.clone();
         own_code.extend(&before.meta.own_code);
-        let (groups, rest, unattributed) = gather(&diff.frames, &own_code, parts, query);
-        Self { before, after, diff, by: query.by, groups, rest, unattributed, is_filtered: query.is_filtered() }
+        let all_rows = Query { limit: None, ..query.clone() };
+        let (mut groups, _, unattributed) = gather(&diff.frames, &own_code, parts, &all_rows);
+        if diff.has_garbage() {
+            let proved = |change: &Change| if change.is_noise() { 0.0 } else { change.proved_bytes().abs() };
+            groups.sort_by(|a, b| proved(&b.amount).total_cmp(&proved(&a.amount)));
+        }
+        let rest = groups.split_off(query.limit.unwrap_or(usize::MAX).min(groups.len()));
+        let is_filtered = query.is_filtered();
+        Self { before, after, diff, by: query.by, groups, rest, unattributed, is_filtered, native: None }
+    }
+
+    /// Adds a second table, from the diff of the same profiles in the view `native`.
+    pub fn with_native(self, diff: &'a Diff, query: &Query) -> Self {
+        Self { native: Some(Box::new(Self::of(self.before, self.after, diff, query))), ..self }
     }
 
     pub fn text(&self, colour: Colour) -> String {
+        let own = self.heading(colour) + "\n\n" + &self.table(colour);
+        let Some(native) = &self.native else { return own };
+        if native.is_all_noise() {
+            return format!("{own}\n{}\n", Tone::Strong.paint(&native.title(), colour));
+        }
+        let mut parts = [own, native.text(colour)];
+        if native.shown().outgrows(&self.shown()) {
+            parts.reverse();
+        }
+        parts.join("\n")
+    }
+
+    fn is_all_noise(&self) -> bool {
+        let mut changes = self.groups.iter().chain(&self.rest).map(|group| group.amount).chain([self.shown()]);
+        self.has_error_bars() && changes.all(|change| change.is_noise())
+    }
+
+    fn title(&self) -> String {
         let total = self.shown();
-        let mut title = format!("Change: {}", signed(total.bytes(), human_bytes));
+        let subject = if self.diff.after_view == View::Native { "Change in native memory" } else { "Change" };
+        let mut proved = signed(total.proved_bytes(), human_bytes);
         if self.has_error_bars() {
-            let verdict = if total.is_noise() { ", within sampling noise" } else { "" };
-            title += &format!(" ± {}{verdict}", human_bytes(total.bytes_margin()));
+            proved += &format!(" ± {}", human_bytes(total.bytes_margin()));
         }
+        let unproved = signed(total.unproved_bytes(), human_bytes);
+        let mut title = match (self.diff.has_garbage(), self.has_error_bars() && total.is_noise()) {
+            (true, _) if self.is_all_noise() => {
+                format!("{subject}: none proved beyond sampling noise, and {unproved} that may be garbage")
+            }
+            (true, _) => format!("{subject}: {proved} proved, and {unproved} that may be garbage"),
+            (false, true) => format!("{subject}: {proved}, within sampling noise"),
+            (false, false) => format!("{subject}: {proved}"),
+        };
         if self.is_filtered {
-            title += &format!(", in what passes the filter; {} in all", signed(self.diff.total().bytes(), human_bytes));
+            let all = signed(self.diff.total().proved_bytes(), human_bytes);
+            title += &format!(", in what passes the filter; {all} in all");
         }
-        let mut lines = vec![Tone::Strong.paint(&title, colour)];
-        for (name, profile, view, estimate) in [
-            ("Before:", self.before, self.diff.before_view, total.before),
-            ("After: ", self.after, self.diff.after_view, total.after),
+        title
+    }
+
+    fn heading(&self, colour: Colour) -> String {
+        let total = self.shown();
+        let mut lines = vec![Tone::Strong.paint(&self.title(), colour)];
+        for (name, profile, view, bytes, unproved) in [
+            ("Before:", self.before, self.diff.before_view, total.before.bytes, total.unproved_before.bytes),
+            ("After: ", self.after, self.diff.after_view, total.after.bytes, total.unproved_after.bytes),
         ] {
-            let line = format!("{name} {}: {}", describe_view(profile, view), human_bytes(estimate.bytes));
+            let mut line = format!("{name} {}: {}", describe_view(profile, view), human_bytes(bytes));
+            if is_notable(unproved, bytes) {
+                line += &format!(", of which {} may be garbage", human_bytes(unproved));
+            }
             lines.push(Tone::Plain.paint(&line, colour));
             let run = describe_sampling(&profile.meta, view);
             lines.extend((!run.is_empty()).then(|| Tone::Faint.paint(&format!("        {run}"), colour)));
         }
         lines.extend(self.notes().iter().map(|note| Tone::Warning.paint(&format!("Note: {note}"), colour)));
-        lines.join("\n") + "\n\n" + &self.table(colour)
+        lines.join("\n")
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         #[derive(Serialize)]
-        struct Report<'a, S> {
-            view: &'static str,
+        struct Report<'a, L> {
             by: &'static str,
-            notes: Vec<String>,
             before: Run<'a>,
             after: Run<'a>,
+            #[serde(flatten)]
+            list: L,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            native: Option<L>,
+        }
+        let report = Report {
+            by: self.by.name(),
+            before: (&self.before.meta).into(),
+            after: (&self.after.meta).into(),
+            list: self.json_list(),
+            native: self.native.as_deref().map(Self::json_list),
+        };
+        json::write(&report, out)
+    }
+
+    fn json_list(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct List<S> {
+            view: &'static str,
+            notes: Vec<String>,
             total: ChangeFigures,
             #[serde(skip_serializing_if = "Option::is_none")]
             matching: Option<ChangeFigures>,
@@ -85,18 +152,14 @@ impl<'a> Changes<'a> {
             sites: S,
         }
         let site = |group| json::Site::new(group, &self.diff.frames, self.by, self.json_figures(group.amount));
-        let report = Report {
+        List {
             view: self.diff.after_view.name(),
-            by: self.by.name(),
             notes: self.notes(),
-            before: (&self.before.meta).into(),
-            after: (&self.after.meta).into(),
             total: self.json_figures(self.diff.total()),
             matching: self.is_filtered.then(|| self.json_figures(self.shown())),
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
-        };
-        json::write(&report, out)
+        }
     }
 
     /// The change in all that passes the filters.
@@ -114,7 +177,7 @@ impl<'a> Changes<'a> {
         let only = |side: &str, own: &[String], other: &[String]| -> Vec<String> {
             own.iter().filter(|note| !other.contains(note)).map(|note| format!("({side}) {note}")).collect()
         };
-        let own = self.unattributed.note().into_iter().chain(folded_between(&self.before.meta, &self.after.meta));
+        let own = self.unattributed.note().into_iter().chain(self.diff.notes(self.before, self.after));
         both.chain(only("before", &before, &after)).chain(only("after", &after, &before)).chain(own).collect()
     }
 
@@ -128,41 +191,50 @@ impl<'a> Changes<'a> {
             };
             return format!("{why}.\n");
         }
-        let columns = ["CHANGE", "", "±95%", "BEFORE", "AFTER", "OBJECTS"].map(|title| (title, Align::Right));
+        let has_garbage = self.diff.has_garbage();
+        let titles = ["CHANGE", "", "±95%", "MAY BE GARBAGE", "BEFORE", "AFTER", "OBJECTS"];
+        let columns = with_garbage_column(titles.map(|title| (title, Align::Right)), has_garbage);
         let (names, groups) = ((&*self.diff.frames, self.by), (&*self.groups, &*self.rest));
-        let mut text = group_table(&columns, names, groups, |&change| self.figures(change)).render(colour);
+        let figures = |&change: &Change| with_garbage_column(self.figures(change), has_garbage);
+        let mut text = group_table(&columns, names, groups, figures).render(colour);
         if self.has_error_bars() {
             text += &(Tone::Faint.paint("~ marks a change that is within sampling noise.", colour) + "\n");
         }
         text
     }
 
-    fn figures(&self, change: Change) -> [Cell; 6] {
+    fn figures(&self, change: Change) -> [Cell; 7] {
         let is_noise = self.has_error_bars() && change.is_noise();
-        let tone = match change.bytes() {
+        let unproved = change.unproved_bytes();
+        let tone = match change.proved_bytes() {
             _ if is_noise => Tone::Faint,
             ..0.0 => Tone::Good,
             _ => Tone::Bad,
         };
         [
-            tone.cell(signed(change.bytes(), human_bytes)),
+            tone.cell(signed(change.proved_bytes(), human_bytes)),
             tone.cell(if is_noise { "~" } else { "" }),
             Tone::Faint.cell(if self.has_error_bars() { human_bytes(change.bytes_margin()) } else { "?".to_owned() }),
+            Tone::Warning.cell(if unproved.abs() < 0.5 { String::new() } else { signed(unproved, human_bytes) }),
             human_bytes(change.before.bytes).into(),
             human_bytes(change.after.bytes).into(),
-            signed(change.objects(), human_count).into(),
+            signed(change.proved_objects(), human_count).into(),
         ]
     }
 
     fn json_figures(&self, change: Change) -> ChangeFigures {
+        let side = |profile: &Profile, view, estimate, unproved_bytes| {
+            Figures::new(estimate, 0.0).with_unproved(garbage::is_known(&profile.meta, view).then_some(unproved_bytes))
+        };
         ChangeFigures {
-            bytes: whole(change.bytes()),
-            objects: whole(change.objects()),
-            bytes_low: whole(change.bytes() - change.bytes_margin()),
-            bytes_high: whole(change.bytes() + change.bytes_margin()),
+            bytes: whole(change.proved_bytes()),
+            objects: whole(change.proved_objects()),
+            unproved_bytes: whole(change.unproved_bytes()),
+            bytes_low: whole(change.proved_bytes() - change.bytes_margin()),
+            bytes_high: whole(change.proved_bytes() + change.bytes_margin()),
             noise: self.has_error_bars().then(|| change.is_noise()),
-            before: change.before.into(),
-            after: change.after.into(),
+            before: side(self.before, self.diff.before_view, change.before, change.unproved_before.bytes),
+            after: side(self.after, self.diff.after_view, change.after, change.unproved_after.bytes),
         }
     }
 }
@@ -171,12 +243,23 @@ impl<'a> Changes<'a> {
 struct ChangeFigures {
     bytes: i64,
     objects: i64,
+    /// The rest of after minus before.
+    unproved_bytes: i64,
     bytes_low: i64,
     bytes_high: i64,
     /// Unknown if either profile is another tool's.
     noise: Option<bool>,
     before: Figures,
     after: Figures,
+}
+
+fn with_garbage_column<T>(row: [T; 7], is_shown: bool) -> Vec<T> {
+    const GARBAGE_COLUMN: usize = 3;
+    let mut row = Vec::from(row);
+    if !is_shown {
+        row.remove(GARBAGE_COLUMN);
+    }
+    row
 }
 
 fn signed(figure: f64, in_units: fn(f64) -> String) -> String {

@@ -4,6 +4,7 @@ use heapmon_model::profile::{Estimate, Lifetimes, Meta, Profile, Row, Site, View
 use heapmon_model::units::human_millis;
 
 use super::diff::{Side, changes, folded_between, is_same_run, pair_up};
+use super::garbage::unproved_bytes;
 use super::{Change, add_lifetimes};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -34,7 +35,10 @@ pub fn delta(earlier: &Profile, later: &Profile) -> Result<Profile, OtherRun> {
             sites.push(Site { rows, lifetimes, ..pair.site });
         }
     }
-    Ok(Profile { meta: meta(&earlier.meta, &later.meta), frames, sites })
+    let mut meta = meta(&earlier.meta, &later.meta);
+    meta.unproved_bytes =
+        Some(unproved_bytes(earlier, earlier.in_use_view()).max(unproved_bytes(later, later.in_use_view())) as u64);
+    Ok(Profile { meta, frames, sites })
 }
 
 fn estimate(change: Change) -> Estimate {

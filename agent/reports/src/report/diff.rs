@@ -8,7 +8,9 @@ use foldhash::HashMap;
 use heapmon_model::profile::{Estimate, Frame, FrameId, Meta, Profile, Site, View};
 
 use super::SiteIndex;
+use super::garbage::{Unproved, is_notable, unproved_share};
 use super::group::Amount;
+use super::native_sides::tracks_native;
 
 const Z_95: f64 = 1.959_964;
 
@@ -19,6 +21,9 @@ pub struct Change {
     pub after: Estimate,
     /// The variance of the samples that are in both profiles. Their error is the same in both, and cancels.
     pub shared_variance: f64,
+    /// The parts of `before` and `after` that may be garbage.
+    pub unproved_before: Unproved,
+    pub unproved_after: Unproved,
 }
 
 impl Change {
@@ -28,6 +33,21 @@ impl Change {
 
     pub fn objects(&self) -> f64 {
         self.after.objects - self.before.objects
+    }
+
+    /// The part of [`Self::bytes`] that garbage could account for: a rise by what is unproved after, and a fall by
+    /// what was unproved before.
+    pub fn unproved_bytes(&self) -> f64 {
+        self.bytes().min(self.unproved_after.bytes).max(-self.unproved_before.bytes)
+    }
+
+    /// The least that what is alive has changed by, whichever of the unproved objects are dead.
+    pub fn proved_bytes(&self) -> f64 {
+        self.bytes() - self.unproved_bytes()
+    }
+
+    pub fn proved_objects(&self) -> f64 {
+        self.objects() - self.objects().min(self.unproved_after.objects).max(-self.unproved_before.objects)
     }
 
     /// Of [`Self::bytes`].
@@ -43,9 +63,14 @@ impl Change {
         Z_95 * self.variance().sqrt() + one_sample
     }
 
-    /// Whether sampling alone gives a change this large more than one time in twenty.
+    /// Whether this is a rise beyond noise, and larger than what is proved of `other`.
+    pub fn outgrows(&self, other: &Self) -> bool {
+        !self.is_noise() && self.proved_bytes() > other.proved_bytes().abs()
+    }
+
+    /// Whether sampling alone gives a proved change this large more than one time in twenty.
     pub fn is_noise(&self) -> bool {
-        self.bytes().abs() <= self.bytes_margin()
+        self.proved_bytes().abs() <= self.bytes_margin()
     }
 }
 
@@ -54,6 +79,8 @@ impl AddAssign for Change {
         self.before += other.before;
         self.after += other.after;
         self.shared_variance += other.shared_variance;
+        self.unproved_before += other.unproved_before;
+        self.unproved_after += other.unproved_after;
     }
 }
 
@@ -113,11 +140,32 @@ impl Diff {
     pub fn total(&self) -> Change {
         self.sites.iter().map(SiteChange::change).sum()
     }
+
+    /// Whether either side has enough that may be garbage to be worth showing.
+    pub fn has_garbage(&self) -> bool {
+        let Change { before, after, unproved_before, unproved_after, .. } = self.total();
+        let unproved_bytes = unproved_before.bytes.max(unproved_after.bytes);
+        // A small change on top of a large heap may be all garbage.
+        is_notable(unproved_bytes, (after.bytes - before.bytes).abs())
+    }
+
+    /// Whole sentences on what qualifies the comparison, as opposed to either of the profiles that it is of.
+    pub fn notes(&self, before: &Profile, after: &Profile) -> Vec<String> {
+        let garbage = "A change counts only as far as garbage cannot account for it. What has not been through a \
+                       collection of the whole heap may be garbage, and can hide a change too. Take both profiles with \
+                       --gc to compare what is alive.";
+        let one_sided = "Only one of the profiles tracks native memory, so there is nothing to compare that with.";
+        let is_in_use = matches!(self.after_view, View::Cached | View::Live | View::Native);
+        let is_one_sided = is_in_use && tracks_native(before) != tracks_native(after);
+        let notes = [self.has_garbage().then_some(garbage), is_one_sided.then_some(one_sided)];
+        notes.into_iter().flatten().map(str::to_owned).chain(folded_between(&before.meta, &after.meta)).collect()
+    }
 }
 
 /// Whether two profiles come from one JVM, with no restart of sampling in between.
 pub fn is_same_run(a: &Meta, b: &Meta) -> bool {
-    a.pid != 0 && (a.pid, a.started_unix_millis) == (b.pid, b.started_unix_millis)
+    let identity = |meta: &Meta| (meta.pid, meta.started_unix_millis, meta.run_id);
+    a.pid != 0 && identity(a) == identity(b)
 }
 
 /// A note, if the memory cap may have moved bytes from one row to another between two profiles of a run.
@@ -161,22 +209,26 @@ impl<'a> Side<'a> {
         Self { meta: &profile.meta, view, sites }
     }
 
-    fn estimates(&self) -> impl Iterator<Item = (&'a Arc<str>, Estimate)> {
-        let rows = self.sites.iter().flat_map(|site| &site.rows);
-        rows.filter(|row| row.view == self.view && !row.estimate.is_empty()).map(|row| (&row.thread, row.estimate))
+    fn estimates(&self) -> impl Iterator<Item = (&'a Arc<str>, Estimate, Unproved)> {
+        self.sites.iter().flat_map(move |site| {
+            let share = unproved_share(self.meta, self.view, site);
+            let rows = site.rows.iter().filter(move |row| row.view == self.view && !row.estimate.is_empty());
+            rows.map(move |row| (&row.thread, row.estimate, Unproved::share_of(row.estimate, share)))
+        })
     }
 }
 
 /// By thread name, for the sides before and after.
 pub(super) fn changes([before, after]: &[Side; 2]) -> Vec<(Arc<str>, Change)> {
     let (earlier_share, later_share) = shared_shares(before, after);
-    let change = |before: Estimate, after: Estimate| Change {
-        before,
-        after,
-        shared_variance: before.variance * earlier_share + after.variance * later_share,
-    };
-    let befores = before.estimates().map(|(thread, estimate)| (thread.clone(), change(estimate, Estimate::default())));
-    let afters = after.estimates().map(|(thread, estimate)| (thread.clone(), change(Estimate::default(), estimate)));
+    let befores = before.estimates().map(|(thread, before, unproved_before)| {
+        let shared_variance = before.variance * earlier_share;
+        (thread.clone(), Change { before, unproved_before, shared_variance, ..Change::default() })
+    });
+    let afters = after.estimates().map(|(thread, after, unproved_after)| {
+        let shared_variance = after.variance * later_share;
+        (thread.clone(), Change { after, unproved_after, shared_variance, ..Change::default() })
+    });
     let mut threads: Vec<_> = befores.chain(afters).collect();
     threads.sort_by(|a, b| a.0.cmp(&b.0));
     threads.dedup_by(|next, kept| {
@@ -217,7 +269,7 @@ fn share_still_there(earlier: &Side, later: &Side) -> f64 {
             shared_bytes += survivor.bytes as f64;
         }
     }
-    let bytes = |side: &Side| side.estimates().map(|(_, estimate)| estimate.bytes).sum::<f64>();
+    let bytes = |side: &Side| side.estimates().map(|(_, estimate, _)| estimate.bytes).sum::<f64>();
     let earlier_bytes = bytes(earlier);
     if earlier_bytes > 0.0 { (shared_bytes.min(bytes(later)) / earlier_bytes).clamp(0.0, 1.0) } else { 0.0 }
 }

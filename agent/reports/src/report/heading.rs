@@ -4,6 +4,7 @@ use heapmon_model::native::NativeReport;
 use heapmon_model::profile::{JVM_EXITED, Meta, Profile, State, View};
 use heapmon_model::units::{human_bytes, human_millis};
 
+use super::garbage::note_without_ages;
 use super::{Colour, Tone};
 
 /// Whole lines: `title`, the run, and the notes on `view`.
@@ -90,6 +91,7 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
         }
     }
     notes.extend(let_go_at_exit(profile).filter(|_| view == View::Cached));
+    notes.extend(note_without_ages(profile, view));
     notes.extend(meta.notes.iter().cloned());
     notes
 }

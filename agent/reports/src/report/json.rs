@@ -62,6 +62,9 @@ pub struct Figures {
     bytes_low: i64,
     bytes_high: i64,
     samples: u64,
+    /// The part of `bytes` that may be garbage, in the views that can hold any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unproved_bytes: Option<i64>,
 }
 
 impl Figures {
@@ -69,7 +72,11 @@ impl Figures {
         let (low, high) = estimate.bytes_interval();
         let high = high + unseen_bytes;
         let [bytes, objects, bytes_low, bytes_high] = [estimate.bytes, estimate.objects, low, high].map(whole);
-        Self { bytes, objects, bytes_low, bytes_high, samples: estimate.samples }
+        Self { bytes, objects, bytes_low, bytes_high, samples: estimate.samples, unproved_bytes: None }
+    }
+
+    pub fn with_unproved(self, bytes: Option<f64>) -> Self {
+        Self { unproved_bytes: bytes.map(whole), ..self }
     }
 }
 

@@ -7,9 +7,12 @@ use heapmon_model::profile::{
     JVM_EXITED, Meta, NativeLosses, OwnCode, Profile, Row, Site, StackStats, State, Stats, View,
 };
 
+use super::garbage::unproved_bytes;
 use super::{SiteIndex, add_lifetimes, add_up, is_same_run};
 
-/// Takes profiles one at a time, so that only one need be in memory beside the sum.
+/// Takes profiles one at a time, and keeps no stack twice.
+///
+/// A later profile of a run holds all that an earlier one does, so only the latest of each run counts.
 ///
 /// The sum has no survivors, histories or timeline: each JVM has its own clock, so together they would show trends
 /// that none of them has.
@@ -19,39 +22,74 @@ pub struct Merger {
     /// By place; their stacks and classes are still in the index.
     sites: Vec<Site>,
     metas: Vec<Meta>,
+    /// These stay out of the sum until the end, since a later profile may replace them.
+    runs: Vec<Addend>,
+    replaced: usize,
+}
+
+/// What a profile adds to the sum.
+struct Addend {
+    meta: Meta,
+    /// Each has its place, and only rows and lifetimes.
+    sites: Vec<(usize, Site)>,
 }
 
 impl Merger {
     pub fn add(&mut self, profile: Profile) {
-        let places = self.index.place(&profile.frames, &profile.sites);
-        let in_use = profile.in_use_view();
-        for (site, place) in profile.sites.into_iter().zip(places) {
-            if place == self.sites.len() {
-                self.sites.push(Site::default());
-            }
-            let sum = &mut self.sites[place];
-            add_lifetimes(&mut sum.lifetimes, &site);
-            // The sum's `cached` is what each profile has in use, whether it has seen a collection or not.
-            let in_use_rows = site.rows.iter().filter(|row| row.view == in_use);
-            sum.rows.extend(in_use_rows.map(|row| Row { view: View::Cached, ..row.clone() }));
-            sum.rows.extend(site.rows.into_iter().filter(|row| row.view != View::Cached));
-            add_up(&mut sum.rows);
+        let same_run = self.runs.iter().position(|run| is_same_run(&run.meta, &profile.meta));
+        self.replaced += usize::from(same_run.is_some());
+        if same_run.is_some_and(|at| self.runs[at].meta.duration_millis > profile.meta.duration_millis) {
+            return;
         }
-        self.metas.push(Meta { timeline: Vec::new(), ..profile.meta });
+        let addend = self.addend(profile);
+        match same_run {
+            Some(at) => self.runs[at] = addend,
+            None if addend.meta.pid == 0 => self.add_to_sum(addend),
+            None => self.runs.push(addend),
+        }
     }
 
-    pub fn finish(self) -> Profile {
-        let meta = meta(&self.metas, self.sites.len());
+    fn addend(&mut self, profile: Profile) -> Addend {
+        let places = self.index.place(&profile.frames, &profile.sites);
+        let in_use = profile.in_use_view();
+        let unproved_bytes = profile.meta.unproved_bytes.or_else(|| Some(unproved_bytes(&profile, in_use) as u64));
+        let figures = profile.sites.into_iter().map(|site| {
+            // The sum's `cached` is what each profile has in use, whether it has seen a collection or not.
+            let in_use_rows = site.rows.iter().filter(|row| row.view == in_use);
+            let mut rows: Vec<_> = in_use_rows.map(|row| Row { view: View::Cached, ..row.clone() }).collect();
+            rows.extend(site.rows.into_iter().filter(|row| row.view != View::Cached));
+            Site { rows, lifetimes: site.lifetimes, ..Site::default() }
+        });
+        let sites = places.into_iter().zip(figures).collect();
+        Addend { meta: Meta { timeline: Vec::new(), unproved_bytes, ..profile.meta }, sites }
+    }
+
+    fn add_to_sum(&mut self, addend: Addend) {
+        for (place, site) in addend.sites {
+            self.sites.resize_with(self.sites.len().max(place + 1), Site::default);
+            let sum = &mut self.sites[place];
+            add_lifetimes(&mut sum.lifetimes, &site);
+            sum.rows.extend(site.rows);
+            add_up(&mut sum.rows);
+        }
+        self.metas.push(addend.meta);
+    }
+
+    pub fn finish(mut self) -> Profile {
+        std::mem::take(&mut self.runs).into_iter().for_each(|run| self.add_to_sum(run));
+        let site_count = self.sites.iter().filter(|site| !site.rows.is_empty()).count();
+        let meta = meta(&self.metas, self.replaced, site_count);
         let (frames, mut sites) = self.index.into_empty_sites();
         for (site, sum) in sites.iter_mut().zip(self.sites) {
             (site.rows, site.lifetimes) = (sum.rows, sum.lifetimes);
             site.rows.retain(|row| row.view != View::Cached || meta.last_collection_millis.is_some());
         }
+        sites.retain(|site| !site.rows.is_empty());
         Profile { meta, frames, sites }
     }
 }
 
-fn meta(metas: &[Meta], sites: usize) -> Meta {
+fn meta(metas: &[Meta], replaced: usize, sites: usize) -> Meta {
     let common = |field: fn(&Meta) -> &String| match metas {
         [first, others @ ..] if others.iter().all(|other| field(other) == field(first)) => field(first).clone(),
         _ => String::new(),
@@ -71,26 +109,26 @@ fn meta(metas: &[Meta], sites: usize) -> Meta {
         last_collection_millis: collection_ages.max().map(|oldest| duration_millis - oldest),
         late_start: metas.iter().any(|meta| meta.late_start),
         foreign: metas.iter().any(|meta| meta.foreign),
-        notes: notes(metas),
+        unproved_bytes: Some(metas.iter().filter_map(|meta| meta.unproved_bytes).fold(0, u64::saturating_add)),
+        notes: notes(metas, replaced),
         stats: stats(metas, sites),
         ..Meta::default()
     }
 }
 
-fn notes(metas: &[Meta]) -> Vec<String> {
+fn notes(metas: &[Meta], replaced: usize) -> Vec<String> {
+    let profiles = |count: usize| if count == 1 { "1 profile".to_owned() } else { format!("{count} profiles") };
     let mut notes = vec![format!(
-        "This is the sum of {} profiles. It has no history, its peak adds up their peaks, and the collection is the \
+        "This is the sum of {}. It has no history, its peak adds up their peaks, and the collection is the \
          oldest of theirs.",
-        metas.len()
+        profiles(metas.len())
     )];
     let uncollected = metas.iter().filter(|meta| meta.last_collection_millis.is_none() && !meta.foreign).count();
     if (1..metas.len()).contains(&uncollected) {
         notes.push(format!("{uncollected} of them had seen no collection, so their garbage counts as in use."));
     }
-    if metas.iter().enumerate().any(|(index, meta)| metas[..index].iter().any(|other| is_same_run(meta, other))) {
-        notes.push(
-            "Some of them come from the same run, whose objects are therefore counted more than once.".to_owned(),
-        );
+    if replaced > 0 {
+        notes.push(format!("Only the latest profile of each run counts, which leaves out {}.", profiles(replaced)));
     }
     if metas.windows(2).any(|pair| pair[0].stats.interval_bytes != pair[1].stats.interval_bytes) {
         notes.push("They were sampled at different intervals, of which the largest is shown.".to_owned());

@@ -1,17 +1,41 @@
 //! The largest sites of one view.
 
 use std::io::{self, Write};
+use std::ops::{AddAssign, Deref};
 
 use heapmon_model::profile::{Estimate, Profile, View};
 use heapmon_model::units::{human_bytes, human_count};
 
+use super::garbage::{self, unproved_bytes, unproved_share};
 use super::group::{Amount, Part, gather, total};
 use super::group_table::group_table;
 use super::json::{self, Figures, Streamed};
 use super::unattributed::Unattributed;
 use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading_with_notes, notes};
 
-impl Amount for Estimate {
+/// An estimate, and how much of it may be garbage.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Held {
+    pub estimate: Estimate,
+    pub unproved_bytes: f64,
+}
+
+impl Deref for Held {
+    type Target = Estimate;
+
+    fn deref(&self) -> &Estimate {
+        &self.estimate
+    }
+}
+
+impl AddAssign for Held {
+    fn add_assign(&mut self, other: Self) {
+        self.estimate += other.estimate;
+        self.unproved_bytes += other.unproved_bytes;
+    }
+}
+
+impl Amount for Held {
     fn rank(&self) -> f64 {
         self.bytes
     }
@@ -24,9 +48,9 @@ pub struct Top<'a> {
     /// Of the whole view, whatever the filters.
     pub total: Estimate,
     /// Largest first, up to the query's limit.
-    pub groups: Vec<Group<'a, Estimate>>,
+    pub groups: Vec<Group<'a, Held>>,
     /// The groups past the limit.
-    pub rest: Vec<Group<'a, Estimate>>,
+    pub rest: Vec<Group<'a, Held>>,
     pub unattributed: Unattributed,
     is_filtered: bool,
 }
@@ -36,7 +60,11 @@ impl<'a> Top<'a> {
         let view = profile.view_or_in_use(view);
         let parts = profile.sites.iter().flat_map(|site| {
             let rows = site.rows.iter().filter(move |row| row.view == view && !row.estimate.is_empty());
-            rows.map(|row| Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount: row.estimate })
+            let share = unproved_share(&profile.meta, view, site);
+            rows.map(move |row| {
+                let amount = Held { estimate: row.estimate, unproved_bytes: row.estimate.bytes * share };
+                Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount }
+            })
         });
         let (groups, rest, unattributed) = gather(&profile.frames, &profile.meta.own_code, parts, query);
         Self {
@@ -60,22 +88,31 @@ impl<'a> Top<'a> {
         if self.groups.is_empty() && self.rest.is_empty() {
             return format!("{}\n", self.why_empty());
         }
-        let columns = ["BYTES", "±95%", "SHARE", "OBJECTS"].map(|title| (title, Align::Right));
+        // Where nothing is proved, the column would only repeat the first.
+        let has_garbage = self.garbage_note().is_some() && self.profile.meta.whole_heap_millis.is_some();
+        let titles = ["BYTES", "±95%", "SHARE", "OBJECTS"].into_iter().chain(has_garbage.then_some("MAY BE GARBAGE"));
+        let columns: Vec<_> = titles.map(|title| (title, Align::Right)).collect();
         let (names, shown) = ((&*self.profile.frames, self.by), self.shown().bytes);
-        group_table(&columns, names, (&self.groups, &self.rest), |&amount| self.figures(amount, shown)).render(colour)
+        let figures = |held: &Held| {
+            let unproved = if held.unproved_bytes < 0.5 { String::new() } else { human_bytes(held.unproved_bytes) };
+            self.figures(held.estimate, shown).into_iter().chain(has_garbage.then(|| Tone::Warning.cell(unproved)))
+        };
+        group_table(&columns, names, (&self.groups, &self.rest), figures).render(colour)
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let site = |group| {
-            json::Site::new(group, &self.profile.frames, self.by, Figures::new(group.amount, self.unseen_bytes()))
+        let is_split = garbage::is_known(&self.profile.meta, self.view);
+        let figures = |held: Held| {
+            Figures::new(held.estimate, self.unseen_bytes()).with_unproved(is_split.then_some(held.unproved_bytes))
         };
+        let site = |group| json::Site::new(group, &self.profile.frames, self.by, figures(group.amount));
         let report = json::Report {
             view: self.view.name(),
             by: self.by.name(),
             notes: self.notes(),
             run: (&self.profile.meta).into(),
-            total: Figures::new(self.total, self.unseen_bytes()),
-            matching: self.is_filtered.then(|| Figures::new(self.shown(), self.unseen_bytes())),
+            total: figures(Held { estimate: self.total, unproved_bytes: unproved_bytes(self.profile, self.view) }),
+            matching: self.is_filtered.then(|| figures(self.held())),
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
             sites: Streamed(self.groups.iter().map(site)),
         };
@@ -100,7 +137,17 @@ impl<'a> Top<'a> {
 
     /// All that passes the filters.
     pub fn shown(&self) -> Estimate {
-        if self.is_filtered { total(self.groups.iter().chain(&self.rest)) } else { self.total }
+        if self.is_filtered { self.held().estimate } else { self.total }
+    }
+
+    fn held(&self) -> Held {
+        total(self.groups.iter().chain(&self.rest))
+    }
+
+    fn garbage_note(&self) -> Option<String> {
+        let held = self.held();
+        let note = garbage::note(&self.profile.meta, held.unproved_bytes, held.bytes)?;
+        Some(note + " The gc option asks for such a collection.")
     }
 
     fn unseen_bytes(&self) -> f64 {
@@ -109,6 +156,7 @@ impl<'a> Top<'a> {
 
     fn notes(&self) -> Vec<String> {
         let mut notes = notes(self.profile, self.view);
+        notes.extend(self.garbage_note());
         notes.extend(self.unattributed.note());
         if self.view.is_native() && self.by == Grouping::Thread {
             notes.push("Native memory is not kept by thread.".to_owned());

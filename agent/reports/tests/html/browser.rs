@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use serde::de::DeserializeOwned;
@@ -29,6 +29,14 @@ pub struct Browser {
 
 /// Runs `test` on a page, and then fails if the page logged anything, threw, or asked for anything but itself.
 pub fn with_page(html: &str, test: impl FnOnce(&mut Browser)) {
+    with_browser(|browser| {
+        browser.open(html);
+        test(browser);
+    });
+}
+
+/// As [`with_page`], for a test that opens its own.
+pub fn with_browser(test: impl FnOnce(&mut Browser)) {
     // One browser at a time is as fast on a small machine, and much lighter.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -37,7 +45,6 @@ pub fn with_page(html: &str, test: impl FnOnce(&mut Browser)) {
         // The test runner swallows what the print macros write.
         return std::io::stderr().write_all(b"skipped: chromium is not on PATH\n").unwrap();
     };
-    browser.open(html);
     test(&mut browser);
     browser.settle();
     let complaints: Vec<_> = browser.events.iter().filter(|event| is_complaint(event)).collect();
@@ -49,7 +56,8 @@ fn is_complaint(event: &Value) -> bool {
         "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Log.entryAdded" => true,
         "Network.requestWillBeSent" => {
             let url = event["params"]["request"]["url"].as_str().unwrap();
-            !url.starts_with("data:") && !url.ends_with("/report.html")
+            let is_own = url.ends_with("/report.html") || url.starts_with("http://127.0.0.1:");
+            !url.starts_with("data:") && !is_own
         }
         _ => false,
     }
@@ -123,7 +131,49 @@ impl Browser {
     pub fn open(&mut self, html: &str) {
         let path = self.folder.path().join("report.html");
         fs::write(&path, html).unwrap();
-        self.load("Page.navigate", json!({"url": format!("file://{}", path.display())}));
+        self.visit(&format!("file://{}", path.display()));
+    }
+
+    /// Loads an address afresh, as another tab would.
+    pub fn visit(&mut self, url: &str) {
+        self.load("Page.navigate", json!({"url": "about:blank"}));
+        self.load("Page.navigate", json!({"url": url}));
+    }
+
+    pub fn address(&mut self) -> String {
+        self.eval("location.href")
+    }
+
+    /// Presses Back for -1, and Forward for 1. It must not leave the page.
+    pub fn go(&mut self, step: i32) {
+        self.eval::<()>(&format!(
+            "new Promise((done) => {{ addEventListener('popstate', () => done(), {{once: true}}); history.go({step}) }})"
+        ));
+        self.settle();
+    }
+
+    /// Waits until the text of an element that `selector` picks has `words` in it.
+    #[allow(dead_code, reason = "for pages that change by themselves, which the command's tests open")]
+    pub fn await_text(&mut self, selector: &str, words: &str) {
+        let deadline = Instant::now() + PATIENCE;
+        while !self.texts(selector).iter().any(|text| text.contains(words)) {
+            assert!(Instant::now() < deadline, "{selector} has {:?}, and not {words}", self.texts(selector));
+            thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// Forgets that requests have failed, which the browser logs.
+    #[allow(dead_code, reason = "as above")]
+    pub fn excuse_failed_requests(&mut self) {
+        self.events.retain(|event| event["params"]["entry"]["source"] != "network");
+    }
+
+    /// The id of what has the keyboard, or else its text.
+    pub fn focused(&mut self) -> String {
+        self.eval(
+            "{ const it = document.activeElement;
+               it === document.body || !it.checkVisibility() ? 'nothing' : it.id ? `#${it.id}` : it.textContent.trim() }",
+        )
     }
 
     pub fn reload(&mut self) {
@@ -196,7 +246,11 @@ impl Browser {
     /// Presses keys, given by their names with spaces between.
     pub fn press(&mut self, keys: &str) {
         for key in keys.split(' ') {
-            let text = if key.len() == 1 { key } else { "" };
+            let text = match key {
+                "Enter" => "\r",
+                _ if key.len() == 1 => key,
+                _ => "",
+            };
             self.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": key, "text": text}));
             self.call("Input.dispatchKeyEvent", json!({"type": "keyUp", "key": key}));
         }

@@ -19,8 +19,12 @@ pub fn name_at(page: &mut Browser, level: u32, across: f64) -> String {
     tooltip(page, level, across).swap_remove(0)
 }
 
+pub fn zoom_at(page: &mut Browser, level: u32, across: f64) {
+    page.click_at(CANVAS, across, (f64::from(level) + 0.5) * LEVEL_PIXELS);
+}
+
 /// Red, green, blue and opacity, just above the text.
-fn colour_at(page: &mut Browser, level: u32, across: f64) -> [i32; 4] {
+pub fn colour_at(page: &mut Browser, level: u32, across: f64) -> [i32; 4] {
     page.eval(&format!(
         "{{ const copy = new OffscreenCanvas(1, 1).getContext('2d'), canvas = document.querySelector('{CANVAS}');
             copy.drawImage(canvas, -Math.round(canvas.width * {across}), -({level} * {LEVEL_PIXELS} + 2));
@@ -35,7 +39,7 @@ fn boxes_are_as_wide_as_their_share_and_a_click_zooms() {
         assert_eq!(names, ["shop.Cache.put", "shop.Cart.add", "shop.Cart.add", "shop.Audit.log"]);
         assert_eq!(tooltip(page, 3, 0.7), ["shop.Item", "30.0 MiB ± 10.9 MiB", "983k objects", "30.0% of all bytes"]);
 
-        page.click_at(CANVAS, 0.7, 2.5 * LEVEL_PIXELS);
+        zoom_at(page, 2, 0.7);
         assert_eq!([0.02, 0.98].map(|across| name_at(page, 2, across)), ["shop.Cart.add"; 2]);
         assert_eq!(page.texts("tr.site b"), ["Cart.add:19"]);
         page.click("#views [value=alloc]");

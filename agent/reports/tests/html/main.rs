@@ -1,9 +1,14 @@
 //! The HTML report as a user meets it, in headless Chromium.
 
+mod address;
 mod browser;
 mod flame;
+mod garbage;
 mod input;
+mod keyboard;
+mod narrow;
 mod profiles;
+mod search;
 mod sections;
 mod speed;
 mod table;

@@ -1,6 +1,7 @@
 //! Profiles whose pictures are known.
 
-use heapmon_model::profile::{Estimate, Frame, FrameId, Lifetimes, Meta, Profile, Site, TimelinePoint, View};
+use heapmon_model::native::{Area, Category, NativeReport, RssBreakdown, RssLine, Totals, Usage};
+use heapmon_model::profile::{Estimate, Frame, FrameId, Lifetimes, Meta, Profile, Site, Survivor, TimelinePoint, View};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -77,6 +78,47 @@ pub fn large(stacks: usize) -> Profile {
             site.add(view, &"main".into(), sampled(1, 32 << (index % 8)));
         }
         profile.sites.push(site);
+    }
+    profile
+}
+
+pub fn with_native(mut profile: Profile) -> Profile {
+    let line = |area, name: &str, mib| RssLine { area, name: name.to_owned(), bytes: mib * MIB };
+    let lines =
+        vec![line(Area::JavaHeap, "", 120), line(Area::Malloc, "<b>libz.so", 50), line(Area::Malloc, "libjvm.so", 20)];
+    let ledger =
+        RssBreakdown { resident_bytes: 200 * MIB, lines, unexplained_bytes: 10 * MIB, ..RssBreakdown::default() };
+    let usage = Usage { malloc_bytes: 50 * MIB, malloc_blocks: 800, ..Usage::default() };
+    let categories = vec![Category { name: "<b>libz.so".to_owned(), usage, ..Category::default() }];
+    let now = Totals { categories, ledger: Some(ledger), ..Totals::default() };
+    profile.meta.native =
+        Some(NativeReport { now, stop_reason: "it was asked to".to_owned(), ..NativeReport::default() });
+    add_site(&mut profile, &[("shop.Zip.open", 3)], "malloc", &[(View::Native, "", sampled(50, 65_536))]);
+    profile
+}
+
+/// The shop, in which the samples of each site were born at even steps up to the given time.
+pub fn with_ages(last_births_millis: [u64; 3]) -> Profile {
+    let mut profile = shop([60, 30, 40]);
+    profile.meta.whole_heap_millis = profile.meta.last_collection_millis;
+    for (site, last_millis) in profile.sites.iter_mut().zip(last_births_millis) {
+        let count = site.total(View::Cached).samples;
+        site.survivors =
+            (0..count).map(|step| Survivor { born_millis: last_millis * step / count, bytes: MIB }).collect();
+    }
+    profile
+}
+
+/// A leak that is all proved alive, and sessions of which only the first 48 MiB have met a collection of the whole heap.
+pub fn with_garbage(leaked_mib: u64, sessions_mib: u64) -> Profile {
+    let mut profile = collected();
+    (profile.meta.pid, profile.meta.whole_heap_millis) = (7, Some(20_000));
+    for (line, mib, proved_mib) in
+        [(("shop.Listener.<init>", 75), leaked_mib, leaked_mib), (("shop.Sessions.open", 54), sessions_mib, 48)]
+    {
+        add_site(&mut profile, &[("shop.Main.run", 7), line], "byte[]", &[(View::Cached, "main", sampled(mib, 1024))]);
+        let born = |step| Survivor { born_millis: if step < proved_mib { step } else { 21_000 + step }, bytes: MIB };
+        profile.sites.last_mut().unwrap().survivors = (0..mib).map(born).collect();
     }
     profile
 }

@@ -1,11 +1,10 @@
 //! The overview, and the sections on leaks and native memory.
 
-use heapmon_model::native::{Area, Category, NativeReport, RssBreakdown, RssLine, Totals, Usage};
 use heapmon_model::profile::{Profile, Survivor, View};
-use heapmon_reports::html::render;
+use heapmon_reports::html::{render, render_diff};
 
 use crate::browser::with_page;
-use crate::profiles::{MIB, add_site, sampled, shop};
+use crate::profiles::{MIB, shop, with_ages, with_native};
 
 #[test]
 fn the_notes_the_age_of_the_collection_and_the_timeline_are_in_sight() {
@@ -23,32 +22,6 @@ fn the_notes_the_age_of_the_collection_and_the_timeline_are_in_sight() {
 }
 
 #[test]
-fn a_narrow_window_needs_no_sideways_scrolling() {
-    with_page(&render(&with_native(shop([60, 30, 10])), None), |page| {
-        page.resize(360, 700);
-        page.click("tr.site");
-        assert!(page.eval::<bool>("document.documentElement.scrollWidth <= document.documentElement.clientWidth"));
-        assert_eq!(page.texts("#sites th"), ["Name", "Bytes", "Error"]);
-        assert_eq!(crate::flame::name_at(page, 2, 0.95), "shop.Audit.log");
-    });
-}
-
-fn with_native(mut profile: Profile) -> Profile {
-    let line = |area, name: &str, mib| RssLine { area, name: name.to_owned(), bytes: mib * MIB };
-    let lines =
-        vec![line(Area::JavaHeap, "", 120), line(Area::Malloc, "<b>libz.so", 50), line(Area::Malloc, "libjvm.so", 20)];
-    let ledger =
-        RssBreakdown { resident_bytes: 200 * MIB, lines, unexplained_bytes: 10 * MIB, ..RssBreakdown::default() };
-    let usage = Usage { malloc_bytes: 50 * MIB, malloc_blocks: 800, ..Usage::default() };
-    let categories = vec![Category { name: "<b>libz.so".to_owned(), usage, ..Category::default() }];
-    let now = Totals { categories, ledger: Some(ledger), ..Totals::default() };
-    profile.meta.native =
-        Some(NativeReport { now, stop_reason: "it was asked to".to_owned(), ..NativeReport::default() });
-    add_site(&mut profile, &[("shop.Zip.open", 3)], "malloc", &[(View::Native, "", sampled(50, 65_536))]);
-    profile
-}
-
-#[test]
 fn native_memory_has_a_ledger_categories_and_a_view() {
     with_page(&render(&with_native(shop([60, 30, 10])), None), |page| {
         assert!(page.texts("#notes li")[0].starts_with("Native tracking has stopped: it was asked to"));
@@ -62,18 +35,6 @@ fn native_memory_has_a_ledger_categories_and_a_view() {
         page.click("#views [value=native]");
         assert_eq!(page.texts("tr.site b"), ["Zip.open:3"]);
     });
-}
-
-/// The shop, in which the samples of each site were born at even steps up to the given time.
-fn with_ages(last_births_millis: [u64; 3]) -> Profile {
-    let mut profile = shop([60, 30, 40]);
-    profile.meta.whole_heap_millis = profile.meta.last_collection_millis;
-    for (site, last_millis) in profile.sites.iter_mut().zip(last_births_millis) {
-        let count = site.total(View::Cached).samples;
-        site.survivors =
-            (0..count).map(|step| Survivor { born_millis: last_millis * step / count, bytes: MIB }).collect();
-    }
-    profile
 }
 
 #[test]
@@ -100,5 +61,35 @@ fn with_no_suspect_the_verdicts_are_folded_and_with_no_ages_there_are_none() {
 
         page.open(&render(&shop([60, 30, 10]), None));
         assert!(page.texts("#leaks").is_empty());
+    });
+}
+
+#[test]
+fn native_memory_comes_first_where_it_grows_or_outweighs_a_quiet_heap() {
+    let leaking = |mut profile: Profile, last_birth_millis: u64| {
+        profile = with_native(profile);
+        profile.meta.native.as_mut().unwrap().now.millis = 30_000;
+        let born = |step| Survivor { born_millis: last_birth_millis * step / 50, bytes: MIB };
+        profile.sites.last_mut().unwrap().survivors = (0..50).map(born).collect();
+        profile
+    };
+    let mut small_heap = with_ages([1000; 3]);
+    small_heap.sites.truncate(2);
+    small_heap.sites.remove(0);
+    with_page(&render(&leaking(with_ages([1000; 3]), 1000), None), |page| {
+        assert_eq!(page.texts("#views [aria-pressed=true]"), ["In use"]);
+        for profile in [leaking(with_ages([1000; 3]), 30_000), leaking(small_heap, 1000)] {
+            page.open(&render(&profile, None));
+            assert_eq!(page.texts("#headlines dt")[..2], ["Native memory in use", "Heap in use"]);
+            assert_eq!(page.texts(".finding b")[0], "Zip.open:3");
+            assert_eq!(page.texts("#views [aria-pressed=true], tr.site b"), ["Native", "Zip.open:3"]);
+        }
+
+        let after = with_native(shop([60, 30, 10]));
+        let mut before = after.clone();
+        before.sites.pop();
+        page.open(&render_diff(&before, &after, None));
+        assert_eq!(page.texts("#headlines dt")[0], "Change in native memory");
+        assert_eq!(page.texts("tr.site b, td.change"), ["Zip.open:3", "+50.0 MiB"]);
     });
 }

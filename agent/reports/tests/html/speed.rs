@@ -12,8 +12,8 @@ const ROUNDS: usize = 7;
 /// Each is a name, what prepares the page, and what is timed.
 const ACTIONS: [(&str, &str, &str); 8] = [
     ("hover", "pointAt('pointermove', 5)", "pointAt('pointermove', 25)"),
-    ("zoom in", "flame.zoom()", "pointAt('click', 25)"),
-    ("zoom out", "pointAt('click', 25)", "flame.zoom()"),
+    ("zoom in", "choose({zoom: ''})", "pointAt('click', 25)"),
+    ("zoom out", "pointAt('click', 25)", "choose({zoom: ''})"),
     ("search", "choose({search: ''})", "choose({search: 'type12'})"),
     ("switch view", "choose({search: '', view: 'cached'})", "choose({view: 'alloc'})"),
     ("invert", "choose({inverted: false})", "choose({inverted: true})"),

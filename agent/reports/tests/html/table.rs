@@ -6,7 +6,7 @@ use heapmon_reports::html::{render, render_diff};
 use heapmon_reports::report::{Diff, Grouping, Query, SiteChange, Top};
 
 use crate::browser::with_page;
-use crate::profiles::{large, shop};
+use crate::profiles::{add_site, collected, large, sampled, shop};
 
 #[test]
 fn the_figures_are_those_of_top_in_every_grouping() {
@@ -56,6 +56,56 @@ fn a_row_opens_to_its_stack_and_lifetimes() {
         assert_eq!(buckets.collect::<Vec<_>>(), ["75%0", "25%4-7", "75%<100ms", "25%<10s"]);
         page.click("tr.site");
         assert!(page.texts("tr.detail").is_empty());
+    });
+}
+
+#[test]
+fn a_row_names_the_users_line_and_rows_by_stack_say_how_they_differ() {
+    let mut profile = collected();
+    let (main, load, walk) = (("shop.Main.run", 7), ("shop.Profiles.load", 31), ("shop.Tree.walk", 3));
+    let [parse, intern] = [("com.fasterxml.jackson.core.Parser.next", 9), ("com.fasterxml.jackson.core.Names.add", 4)];
+    let sites: [(&[_], _); 6] = [
+        (&[main, ("shop.Web.get", 1), load, parse], "byte[]"),
+        (&[main, ("shop.Web.get", 1), load, parse], "char[]"),
+        (&[main, ("shop.Web.get", 1), load, intern], "byte[]"),
+        (&[main, walk, load, parse], "byte[]"),
+        (&[main, walk, walk, load, parse], "byte[]"),
+        (&[load, parse], "byte[]"),
+    ];
+    for ((stack, class), mib) in sites.into_iter().zip((1..=6).rev()) {
+        add_site(&mut profile, stack, class, &[(View::Cached, "main", sampled(mib, 64))]);
+    }
+    with_page(&render(&profile, None), |page| {
+        assert_eq!(page.texts("tr.site :is(b, .remark)"), ["Profiles.load:31", "via Parser.next and 1 more"]);
+        page.click("#groupings [value=stack]");
+        let remarks = [
+            "from Web.get:1, in Parser.next:9, byte[]",
+            "from Web.get:1, in Parser.next:9, char[]",
+            "from Web.get:1, in Names.add:4",
+            "from Tree.walk:3 ← Main.run:7",
+            "from Tree.walk:3 ×2",
+            "from [no caller]",
+        ];
+        assert_eq!(page.texts("tr.site .remark"), remarks);
+    });
+}
+
+#[test]
+fn by_objects_errors_and_noise_are_in_objects() {
+    // 400 more samples of 32,768 objects each, in a row whose bytes stay the same.
+    let profile = |small, large| {
+        let mut profile = collected();
+        for (class, estimate) in [("shop.Item", sampled(small, 32)), ("byte[]", sampled(large, 65_536))] {
+            add_site(&mut profile, &[("shop.Cart.add", 19)], class, &[(View::Cached, "main", estimate)]);
+        }
+        profile
+    };
+    with_page(&render_diff(&profile(250, 650), &profile(650, 250), None), |page| {
+        assert_eq!(page.texts("td.change"), ["~ 0 B"]);
+        page.press("b");
+        // 1.96 × √900 + 1 samples.
+        assert_eq!(page.texts("td.change, td.margin"), ["+13.1M", "± 1.96M"]);
+        assert_eq!(crate::flame::tooltip(page, 1, 0.5)[1], "+13.1M objects ± 1.96M");
     });
 }
 

@@ -4,6 +4,7 @@ mod connections;
 mod cross_site;
 mod fleet;
 mod metrics;
+mod page;
 mod routes;
 mod site_budget;
 mod target;
@@ -21,7 +22,7 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Routes:
-  /                      The HTML report
+  /                      The HTML report, which keeps itself up to date
   /debug/pprof/heap      pprof that opens on the memory in use; ?seconds=30 gives the change in that time
   /debug/pprof/allocs    The same, opening on what was allocated
   /metrics               For Prometheus
@@ -40,7 +41,7 @@ pub struct Args {
     /// HOST:PORT, or :PORT for every interface. There is no authentication
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:6060", value_parser = parse_address)]
     listen: SocketAddr,
-    /// Let a request with gc=1 have the JVM collect its whole heap, which pauses it
+    /// Let the page's button, or a request with gc=1, have the JVM collect its whole heap, which pauses it
     #[arg(long)]
     allow_gc: bool,
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{Query, State};
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use heapmon_model::channel::ANSWER_TIMEOUT;
 use heapmon_model::format::Format;
@@ -17,6 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::fleet::{self, Fleet};
 use super::metrics;
+use super::page::Pages;
 use super::target::Target;
 
 pub const MAX_SECONDS: u64 = 600;
@@ -35,6 +36,7 @@ const INDEX: &str = "\
 struct Server {
     fleet: Fleet,
     allow_gc: bool,
+    pages: Pages,
     profile_requests: Semaphore,
     change_requests: Semaphore,
     metric_requests: Semaphore,
@@ -49,35 +51,52 @@ type Parameters = HashMap<String, String>;
 pub fn router(fleet: Fleet, allow_gc: bool) -> Router {
     let [profile_requests, change_requests, metric_requests] = [MAX_REQUESTS; 3].map(Semaphore::new);
     let workers = Arc::new(Semaphore::new(2));
-    let server = Server { fleet, allow_gc, profile_requests, change_requests, metric_requests, workers };
+    let pages = Pages::new(allow_gc);
+    let server = Server { fleet, allow_gc, pages, profile_requests, change_requests, metric_requests, workers };
     Router::new()
-        .route("/", get(|server, query| profile(server, query, Format::Html, None)))
-        .route("/debug/pprof/heap", get(|server, query| profile(server, query, Format::Pprof, None)))
-        .route("/debug/pprof/allocs", get(|server, query| profile(server, query, Format::Pprof, Some(View::Alloc))))
+        .route("/", get(|server, query| report(server, query, false)))
+        .route("/report.json", get(|server, query| report(server, query, true)))
+        .route("/debug/pprof/heap", get(|server, query| profile(server, query, None)))
+        .route("/debug/pprof/allocs", get(|server, query| profile(server, query, Some(View::Alloc))))
         .route("/debug/pprof/", get(INDEX))
         .route("/metrics", get(scrape))
         .fallback((StatusCode::NOT_FOUND, format!("there is no such page; heapmon serves these:\n{INDEX}")))
         .with_state(Arc::new(server))
 }
 
-async fn profile(
-    State(server): State<Arc<Server>>,
-    Query(parameters): Query<Parameters>,
-    format: Format,
-    view: Option<View>,
-) -> Reply {
+/// The page, or the update that an open page fetches. Other sites may link to the page, so it never collects.
+async fn report(State(server): State<Arc<Server>>, Query(parameters): Query<Parameters>, is_update: bool) -> Reply {
+    let gc = server.wants_gc(&parameters)?;
+    if (gc && !is_update) || number(&parameters, "seconds", 1, MAX_SECONDS)?.is_some() {
+        let cause = "the report takes only pid; gc and seconds are for /debug/pprof/";
+        return Err(refusal(StatusCode::BAD_REQUEST, cause));
+    }
+    if flag(&parameters, "debug")? {
+        return profile(State(server), Query(parameters), None).await;
+    }
+    let _place = admit(&server.profile_requests)?;
+    let pid = pid(&parameters)?;
+    let jvms = match server.chosen(&parameters).await {
+        Err((StatusCode::NOT_FOUND, _)) if server.pages.has_shown(pid) => Vec::new(),
+        chosen => chosen?,
+    };
+    let answers = fleet::ask_all(&jvms, gc, ANSWER_TIMEOUT).await;
+    let shared = server.clone();
+    let respond = move || {
+        let page = shared.pages.page(pid, &jvms, answers);
+        if is_update {
+            return Ok(([(header::CONTENT_TYPE, "application/json")], page.update()).into_response());
+        }
+        let status = if page.has_figures() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        Ok((status, Html(page.html())).into_response())
+    };
+    server.work(respond).await
+}
+
+async fn profile(State(server): State<Arc<Server>>, Query(parameters): Query<Parameters>, view: Option<View>) -> Reply {
     let seconds = number(&parameters, "seconds", 1, MAX_SECONDS)?;
-    let format = if flag(&parameters, "debug")? { Format::Text } else { format };
-    let gc = flag(&parameters, "gc")?;
-    if gc && !server.allow_gc {
-        return Err(refusal(StatusCode::FORBIDDEN, "gc=1 pauses the JVM; leave it out, or serve with --allow-gc"));
-    }
-    if format == Format::Html && (gc || seconds.is_some()) {
-        return Err(refusal(
-            StatusCode::BAD_REQUEST,
-            "the report takes only pid; gc and seconds are for /debug/pprof/",
-        ));
-    }
+    let format = if flag(&parameters, "debug")? { Format::Text } else { Format::Pprof };
+    let gc = server.wants_gc(&parameters)?;
     let _place = admit(if seconds.is_some() { &server.change_requests } else { &server.profile_requests })?;
     let jvms = server.chosen(&parameters).await?;
     let mut answers = fleet::ask_all(&jvms, gc, ANSWER_TIMEOUT).await;
@@ -94,7 +113,6 @@ async fn profile(
         Ok(formats::render(&*fleet::add_up(&jvms, answers)?, format, view))
     });
     let content_type = match format {
-        Format::Html => "text/html; charset=utf-8",
         Format::Pprof => "application/octet-stream",
         _ => "text/plain; charset=utf-8",
     };
@@ -115,13 +133,21 @@ async fn scrape(State(server): State<Arc<Server>>, Query(parameters): Query<Para
 }
 
 impl Server {
+    fn wants_gc(&self, parameters: &Parameters) -> Result<bool, Refusal> {
+        let gc = flag(parameters, "gc")?;
+        if gc && !self.allow_gc {
+            return Err(refusal(StatusCode::FORBIDDEN, "gc=1 pauses the JVM; leave it out, or serve with --allow-gc"));
+        }
+        Ok(gc)
+    }
+
     /// The JVM that `pid` names, or else all.
     async fn chosen(self: &Arc<Self>, parameters: &Parameters) -> Result<Vec<Arc<Target>>, Refusal> {
-        let pid = number(parameters, "pid", 1, u32::MAX.into())?;
+        let pid = pid(parameters)?;
         let server = self.clone();
         let jvms = self.work(move || server.fleet.current()).await?;
         let Some(pid) = pid else { return Ok(jvms) };
-        let named = jvms.into_iter().find(|jvm| u64::from(jvm.pid()) == pid);
+        let named = jvms.into_iter().find(|jvm| jvm.pid() == pid);
         let unknown =
             || refusal(StatusCode::NOT_FOUND, &format!("pid {pid} is not served; /metrics lists those that are"));
         Ok(vec![named.ok_or_else(unknown)?])
@@ -153,6 +179,10 @@ fn number(parameters: &Parameters, name: &str, least: u64, most: u64) -> Result<
     let read = |text: &String| text.parse().ok().filter(|number| (least..=most).contains(number));
     let bad = || refusal(StatusCode::BAD_REQUEST, &format!("{name} must be a whole number from {least} to {most}"));
     parameters.get(name).filter(|text| !text.is_empty()).map(|text| read(text).ok_or_else(bad)).transpose()
+}
+
+fn pid(parameters: &Parameters) -> Result<Option<u32>, Refusal> {
+    Ok(number(parameters, "pid", 1, u32::MAX.into())?.map(|pid| pid as u32))
 }
 
 fn flag(parameters: &Parameters, name: &str) -> Result<bool, Refusal> {

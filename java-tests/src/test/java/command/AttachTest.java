@@ -117,7 +117,8 @@ class AttachTest {
             assertThat(change.sites.get(0).json.get("noise").getAsBoolean()).isFalse();
 
             Path sum = Heapmon.command("merge", file, jvm.pid(), "-o", "sum.json").run().succeeded().file("sum.json");
-            Holders.assertHeld(Report.read(sum).bytesUnder("hold") / 3);
+            // Both are of one run, which has held twice by now.
+            Holders.assertHeld(Report.read(sum).bytesUnder("hold") / 2);
         }
     }
 

@@ -63,6 +63,8 @@ class SitesTest {
         assertThat(run.file("p.collapsed")).content().containsPattern("leakBuffer;.*;malloc 268435456\n");
         assertThat(run.file("p.txt")).content().containsPattern("256 MiB .*leakBuffer");
         assertThat(run.file("p.html")).content().contains("leakDeflater", "Where the resident");
+        Path page = Heapmon.command("convert", run.file("p.pb.gz"), "-o", "plain.html").run().succeeded().file("plain.html");
+        assertThat(page).content().as("with no view asked for").contains("\"firstView\":\"native\"");
         try (InputStream pprof = new GZIPInputStream(Files.newInputStream(run.file("p.pb.gz")))) {
             assertThat(new String(pprof.readAllBytes(), StandardCharsets.ISO_8859_1))
                     .contains("native_alloc_space", "native_inuse_space");

@@ -5,10 +5,8 @@ const PACKAGE_HUES = [165, 185, 205, 228, 250, 272, 295];
 const [GREW_HUE, SHRANK_HUE] = [22, 252];
 
 /** A number from 0 up to 1 that depends on the text alone. @param {string} text */
-function textHash(text) {
-  let hash = 0;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x9e3779b1) ^ (hash >>> 15);
-  return (hash >>> 0) / 2 ** 32;
+function textFraction(text) {
+  return textHash(text) / 2 ** 32;
 }
 
 /** @param {number} strength How far the colour stands out from the card, from 0 to 1.
@@ -20,12 +18,14 @@ function tint(strength, chroma, hue, dark) {
 
 /** @param {Sym} symbol @param {boolean} dark */
 function symbolColour(symbol, dark) {
-  const shade = textHash(symbol.name) * 0.16;
+  const shade = textFraction(symbol.name) * 0.16;
   switch (symbol.kind) {
     case "own": {
-      const hue = PACKAGE_HUES[Math.floor(textHash(splitPackage(symbol)[0]) * PACKAGE_HUES.length)];
+      const hue = PACKAGE_HUES[Math.floor(textFraction(splitPackage(symbol)[0]) * PACKAGE_HUES.length)];
       return tint(0.46 + shade, 0.08, hue, dark);
     }
+    case "library":
+      return tint(0.36 + shade, 0.035, 205, dark);
     case "jdk":
       return tint(0.24 + shade, 0.02, 262, dark);
     case "native":
@@ -49,16 +49,25 @@ function nodeColour(node, dark) {
   if (!report.diff) return symbolColour(symbols[node.symbol], dark);
   const { tally, shape } = node;
   const larger = Math.max(Math.abs(tally[shape.measure]), Math.abs(tally.before(shape.measure)));
-  return changeColour(tally.isNoise() || larger === 0 ? 0 : tally.change(shape.measure) / larger, dark);
+  if (tally.isDoubtful(shape.measure)) return doubtColour(dark);
+  return changeColour(tally.isNoise(shape.measure) || larger === 0 ? 0 : tally.change(shape.measure) / larger, dark);
+}
+
+/** @param {boolean} dark */
+function doubtColour(dark) {
+  return tint(0.3, 0.05, 90, dark);
 }
 
 /** @param {boolean} dark @returns {[string, string][]} */
 function flameLegend(dark) {
   if (report.diff) {
+    /** @type {[string, string][]} */
+    const doubt = viewHasGarbage() ? [[doubtColour(dark), "Changed only in what may be garbage"]] : [];
     return [
       [changeColour(1, dark), "Grew"],
       [changeColour(-1, dark), "Shrank"],
       [changeColour(0, dark), "Unchanged, or within sampling noise"],
+      ...doubt,
     ];
   }
   /** @param {SymbolKind} kind */
@@ -66,7 +75,8 @@ function flameLegend(dark) {
   const packages = [0, 3, 6].map((index) => tint(0.55, 0.08, PACKAGE_HUES[index], dark));
   /** @type {[string, string][]} */
   const entries = [
-    [`linear-gradient(90deg, ${packages})`, "Program and libraries, by package"],
+    [`linear-gradient(90deg, ${packages})`, "Own code, by package"],
+    [sample("library"), "Libraries"],
     [sample("jdk"), "JDK"],
     [sample("allocated"), "What was allocated"],
   ];

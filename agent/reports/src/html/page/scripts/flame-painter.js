@@ -40,7 +40,8 @@ class FlamePainter {
     for (const box of shown.flat()) {
       const { node } = box;
       const matched = matches?.symbols[node.symbol] === 1;
-      pen.globalAlpha = matched ? 1 : matches ? 0.35 : node.depth < focus.depth ? 0.5 : 1;
+      const isDimmed = matches && !matches.anyThread(node.rows);
+      pen.globalAlpha = matched ? 1 : isDimmed ? 0.35 : node.depth < focus.depth ? 0.5 : 1;
       // In a diff the colour is the answer, so a match keeps it.
       pen.fillStyle = matched && !report.diff ? tint(dark ? 0.9 : 0.75, 0.16, 328, dark) : this.#colour(node);
       this.#trace(box);
@@ -72,20 +73,23 @@ class FlamePainter {
     else this.pen.roundRect(x, top, width - 1, LEVEL_PIXELS - 1, 3);
   }
 
-  /** The name, cut to fit, and the amount if there is room. @param {Box} box */
+  /** The name, cut to fit but for its line number, and the amount if there is room. @param {Box} box */
   #label({ node, x, width }) {
     const { pen } = this;
     const symbol = symbols[node.symbol];
     const middle = (node.depth + 0.5) * LEVEL_PIXELS;
     const room = width - 11;
+    const line = lineSuffix(symbol.place);
     // No letter is under two pixels wide, which bounds the measuring of a huge name.
-    let text = (splitPackage(symbol)[1] + lineSuffix(symbol.place)).slice(0, room / 2);
+    let letters = [...splitPackage(symbol)[1].slice(0, room / 2)];
+    let text = letters.join("") + line;
     let textWidth = pen.measureText(text).width;
     const spare = room - textWidth;
-    for (let letters = [...text]; textWidth > room && letters.length > 1; textWidth = pen.measureText(text).width) {
+    for (; textWidth > room && letters.length > 1; textWidth = pen.measureText(text).width) {
       letters = letters.slice(0, Math.max(1, Math.floor((letters.length * room) / textWidth) - 1));
-      text = `${letters.join("")}…`;
+      text = `${letters.join("")}…${line}`;
     }
+    if (textWidth > room + 5) return;
     pen.textAlign = "left";
     pen.fillText(text, x + 5, middle);
     if (spare < 76) return;

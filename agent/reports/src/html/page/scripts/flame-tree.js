@@ -23,7 +23,7 @@ class FlameNode {
     this.rows = rows;
     this.depth = parent ? parent.depth + 1 : 0;
     if (parent?.rows === rows) [this.weight, this.#bundle] = [parent.weight, parent.#bundle];
-    else for (const row of rows) this.weight += rowWeight(row, shape.measure);
+    else this.weight = totalWeight(rows, shape.measure);
   }
 
   /** @returns {Tally} */
@@ -52,11 +52,18 @@ class FlameNode {
     return path.reverse();
   }
 
-  /** The node of this tree that is as near as can be to a node of another. @param {FlameNode} other */
-  counterpart(other) {
+  /** The symbols that lead here from the root. */
+  route() {
+    return this.path()
+      .slice(1)
+      .map(({ symbol }) => symbol);
+  }
+
+  /** The node that a route leads to, or the last on its way that exists. @param {number[]} route */
+  follow(route) {
     /** @type {FlameNode} */
     let found = this;
-    for (const { symbol } of other.path().slice(1)) {
+    for (const symbol of route) {
       const child = found.children.find((node) => node.symbol === symbol && node.weight > 0);
       if (!child) break;
       found = child;

@@ -1,33 +1,39 @@
 // The flame graph: zooming and scrolling, by pointer and by keyboard.
 
+/** @typedef {Pick<MouseEvent, "offsetX" | "offsetY" | "clientX" | "clientY">} Pointer */
+
 class Flame {
   #scroller = find("#flame-scroller");
   #canvas = /** @type {HTMLCanvasElement} */ (find("#flame-canvas"));
   #painter = new FlamePainter(this.#canvas);
-  #root = new FlameNode({ measure: "bytes", inverted: false, lines: false, trimmed: false }, null, EVERYTHING, []);
+  root = new FlameNode({ measure: "bytes", inverted: false, lines: false, trimmed: false }, null, EVERYTHING, []);
   /** @type {Box[][]} */
   #levels = [];
   #laidOutWidth = 0;
   /** @type {Box | null} */
   #selected = null;
+  /** Where the pointer is, while it is over the canvas. @type {Pointer | null} */
+  #pointer = null;
   /** @type {Matches | null} */
   matches = null;
   dark = false;
   /** The node that fills the width. */
-  focus = this.#root;
+  focus = this.root;
 
-  /** @param {() => void} onZoom */
-  constructor(onZoom) {
-    this.onZoom = onZoom;
+  /** @param {(node: FlameNode) => void} onPick Called when the user asks for a zoom. */
+  constructor(onPick) {
+    this.onPick = onPick;
     const canvas = this.#canvas;
-    canvas.addEventListener("pointermove", (event) => this.#select(this.#boxUnder(event), event));
-    canvas.addEventListener("pointerleave", () => this.#select(null));
+    canvas.addEventListener("pointermove", ({ offsetX, offsetY, clientX, clientY }) =>
+      this.#pointAt({ offsetX, offsetY, clientX, clientY }),
+    );
+    canvas.addEventListener("pointerleave", () => this.#pointAt(null));
     canvas.addEventListener("blur", () => this.#select(null));
     canvas.addEventListener("focus", () => canvas.matches(":focus-visible") && this.#walkTo(this.#focusBox()));
     canvas.addEventListener("keydown", (event) => this.#pressKey(event));
     canvas.addEventListener("click", (event) => {
       const box = this.#boxUnder(event);
-      if (box) this.zoom(box.node);
+      if (box) onPick(box.node);
     });
     this.#scroller.addEventListener("scroll", () => this.paint());
     // The window's height limits the canvas, and a scroll bar that comes or goes changes its width.
@@ -37,22 +43,21 @@ class Flame {
     ).observe(canvas);
   }
 
-  /** Shows other rows or another shape, zoomed as far as the old path still leads. @param {Row[]} rows @param {TreeShape} shape */
-  show(rows, shape) {
-    const sameDirection = shape.inverted === this.#root.shape.inverted;
-    this.#root = new FlameNode(shape, null, EVERYTHING, rows);
-    this.#scroller.hidden = this.#root.weight === 0;
+  /** Makes the tree of other rows or another shape, which `zoom` then shows. @param {Row[]} rows @param {TreeShape} shape */
+  plant(rows, shape) {
+    this.root = new FlameNode(shape, null, EVERYTHING, rows);
+    this.#scroller.hidden = this.root.weight === 0;
     find("#flame-empty").hidden = !this.#scroller.hidden;
-    this.zoom(sameDirection ? this.#root.counterpart(this.focus) : this.#root);
   }
 
-  zoom(node = this.#root) {
+  /** @param {FlameNode} node */
+  zoom(node) {
+    const hasMoved = node.depth !== this.focus.depth || node.shape.inverted !== this.focus.shape.inverted;
     this.focus = node;
-    find("#unzoom").hidden = node === this.#root;
     this.#layOut();
     const top = node.depth * LEVEL_PIXELS - this.#scroller.scrollTop;
-    if (top < 0 || top > this.#scroller.clientHeight / 2) this.#scroller.scrollTop = (node.depth - 3) * LEVEL_PIXELS;
-    this.onZoom();
+    const isOutOfSight = top < 0 || top > this.#scroller.clientHeight / 2;
+    if (hasMoved && isOutOfSight) this.#scroller.scrollTop = (node.depth - 3) * LEVEL_PIXELS;
   }
 
   paint() {
@@ -71,24 +76,35 @@ class Flame {
     // A canvas left taller than the extent would hold the scroller open.
     this.#canvas.style.height = "0";
     this.#canvas.style.height = `${this.#scroller.clientHeight}px`;
+    const selected = this.#selected?.node;
     this.#selected = null;
-    hideTooltip();
     this.paint();
+    // The outline of a box is the only sign that the canvas has the keyboard.
+    if (this.#pointer || !this.#canvas.matches(":focus-visible")) return this.#pointAt(this.#pointer);
+    const same = selected && this.root.follow(selected.route());
+    const box = selected && this.#levels[selected.depth]?.find(({ node }) => node === same);
+    this.#walkTo(box ?? this.#focusBox());
+  }
+
+  /** @param {Pointer | null} pointer */
+  #pointAt(pointer) {
+    this.#pointer = pointer;
+    this.#select(pointer && this.#boxUnder(pointer), pointer);
   }
 
   #focusBox() {
     return this.#levels[this.focus.depth][0];
   }
 
-  /** @param {MouseEvent} event */
+  /** @param {Pointer} pointer */
   #boxUnder({ offsetX, offsetY }) {
     const level = this.#levels[Math.floor((offsetY + this.#scroller.scrollTop) / LEVEL_PIXELS)];
     return level?.find(({ x, width }) => offsetX >= x && offsetX < x + width) ?? null;
   }
 
-  /** @param {Box | null} box @param {{clientX: number, clientY: number}} [point] Where the tooltip goes. */
+  /** @param {Box | null} box @param {{clientX: number, clientY: number} | null} [point] Where the tooltip goes. */
   #select(box, point) {
-    if (box && point) showTooltip(describeNode(box.node, this.#root), point.clientX, point.clientY);
+    if (box && point) showTooltip(describeNode(box.node, this.root), point.clientX, point.clientY);
     else hideTooltip();
     if (box === this.#selected) return;
     this.#selected = box;
@@ -98,6 +114,7 @@ class Flame {
   /** @param {Box} box */
   #walkTo(box) {
     const scroller = this.#scroller;
+    this.#pointer = null;
     const top = box.node.depth * LEVEL_PIXELS;
     scroller.scrollTop = Math.min(top, Math.max(scroller.scrollTop, top + LEVEL_PIXELS - scroller.clientHeight));
     const corner = this.#canvas.getBoundingClientRect();
@@ -115,7 +132,7 @@ class Flame {
       ArrowDown: () => this.#levels[node.depth + 1]?.find((other) => other.node.parent === node),
       ArrowLeft: () => level[level.indexOf(box) - 1],
       ArrowRight: () => level[level.indexOf(box) + 1],
-      Enter: () => (this.zoom(node), this.#focusBox()),
+      Enter: () => (this.onPick(node), this.#focusBox()),
     };
     if (!(event.key in moves) || event.altKey) return;
     event.preventDefault();
@@ -124,20 +141,27 @@ class Flame {
 }
 
 /** @param {FlameNode} node @param {FlameNode} root */
-function describeNode({ symbol, tally, shape }, root) {
+function describeNode({ symbol, tally, shape: { measure } }, root) {
   const { name, place } = symbols[symbol];
+  const unproved = tally.unproved(measure);
+  const garbage = viewHasGarbage() && Math.abs(unproved) >= 0.5 ? [amountText(unproved, measure)] : [];
+  /** @param {Measure} shown */
+  const amount = (shown) =>
+    amountText(tally.change(shown), shown) + (shown === measure ? ` ${tally.marginText(shown)}` : "");
   if (report.diff) {
     return [
       name + place,
-      `${signed(tally.change("bytes"), humanBytes)} ${tally.marginText()}${tally.isNoise() ? ", within noise" : ""}`,
-      `${humanBytes(tally.bytesBefore)} → ${humanBytes(tally.bytes)}`,
-      `${humanCount(tally.objectsBefore)} → ${humanCount(tally.objects)} objects`,
+      amount(measure) + (tally.isNoise(measure) ? ", within noise" : ""),
+      ...garbage.map((text) => `${text} more may be garbage`),
+      `${humanBytes(tally.before("bytes"))} → ${humanBytes(tally.bytes)}`,
+      `${humanCount(tally.before("objects"))} → ${amountText(tally.objects, "objects", false)}`,
     ];
   }
   return [
     name + place,
-    `${humanBytes(tally.bytes)} ${tally.marginText()}`,
-    `${humanCount(tally.objects)} objects`,
-    `${percent(tally[shape.measure], root.tally[shape.measure])} of all ${shape.measure}`,
+    amount("bytes"),
+    amount("objects"),
+    `${percent(tally[measure], root.tally[measure])} of all ${measure}`,
+    ...garbage.map((text) => `${text} may be garbage`),
   ];
 }

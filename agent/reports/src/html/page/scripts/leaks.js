@@ -2,33 +2,42 @@
 
 const FINDINGS_IN_A_ROW = 3;
 
-/** @param {LeakData} leaks @param {(finding: Finding) => void} locate Shows a finding in the flame graph. */
-function showLeaks({ summary, notes, findings }, locate) {
-  const cards = findings.map((finding) => findingCard(finding, locate));
-  // With no suspect the section is one line, so that the flame graph stays in sight.
-  const suspects = findings.filter(({ suspect }) => suspect).length;
-  const shown = Math.min(cards.length, FINDINGS_IN_A_ROW * Math.ceil(suspects / FINDINGS_IN_A_ROW));
-  const grid = element("div", { class: "findings" }, ...cards.slice(0, shown));
-  const more = element("button", {}, `Show ${counted(cards.length - shown, shown > 0 ? "more verdict" : "verdict")}`);
+let showsAllFindings = false;
+
+/** @param {LeakData | null} leaks @param {(finding: Finding) => void} locate Shows a finding in the flame graph. */
+function showLeaks(leaks, locate) {
+  find("#leaks").hidden = !leaks;
+  if (!leaks) return;
+  const { summary, notes, findings } = leaks;
+  // With no suspect the section is one line, so that the flame graph stays in sight. Native memory that outweighs the
+  // heap is news in itself.
+  const suspects = findings.filter(({ suspect }) => suspect).length || Number(findings[0]?.view === "native");
+  const shown = findings.slice(
+    0,
+    showsAllFindings ? Infinity : FINDINGS_IN_A_ROW * Math.ceil(suspects / FINDINGS_IN_A_ROW),
+  );
+  const left = findings.length - shown.length;
+  const label = `Show ${counted(left, shown.length > 0 ? "more verdict" : "verdict")}`;
+  const more = element("button", { "data-key": "more verdicts" }, label);
   more.addEventListener("click", () => {
-    grid.append(...cards.slice(shown));
-    more.remove();
+    showsAllFindings = true;
+    showLeaks(leaks, locate);
+    find(`.finding:nth-child(${shown.length + 1}) button`).focus();
   });
   find("#leaks .aside").textContent = summary;
-  find("#leaks .switches").append(cards.length > shown ? more : "");
-  find("#leaks").append(grid, ...notes.map((note) => element("p", { class: "caveat" }, note)));
-  find("#leaks").hidden = false;
+  find("#leaks .switches").replaceChildren(left > 0 ? more : "");
+  find("#leaks .findings").replaceChildren(...shown.map((finding) => findingCard(finding, locate)));
+  find("#leaks .caveats").replaceChildren(...notes.map((note) => element("p", { class: "caveat" }, note)));
 }
 
 /** @param {Finding} finding @param {(finding: Finding) => void} locate */
 function findingCard(finding, locate) {
   const { verdict, suspect, detail, method, place, className, remark, trend } = finding;
-  const name = splitPackage({ name: method, kind: "own" })[1] + lineSuffix(place);
   const allocated = element("span", { class: "faint" }, splitPackage({ name: className, kind: "allocated" })[1]);
   const link = element(
     "button",
-    { title: `Find ${method}${place} in the flame graph` },
-    element("b", {}, name),
+    { title: `Find ${method}${place} in the flame graph`, "data-key": `finding ${method}${place} ${className}` },
+    boldName({ name: method, place, kind: "own" }),
     " ",
     allocated,
   );
@@ -36,7 +45,7 @@ function findingCard(finding, locate) {
   return element(
     "article",
     { class: `finding ${verdict} ${suspect ? "suspect" : ""}` },
-    element("header", {}, element("span", { class: "verdict" }, verdict), detail),
+    element("header", {}, element("span", { class: "verdict" }, verdict), detail.replace("--gc", "a collection")),
     link,
     element("p", {}, remark),
     trend.length > 0 ? timeChart(trend, { label: "Bytes in use over time" }) : "",

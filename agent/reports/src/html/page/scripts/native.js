@@ -1,8 +1,16 @@
 // Native memory: where the resident size went, and the totals of each category.
 
-/** @param {NativeData} native */
-function showNative({ summary, headings, categories, ledger }) {
+/** The names of the areas that the user has unfolded. @type {Set<string>} */
+const unfoldedAreas = new Set();
+
+/** @param {NativeData | null} native */
+function showNative(native) {
+  find("#native").hidden = !native;
+  if (!native) return;
+  const { summary, headings, categories, ledger } = native;
   const rows = categories.map((cells) => tableRow("td", cells));
+  // A narrow window has no room for columns, and puts each figure after its heading.
+  for (const row of rows) headings.forEach((title, index) => row.children[index].setAttribute("data-title", title));
   const totals = element(
     "div",
     { class: "categories" },
@@ -10,8 +18,7 @@ function showNative({ summary, headings, categories, ledger }) {
     plainTable(headings, rows),
   );
   find("#native .aside").textContent = summary;
-  find("#native").append(element("div", { class: "panes" }, totals, ledger ? ledgerPane(ledger) : ""));
-  find("#native").hidden = false;
+  find("#native .panes").replaceChildren(totals, ledger ? ledgerPane(ledger) : "");
 }
 
 /** A name and then numbers. @param {string} tag @param {(Node | string)[]} cells */
@@ -42,13 +49,14 @@ function ledgerPane({ title, areas, unexplained }) {
   const line = (name, bytes, classes) => tableRow("td", [name, humanBytes(bytes), percent(bytes, total)], classes);
   const rows = all.flatMap(({ name, bytes, parts, colour }) => {
     const partRows = parts.map(([part, partBytes]) => line(part, partBytes, "part"));
-    const label = element(parts.length > 0 ? "button" : "span", {}, swatch(colour), name);
+    const label = element(parts.length > 0 ? "button" : "span", { "data-key": `area ${name}` }, swatch(colour), name);
     /** @param {boolean} open */
     const unfold = (open) => {
       if (parts.length > 0) label.ariaExpanded = String(open);
+      unfoldedAreas[open ? "add" : "delete"](name);
       for (const row of partRows) row.hidden = !open;
     };
-    unfold(false);
+    unfold(unfoldedAreas.has(name));
     label.addEventListener("click", () => unfold(label.ariaExpanded === "false"));
     return [line(label, bytes, "area"), ...partRows];
   });

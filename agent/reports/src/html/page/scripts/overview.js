@@ -4,15 +4,15 @@
 function showOverview({ title, facts, notes, headlines, timeline }) {
   document.title = `${title} · heapmon`;
   find("#title").textContent = title;
-  find("#facts").append(...facts.map((fact) => element("li", {}, fact)));
-  for (const note of notes) find("#notes").append(element("li", {}, note));
+  find("#facts").replaceChildren(...facts.map((fact) => element("li", {}, fact)));
+  find("#notes").replaceChildren(...notes.map((note) => element("li", {}, note)));
   find("#notes").hidden = notes.length === 0;
-  for (const { label, figure, margin, remark, tone } of headlines) {
+  const figures = headlines.map(({ label, figure, margin, remark, tone }) => {
     const amount = element("dd", { class: `figure ${tone}` }, figure, element("small", {}, margin));
-    find("#headlines").append(
-      element("div", {}, element("dt", {}, label), amount, element("dd", { class: "faint" }, remark)),
-    );
-  }
+    return element("div", {}, element("dt", {}, label), amount, element("dd", { class: "faint" }, remark));
+  });
+  find("#headlines").replaceChildren(...figures);
+  find("#timeline").hidden = timeline.length === 0;
   if (timeline.length > 0) showTimeline(timeline);
 }
 
@@ -32,8 +32,9 @@ function showTimeline(timeline) {
   };
   const label = "In use after each collection";
   const points = timeline.map(([millis, bytes]) => /** @type {[number, number]} */ ([millis, bytes]));
-  find("#timeline").append(timeChart(points, { label, marked: (index) => mixed && wholeHeap(index), remarks }));
-  find("#timeline .legend").append(...legendItems([["var(--accent)", label]]));
+  find("#timeline .chart").replaceWith(
+    timeChart(points, { label, marked: (index) => mixed && wholeHeap(index), remarks }),
+  );
+  find("#timeline .legend").replaceChildren(...legendItems([["var(--accent)", label]]));
   if (mixed) find("#timeline .legend").append(...legendItems([["var(--amber)", "Whole heap collected"]]));
-  find("#timeline").hidden = false;
 }

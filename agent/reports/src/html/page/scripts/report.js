@@ -12,6 +12,13 @@
  * @property {LifetimeData} lifetimes
  * @property {LeakData | null} leaks
  * @property {NativeData | null} native
+ * @property {Served | null} served
+ *
+ * @typedef {object} Served
+ * @property {number[]} pids
+ * @property {boolean} canCollect
+ * @property {number} ageMillis
+ * @property {{ended: boolean, cause: string} | null} trouble
  *
  * @typedef {object} Summary
  * @property {string} title
@@ -20,12 +27,15 @@
  * @property {{label: string, figure: string, margin: string, remark: string, tone: string}[]} headlines
  * @property {[millis: number, inUseBytes: number, allocatedBytes: number, wholeHeap: boolean][]} timeline
  * @property {boolean} errorsKnown
+ * @property {boolean} needsCollection
+ * @property {number | null} pid
  *
  * @typedef {object} ViewData
  * @property {string} name
  * @property {string} label
  * @property {string} about
  * @property {number} unseen The bytes that any figure may lack, beyond its sampling error.
+ * @property {boolean} hasGarbage Whether enough may be garbage to be worth a column.
  * @property {number[][]} rows See `Row`.
  *
  * @typedef {object} LifetimeData
@@ -56,8 +66,8 @@
  * @property {{name: string, bytes: number, parts: [name: string, bytes: number][]}[]} areas
  * @property {number} unexplained
  *
- * @typedef {"own" | "jdk" | "native" | "marker" | "allocated"} SymbolKind
+ * @typedef {"own" | "library" | "jdk" | "native" | "marker" | "allocated"} SymbolKind
  */
 
-/** @type {PageData} */
-const report = JSON.parse(document.getElementById("report")?.textContent ?? "");
+/** A served page replaces it with newer data. @type {PageData} */
+let report = JSON.parse(document.getElementById("report")?.textContent ?? "");

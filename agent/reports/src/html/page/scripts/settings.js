@@ -1,15 +1,21 @@
-// What the user has chosen. It is kept in the address, so a reload or a shared link shows the same thing.
+// What the user has chosen. It is kept in the address, so a reload or a shared link shows the same thing, and Back undoes
+// a step.
 
 const DEFAULT_SETTINGS = {
   view: report.firstView,
   /** @type {Measure} */
   measure: "bytes",
   search: "",
+  /** See `zoomName`. */
+  zoom: "",
   inverted: false,
   lines: false,
   trimmed: false,
   grouping: "line",
   charged: true,
+  /** A column's title. Empty is the amount. */
+  sort: "",
+  ascending: false,
   /** Empty follows the system. */
   theme: "",
 };
@@ -22,7 +28,7 @@ function settingsFromAddress() {
   /** @template {string} T @param {keyof Settings} key @param {T[]} values */
   const oneOf = (key, values) =>
     values.find((value) => value === given.get(key)) ?? /** @type {T} */ (DEFAULT_SETTINGS[key]);
-  /** @param {"inverted" | "lines" | "trimmed" | "charged"} key */
+  /** @param {"inverted" | "lines" | "trimmed" | "charged" | "ascending"} key */
   const flag = (key) => (given.has(key) ? given.get(key) === "true" : DEFAULT_SETTINGS[key]);
   return {
     view: oneOf(
@@ -31,19 +37,29 @@ function settingsFromAddress() {
     ),
     measure: oneOf("measure", ["bytes", "objects"]),
     search: given.get("search") ?? "",
+    zoom: given.get("zoom") ?? "",
     inverted: flag("inverted"),
     lines: flag("lines"),
     trimmed: flag("trimmed"),
     grouping: oneOf("grouping", ["line", "method", "class", "stack", "thread"]),
     charged: flag("charged"),
+    sort: given.get("sort") ?? "",
+    ascending: flag("ascending"),
     theme: oneOf("theme", ["light", "dark"]),
   };
 }
 
 /** @param {Settings} settings */
-function saveInAddress(settings) {
+function addressOf(settings) {
+  // The view is always there, since a later profile may open on another.
   const chosen = Object.entries(settings).filter(
-    ([key, value]) => value !== DEFAULT_SETTINGS[/** @type {keyof Settings} */ (key)],
+    ([key, value]) => key === "view" || value !== DEFAULT_SETTINGS[/** @type {keyof Settings} */ (key)],
   );
-  history.replaceState(null, "", `#${new URLSearchParams(chosen.map(([key, value]) => [key, String(value)]))}`);
+  return `#${new URLSearchParams(chosen.map(([key, value]) => [key, String(value)]))}`;
+}
+
+/** @param {Settings} settings @param {boolean} isStep Whether Back should undo it by itself. */
+function saveInAddress(settings, isStep) {
+  const address = addressOf(settings);
+  if (address !== addressOf(settingsFromAddress())) history[isStep ? "pushState" : "replaceState"](null, "", address);
 }

@@ -10,23 +10,10 @@
  * @property {(group: Group) => number | string} [order] What the column sorts by, if it does.
  */
 
-/** A name with its package played down. @param {Sym} symbol */
-function symbolLabel(symbol) {
-  const [prefix, name] = splitPackage(symbol);
-  const parts = [
-    element("b", {}, name + lineSuffix(symbol.place)),
-    " ",
-    element("span", { class: "faint" }, prefix.slice(0, -1)),
-  ];
-  return element("span", { title: symbol.name + symbol.place }, ...parts);
-}
-
 /** The classes of a group, by the largest. @param {Group} group */
 function classesText({ rows }) {
-  const byClass = groupRows(rows, (row) => stacks.classes[row[SITE]]);
-  const sizes = Array.from(byClass, ([symbol, part]) => [symbol, new Tally(part).bytes]);
-  const [largest] = sizes.reduce((best, other) => (other[1] > best[1] ? other : best));
-  return splitPackage(symbols[largest])[1] + (byClass.size > 1 ? ` and ${byClass.size - 1} more` : "");
+  const { largest, others } = largestPart(rows, (row) => stacks.classes[row[SITE]]);
+  return shortName(symbols[largest]) + others;
 }
 
 /** @param {string} title @param {string} classes @param {(tally: Tally) => number} value
@@ -40,19 +27,31 @@ function numberColumn(title, classes, value, text) {
   };
 }
 
-/** The first number column is the default order. @param {Measure} measure @param {Tally} whole @returns {Column[]} */
+/** @param {Measure} measure @param {Tally} whole @returns {Column[]} */
 function amountColumns(measure, whole) {
+  const human = humanOf(measure);
   const margin = numberColumn(
     "Error",
-    "margin",
-    (tally) => tally.margin(),
-    (_, tally) => tally.marginText(),
+    viewHasGarbage() ? "margin minor" : "margin",
+    (tally) => tally.margin(measure),
+    (_, tally) => tally.marginText(measure),
   );
+  const unproved = numberColumn(
+    "May be garbage",
+    "unproved",
+    (tally) => tally.unproved(measure),
+    (amount) => (Math.abs(amount) < 0.5 ? "" : report.diff ? signed(amount, human) : human(amount)),
+  );
+  const qualifiers = viewHasGarbage() ? [margin, unproved] : [margin];
   if (!report.diff) {
+    /** @param {string} title @param {Measure} shown */
+    const amount = (title, shown) => [
+      numberColumn(title, shown === measure ? "" : "minor", (tally) => tally[shown], humanOf(shown)),
+      ...(shown === measure ? qualifiers : []),
+    ];
     return [
-      numberColumn("Bytes", measure === "bytes" ? "" : "minor", (tally) => tally.bytes, humanBytes),
-      margin,
-      numberColumn("Objects", measure === "bytes" ? "minor" : "", (tally) => tally.objects, humanCount),
+      ...amount("Bytes", "bytes"),
+      ...amount("Objects", "objects"),
       numberColumn(
         "Share",
         "share",
@@ -61,34 +60,36 @@ function amountColumns(measure, whole) {
       ),
     ];
   }
-  const human = humanOf(measure);
+  /** Proved changes come before any that garbage or noise could explain. @param {Tally} tally */
+  const changeRank = (tally) =>
+    viewHasGarbage() && Math.abs(tally.change(measure)) <= tally.margin(measure)
+      ? -1 / (1 + Math.abs(tally[measure] - tally.before(measure)))
+      : Math.abs(tally.change(measure));
   /** @param {number} _ @param {Tally} tally */
-  const changeText = (_, tally) => (tally.isNoise() ? "~ " : "") + signed(tally.change(measure), human);
+  const changeText = (_, tally) => (tally.isNoise(measure) ? "~ " : "") + signed(tally.change(measure), human);
   return [
     numberColumn("Before", "minor", (tally) => tally.before(measure), human),
     numberColumn("After", "minor", (tally) => tally[measure], human),
-    numberColumn("Change", "change", (tally) => Math.abs(tally.change(measure)), changeText),
-    margin,
+    numberColumn("Change", "change", changeRank, changeText),
+    ...qualifiers,
   ];
 }
 
 /** Bars on one scale for all the groups. @param {Group[]} groups @param {Measure} measure @returns {Column} */
 function barColumn(groups, measure) {
-  /** Only bytes have a known error. @param {Tally} tally */
-  const interval = (tally) => (measure === "bytes" ? tally.interval() : [tally.change(measure), tally.change(measure)]);
   const scale = groups.reduce(
     ([least, most], { tally }) => {
-      const [low, high] = interval(tally);
+      const [low, high] = tally.interval(measure);
       return [Math.min(least, low), Math.max(most, high)];
     },
     [0, 0],
   );
   /** @param {Tally} tally */
   const tone = (tally) =>
-    !report.diff ? "" : tally.isNoise() ? "faint" : tally.change(measure) > 0 ? "grew" : "shrank";
+    !report.diff ? "" : tally.isNoise(measure) ? "faint" : tally.change(measure) > 0 ? "grew" : "shrank";
   return {
     title: "",
     classes: "bar",
-    cell: ({ tally }) => errorBar(tally.change(measure), interval(tally), scale, tone(tally)),
+    cell: ({ tally }) => errorBar(tally.change(measure), tally.interval(measure), scale, tone(tally)),
   };
 }

@@ -3,7 +3,7 @@
 const FIRST_ROWS = 20;
 const FURTHER_ROWS = 100;
 
-/** @typedef {{measure: Measure, grouping: string, charged: boolean}} TableShape */
+/** @typedef {{measure: Measure, grouping: string, charged: boolean, sort: string, ascending: boolean}} TableShape */
 
 /** The symbol that names a row's group. @param {TableShape} shape @returns {(row: Row) => number} */
 function groupNamer({ grouping, charged }) {
@@ -20,93 +20,115 @@ class SiteTable {
   /** @type {Column[]} */
   #columns = [];
   /** @type {TableShape} */
-  #shape = { measure: "bytes", grouping: "line", charged: true };
-  /** Null until the user picks a column. @type {{title: string, descending: boolean} | null} */
-  #chosenOrder = null;
+  #shape = { measure: "bytes", grouping: "line", charged: true, sort: "", ascending: false };
   #body = find("#sites tbody");
   #shown = 0;
+  /** The keys of the rows that the user has opened. @type {Set<string>} */
+  #opened = new Set();
 
-  constructor() {
-    find("#more").addEventListener("click", () => this.#extend(FURTHER_ROWS));
+  /** @param {(order: Pick<TableShape, "sort" | "ascending">) => void} onSort */
+  constructor(onSort) {
+    this.onSort = onSort;
+    find("#more").addEventListener("click", () => {
+      const first = this.#shown;
+      this.#extend(FURTHER_ROWS);
+      findByKey(this.#key(this.#groups[first]))?.focus({ preventScroll: true });
+    });
   }
 
-  /** @param {Row[]} rows @param {Tally} whole What shares are of. @param {TableShape} shape */
-  show(rows, whole, shape) {
-    if (shape.measure !== this.#shape.measure) this.#chosenOrder = null;
+  /**
+   * @param {Row[]} rows @param {Tally} whole What shares are of. @param {TableShape} shape
+   * @param {boolean} keepsLength Whether to show as many rows as before.
+   */
+  show(rows, whole, shape, keepsLength) {
     this.#shape = shape;
     const nameOf = groupNamer(shape);
-    const parts = groupRows(rows, shape.grouping === "stack" ? (row) => row[SITE] : nameOf).values();
-    this.#groups = Array.from(parts, (part) => ({ symbol: nameOf(part[0]), rows: part, tally: new Tally(part) }));
+    const parts = groupRows(rows, shape.grouping === "stack" ? (row) => stacks.firstAlike[row[SITE]] : nameOf).values();
+    const groups = Array.from(parts, (part) => ({ symbol: nameOf(part[0]), rows: part, tally: new Tally(part) }));
     this.#columns = [
       {
         title: "Name",
         classes: "name",
         order: ({ symbol }) => splitPackage(symbols[symbol])[1].toLowerCase(),
-        cell: ({ symbol }) => element("button", { "aria-expanded": "false" }, symbolLabel(symbols[symbol])),
+        cell: (group) => element("button", { "data-key": this.#key(group) }, ...rowName(group, groups, shape)),
       },
       ...(shape.grouping === "class" ? [] : [{ title: "Class", classes: "class", cell: classesText }]),
       ...amountColumns(shape.measure, whole),
-      barColumn(this.#groups, shape.measure),
+      barColumn(groups, shape.measure),
     ];
-    this.#sort();
-  }
-
-  #order() {
-    const title = report.diff ? "Change" : this.#shape.measure === "bytes" ? "Bytes" : "Objects";
-    return this.#chosenOrder ?? { title, descending: true };
-  }
-
-  #sort() {
-    const { title, descending } = this.#order();
-    const order = this.#columns.find((column) => column.title === title)?.order ?? (() => 0);
-    const keyed = this.#groups.map((group) => ({ group, key: order(group) }));
+    const { column, descending } = this.#order();
+    const keyed = groups.map((group) => ({ group, key: column?.order?.(group) ?? 0 }));
     keyed.sort((a, b) => (a.key === b.key ? 0 : a.key < b.key === descending ? 1 : -1));
     this.#groups = keyed.map(({ group }) => group);
+
     find("#sites thead").replaceChildren(element("tr", {}, ...this.#columns.map((column) => this.#heading(column))));
-    find("#sites table").hidden = keyed.length === 0;
-    this.#body.replaceChildren();
+    find("#sites table").hidden = groups.length === 0;
+    const length = keepsLength ? Math.max(FIRST_ROWS, this.#shown) : FIRST_ROWS;
     this.#shown = 0;
-    this.#extend(FIRST_ROWS);
+    this.#extend(length);
+  }
+
+  /** By the chosen column, or by the amount if this table has no such column. */
+  #order() {
+    const { sort, ascending, measure } = this.#shape;
+    /** @param {string} title */
+    const titled = (title) => this.#columns.find((column) => column.order && column.title === title);
+    const amount = report.diff ? "Change" : measure === "bytes" ? "Bytes" : "Objects";
+    return { column: titled(sort) ?? titled(amount), descending: !(titled(sort) && ascending) };
   }
 
   /** @param {Column} column */
-  #heading({ title, classes, order }) {
+  #heading(column) {
+    const { title, classes, order } = column;
     if (!order) return element("th", { class: classes }, title);
     const current = this.#order();
-    const button = element("button", { value: title }, title);
-    button.addEventListener("click", () => {
-      this.#chosenOrder = { title, descending: title === current.title ? !current.descending : title !== "Name" };
-      this.#sort();
-      find("#sites th[aria-sort] button").focus();
-    });
+    const button = element("button", { value: title, "data-key": `sort ${title}` }, title);
+    button.addEventListener("click", () =>
+      this.onSort({ sort: title, ascending: column === current.column ? current.descending : title === "Name" }),
+    );
     const heading = element("th", { class: classes }, button);
-    if (title === current.title) heading.ariaSort = current.descending ? "descending" : "ascending";
+    if (column === current.column) heading.ariaSort = current.descending ? "descending" : "ascending";
     return heading;
   }
 
   /** @param {number} count */
   #extend(count) {
     const further = this.#groups.slice(this.#shown, this.#shown + count);
-    this.#body.append(...further.map((group) => this.#row(group)));
+    const rows = further.flatMap((group) => this.#rows(group));
+    if (this.#shown === 0) this.#body.replaceChildren(...rows);
+    else this.#body.append(...rows);
     this.#shown += further.length;
     const left = this.#groups.length - this.#shown;
     find("#more").hidden = left === 0;
     find("#more").textContent = `Show more (${counted(left, "row")} left)`;
   }
 
-  /** @param {Group} group */
-  #row(group) {
+  /** The same for a group in any view, and in newer data. @param {Group} group */
+  #key({ symbol, rows: [[site]] }) {
+    if (this.#shape.grouping !== "stack") return `row ${symbol}`;
+    return `stack ${extendHash(linesOf(site).reduce(extendHash, 0), stacks.classes[site])}`;
+  }
+
+  /** A group's row, and its detail if that is open. @param {Group} group */
+  #rows(group) {
+    const { measure, grouping } = this.#shape;
+    const key = this.#key(group);
     const cells = this.#columns.map(({ classes, cell }) => element("td", { class: classes }, cell(group)));
-    const row = element("tr", { class: report.diff && group.tally.isNoise() ? "site noise" : "site" }, ...cells);
-    row.addEventListener("click", () => {
-      const open = row.classList.toggle("open");
+    const row = element("tr", { class: report.diff && group.tally.isNoise(measure) ? "site noise" : "site" }, ...cells);
+    const detail = () => {
+      const open = row.classList.toggle("open", this.#opened.has(key));
       row.querySelector("button")?.setAttribute("aria-expanded", String(open));
-      if (!open) return row.nextElementSibling?.remove();
-      const detail = siteDetail(group.rows, this.#shape.measure, this.#shape.grouping !== "thread");
+      if (!open) return [];
       // A narrow window hides some columns, and spanning those would bring them back.
-      const colspan = String(cells.filter((cell) => cell.offsetWidth > 0).length);
-      row.after(element("tr", { class: "detail" }, element("td", { colspan }, detail)));
+      const colspan = String([...document.querySelectorAll("#sites th")].filter((it) => it.checkVisibility()).length);
+      const content = siteDetail(group.rows, measure, grouping !== "thread", key);
+      return [element("tr", { class: "detail" }, element("td", { colspan }, content))];
+    };
+    row.addEventListener("click", () => {
+      if (this.#opened.delete(key)) row.nextElementSibling?.remove();
+      else this.#opened.add(key);
+      row.after(...detail());
     });
-    return row;
+    return [row, ...detail()];
   }
 }

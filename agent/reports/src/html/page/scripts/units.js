@@ -39,7 +39,7 @@ function percent(part, whole) {
 
 /** @param {number} change @param {(value: number) => string} human */
 function signed(change, human) {
-  return (change > 0 ? "+" : "") + human(change);
+  return Math.abs(change) < 0.5 ? human(0) : (change > 0 ? "+" : "") + human(change);
 }
 
 /** @param {number} count @param {string} noun */
