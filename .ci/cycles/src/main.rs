@@ -52,9 +52,7 @@ fn read_modules(folder: &Path, parent: &[String], sources: &mut BTreeMap<paths::
 
 #[test]
 fn the_modules_of_each_crate_use_each_other_one_way() -> io::Result<()> {
-    const STILL_TO_UNTANGLE: &[&str] = &["agent/src", "agent/cli/src"];
-    let mut crates = crates_with_cycles()?;
-    crates.retain(|folder, _| !STILL_TO_UNTANGLE.iter().any(|known| folder == Path::new(known)));
+    let crates = crates_with_cycles()?;
     assert!(crates.is_empty(), "these imports lie on cycles: {crates:#?}");
     Ok(())
 }

@@ -24,22 +24,20 @@ impl<R: Fn(usize) -> Option<u8>> PerfData<R> {
 
     pub fn text(&self, name: &str) -> Option<String> {
         let (data, length) = self.find(name, b'B')?;
-        Some(String::from_utf8_lossy(&self.string(data).take(length).collect::<Vec<_>>()).into_owned())
+        let bytes: Vec<u8> = (data..data + length).map_while(&self.0).take_while(|&byte| byte != 0).collect();
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// The offset of a counter's data, and how many elements it has. One that is still being written has zeroes.
     fn find(&self, name: &str, data_type: u8) -> Option<(usize, usize)> {
         let int = |at: usize| self.bytes(at).map(|bytes| u32::from_ne_bytes(bytes) as usize);
         let mut entry = int(FIRST_ENTRY_AT).filter(|_| self.bytes(0) == Some(MAGIC))?;
-        while !self.string(entry + int(entry + NAME_AT)?).eq(name.bytes()) {
+        let is_name = |at: usize| name.bytes().chain([0]).zip(at..).all(|(byte, at)| self.0(at) == Some(byte));
+        while !is_name(entry + int(entry + NAME_AT)?) {
             entry += int(entry).filter(|&length| length > 0)?;
         }
         let data = int(entry + DATA_AT).filter(|&offset| offset > 0 && self.0(entry + TYPE_AT) == Some(data_type))?;
         Some((entry + data, int(entry + VECTOR_LENGTH_AT)?))
-    }
-
-    fn string(&self, at: usize) -> impl Iterator<Item = u8> {
-        (at..).map_while(&self.0).take_while(|&byte| byte != 0)
     }
 
     fn bytes<const N: usize>(&self, at: usize) -> Option<[u8; N]> {

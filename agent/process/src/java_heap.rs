@@ -9,7 +9,8 @@ use crate::maps::Mapping;
 /// How the names of the files behind a heap start: ZGC's, and that of `-XX:AllocateHeapAt`.
 const HEAP_FILES: [&str; 3] = ["memfd:java_heap", "java_heap.", "jvmheap."];
 /// With compressed pointers, HotSpot puts the heap below this where it can.
-const COMPRESSED_HEAP_END: usize = 32 << 30;
+const COMPRESSED_HEAP_END: usize = 32 * GIB;
+const GIB: usize = 1 << 30;
 
 /// `reserved` is the heap's range, if it is one range and is known.
 pub fn java_heap(mappings: &[Mapping], reserved: Option<Range<usize>>) -> JavaHeap {
@@ -35,7 +36,9 @@ pub fn heap_range_of_size(mappings: &[Mapping], heap_bytes: usize) -> Option<Ran
         // The space for classes, which may be as large, follows the file of the class archive.
         let firsts = run.iter().take_while(|mapping| !mapping.is_file());
         let ranges = firsts.map(|first| first.range.start..first.range.start.saturating_add(heap_bytes));
-        ranges.filter(|range| run.binary_search_by_key(&range.end, |last| last.range.end).is_ok())
+        // With no archive the classes follow at once, at a whole GiB, and the kernel joins the two mappings.
+        let may_end_at = |end| run.iter().any(|it| it.range.end == end || end % GIB == 0 && it.range.contains(&end));
+        ranges.filter(move |range| may_end_at(range.end))
     });
     fitting.next().filter(|range| !range.is_empty() && fitting.next().is_none() && !mappings.iter().any(is_heap_file))
 }
