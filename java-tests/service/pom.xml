@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The service that the benchmark puts under load. It is a project of its own, so that the tests need no Spring. -->
+<!-- The service that the benchmark and the long tests put under load. It is a project of its own, so that the others need no Spring. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <parent>

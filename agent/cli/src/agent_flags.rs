@@ -10,7 +10,7 @@ use crate::flags::{ViewFlag, profile_file};
 // The options that can change while sampling.
 #[derive(clap::Args)]
 pub struct Rates {
-    /// Mean bytes allocated between two samples; 0 samples everything [default: 512k]
+    /// Mean bytes allocated between two samples; 0 samples everything [default: 512k, and down to 16k while little is allocated]
     #[arg(long, value_name = "SIZE", allow_negative_numbers = true)]
     interval: Option<String>,
     /// Track native memory: off, summary or detail [default: off]

@@ -1,10 +1,11 @@
-//! G1's regions, by which a humongous object can be followed with no handle.
+//! G1's regions, by which a humongous object can be followed with no handle, and whether it is marking.
 
 use foldhash::HashMap;
 
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{WORD, follow, read};
 use crate::quirks::{Collector, Quirks};
+use crate::thread::JavaThread;
 use crate::vm_structs::VmStructs;
 
 pub struct Regions {
@@ -108,5 +109,30 @@ impl Regions {
                 })
                 .collect(),
         )
+    }
+}
+
+/// The flag that turns a thread's SATB barrier on, from the pause that starts a marking until Remark.
+///
+/// Its place in the SATB queue is exported, but the queue's own place is not. So each word that could be the flag is
+/// read: the others are pointers and offsets in bytes, which are never odd.
+pub struct MarkingFlag {
+    offsets: std::ops::Range<usize>,
+}
+
+impl MarkingFlag {
+    /// `None` under another collector.
+    pub fn get() -> Option<Self> {
+        let exports = Exports::get().ok().filter(|_| Collector::detect() == Collector::G1)?;
+        let in_queue = exports.offset(&["SATBMarkQueue::_active", "PtrQueue::_active"]).ok()?;
+        // The queue is the first of `Thread`'s own fields, or follows up to three words of them.
+        let first = exports.type_size("ThreadShadow").ok()? + in_queue;
+        let offsets = first..first + 4 * WORD;
+        (offsets.end <= exports.type_size("Thread").ok()?).then_some(Self { offsets })
+    }
+
+    pub fn is_set(&self, own: JavaThread<'_>) -> bool {
+        // SAFETY: the offsets are within a `Thread`, and this is the calling thread's own.
+        self.offsets.clone().step_by(WORD).any(|offset| unsafe { read::<u8>(own.address() + offset) } == 1)
     }
 }

@@ -57,6 +57,8 @@ pub enum NativeLevel {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Options {
     pub interval_bytes: u32,
+    /// Whether the user chose `interval_bytes`. If not, the agent may sample more finely.
+    pub interval_is_given: bool,
     pub garbage_capacity: usize,
     pub max_depth: usize,
     pub memory_bytes: usize,
@@ -87,6 +89,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             interval_bytes: 512 << 10,
+            interval_is_given: false,
             garbage_capacity: 1000,
             max_depth: 1024,
             memory_bytes: 64 << 20,
@@ -156,7 +159,7 @@ impl Options {
             ("gc", value) => self.collect_at_exit = value.map_or(Ok(true), switch)?,
             ("paused", value) => self.paused = value.map_or(Ok(true), switch)?,
             (_, None | Some("")) => return Err(format!("it needs a value: write {key}=VALUE, or {key}:VALUE in jcmd")),
-            ("interval", Some(value)) => self.interval_bytes = interval(value)?,
+            ("interval", Some(value)) => (self.interval_bytes, self.interval_is_given) = (interval(value)?, true),
             ("native-interval", Some(value)) => self.native_interval_bytes = interval(value)?,
             ("garbage", Some(value)) => self.garbage_capacity = count(value, 0, MAX_GARBAGE)?,
             ("depth", Some(value)) => self.max_depth = count(value, 1, MAX_DEPTH)?,

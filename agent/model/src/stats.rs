@@ -24,6 +24,8 @@ pub struct Stats {
     /// Why sampling stopped, in words. Empty while it runs.
     pub stop_reason: String,
     pub interval_bytes: u32,
+    /// The finer interval that is in force, where none was given and the program allocates little.
+    pub refined_interval_bytes: Option<u32>,
     /// The interval of the JVM's own sampler.
     pub jvm_interval_bytes: u32,
     pub coverage: Coverage,

@@ -63,7 +63,7 @@ proptest! {
         padding in "[ ,]{0,3}",
     ) {
         let options = Options::parse(&format!("{padding}{key}{sign}{kib}{unit}{padding}")).unwrap();
-        prop_assert_eq!(options, Options { interval_bytes: kib * 1024, ..Options::default() });
+        prop_assert_eq!(options, Options { interval_bytes: kib * 1024, interval_is_given: true, ..Options::default() });
     }
 
     #[test]

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use heapmon_model::profile::JVM_EXITED;
 
+use super::collection::collected_profile;
 use super::run::Run;
 use super::state::Controller;
 use crate::jvm::{Jvm, Local};
@@ -40,7 +41,9 @@ impl Controller {
         if self.shutdown_hook.get().is_some_and(|hook| hook.is(jvm, thread))
             && let Some(run) = self.running().filter(|run| run.session.options().collect_at_exit)
         {
-            run.session.collect(jvm).unwrap_or_else(|note| run.session.add_note(note));
+            if let Err(note) = collected_profile(&run.session, || run.session.collect(jvm)) {
+                run.session.add_note(note);
+            }
             run.has_collected_for_exit.store(true, Relaxed);
         }
     }

@@ -98,12 +98,14 @@ impl Controller {
             self.running_session().ok_or_else(|| ControlError::State("sampling is off; start it first".into()))?;
         let old = session.options();
         let new = old.with_items(items)?;
-        let Options { interval_bytes, native, native_interval_bytes, .. } = new;
-        if new != (Options { interval_bytes, native, native_interval_bytes, ..old }) {
+        let Options { interval_bytes, interval_is_given, native, native_interval_bytes, .. } = new;
+        if new != (Options { interval_bytes, interval_is_given, native, native_interval_bytes, ..old }) {
             let advice = "only interval, native and native-interval can change while sampling; stop, and start again";
             return Err(ControlError::Argument(advice.into()));
         }
-        self.sampler.set_interval(interval_bytes)?;
+        if interval_is_given {
+            self.sampler.set_interval(interval_bytes)?;
+        }
         session.retune(new);
         Ok(())
     }
@@ -128,6 +130,12 @@ impl Controller {
         }
         let run = self.running()?;
         guard("upkeep", || {
+            // Whoever has the lock may be setting an interval, or stopping.
+            if let Some(_in_order) = self.in_order.try_lock().filter(|_| run.session.is_running())
+                && let Some(interval_bytes) = upkeep.review_interval(&run.session)
+            {
+                let _ = self.sampler.set_interval(interval_bytes);
+            }
             let next_due = upkeep.run(&run.session, jvm);
             if let Some(reporter) = &run.oom {
                 reporter.tick(self.jvmti, run.session.heap.swept_cycles(), || run.session.profile());

@@ -1,5 +1,6 @@
 //! Starts, changes and ends sessions, and joins each to the sampler, the worker and its files.
 
+mod collection;
 mod error;
 mod exit;
 mod lifecycle;

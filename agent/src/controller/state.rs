@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{self, Arc, OnceLock, PoisonError};
+use std::time::Instant;
 
 use arc_swap::ArcSwapOption;
 use heapmon_model::channel::{COLLECTION_LIMIT, SWEEP_LIMIT};
@@ -10,6 +11,7 @@ use heapmon_model::profile::{Profile, Stats};
 use heapmon_sampling::stores::Deliveries;
 use parking_lot::Mutex;
 
+use super::collection::collected_profile;
 use super::error::ControlError;
 use super::run::Run;
 use crate::jvm::{Allocation, InPause, Jvmti, ShutdownHook, ThreadFields};
@@ -88,16 +90,23 @@ impl Controller {
 
     /// A profile that is up to date, for a thread that is not attached to the JVM. If the JVM is stuck, a note says so.
     pub fn fresh_profile(&self, session: &Arc<Session>, collect: bool) -> Profile {
-        let swept = session.clone();
-        let outcome = match (session.is_running(), collect) {
-            (false, false) => Ok(Ok(())),
-            (false, true) => Err("sampling has stopped".to_owned()),
-            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.heap.sweep(jvm)).map(Ok),
-            (true, true) => self.worker.run(COLLECTION_LIMIT, move |jvm| swept.collect(jvm)),
+        let stale = |why| format!("This is as of the last sweep before it was asked for: {why}.");
+        let (swept, deadline) = (session.clone(), Instant::now() + COLLECTION_LIMIT);
+        let collect_once = || {
+            let (session, limit) = (session.clone(), deadline.saturating_duration_since(Instant::now()));
+            self.worker.run(limit, move |jvm| session.collect(jvm)).map_err(stale)?
         };
-        let stale = |why| Err(format!("This is as of the last sweep before it was asked for: {why}."));
+        let note = match (session.is_running(), collect) {
+            (false, false) => None,
+            (false, true) => Some(stale("sampling has stopped".to_owned())),
+            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.heap.sweep(jvm)).err().map(stale),
+            (true, true) => match collected_profile(session, collect_once) {
+                Ok(profile) => return profile,
+                Err(note) => Some(note),
+            },
+        };
         let mut profile = session.profile();
-        profile.meta.notes.extend(outcome.unwrap_or_else(stale).err());
+        profile.meta.notes.extend(note);
         profile
     }
 
@@ -115,6 +124,9 @@ impl Controller {
             && let Some(run) = self.run.load().as_ref().filter(|run| run.session.is_running())
         {
             run.session.heap.record(allocation, weight, thread_fields);
+            if run.session.interval.count_sample() {
+                self.worker.wake();
+            }
         }
     }
 

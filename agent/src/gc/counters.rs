@@ -8,17 +8,16 @@ use heapmon_hotspot::{Collector, PerfCounter};
 pub enum Pause {
     Young,
     Full,
-    /// G1's remark or clean-up: marking has covered the whole heap as it was at an earlier young collection.
-    EndOfMarking,
     Other,
 }
 
 /// The collections that have begun.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Counts {
-    young: u64,
+    pub young: u64,
     pub full: u64,
-    marking: u64,
+    /// G1's Remark and Cleanup pauses.
+    pub marking: u64,
 }
 
 impl Counts {
@@ -31,8 +30,8 @@ pub struct Counters {
     young: PerfCounter,
     full: PerfCounter,
     marking: Option<PerfCounter>,
-    /// The three counts, as far as they have been classified.
-    seen: [AtomicU64; 3],
+    /// The young and the full count, as far as they have been classified.
+    seen: [AtomicU64; 2],
 }
 
 impl Counters {
@@ -53,12 +52,11 @@ impl Counters {
 
     /// What has happened since the last call. The collections in `counts` must have ended.
     pub fn classify(&self, counts: Counts) -> Pause {
-        let [young, full, marking] = &self.seen;
+        let [young, full] = &self.seen;
         let has_moved = |seen: &AtomicU64, now: u64| seen.fetch_max(now, Relaxed) < now;
-        match (has_moved(young, counts.young), has_moved(full, counts.full), has_moved(marking, counts.marking)) {
-            (_, true, _) => Pause::Full,
-            (true, ..) => Pause::Young,
-            (.., true) => Pause::EndOfMarking,
+        match (has_moved(young, counts.young), has_moved(full, counts.full)) {
+            (_, true) => Pause::Full,
+            (true, _) => Pause::Young,
             _ => Pause::Other,
         }
     }

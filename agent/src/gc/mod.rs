@@ -2,6 +2,7 @@
 
 mod counters;
 mod humongous;
+mod marking;
 mod sentinels;
 mod tracker;
 

@@ -10,10 +10,14 @@ use std::time::{Duration, Instant};
 
 use heapmon_hotspot::Collector;
 use heapmon_hotspot::flags::bool_flag;
+use heapmon_hotspot::g1::MarkingFlag;
+use heapmon_hotspot::thread::JavaThread;
 use heapmon_sampling::stores::{Birth, GcEpoch};
+use parking_lot::Mutex;
 
 use super::counters::{Counters, Counts, Pause};
 use super::humongous::{HumongousObject, HumongousObjects};
+use super::marking::{Glance, Markings};
 use super::sentinels::Sentinels;
 use crate::jvm::{InPause, JWeak, Jvm, Local};
 use crate::support::clock::Clock;
@@ -51,6 +55,7 @@ impl Handle {
 struct Sources {
     counters: Option<Counters>,
     humongous: Option<HumongousObjects>,
+    marking_flag: Option<MarkingFlag>,
 }
 
 /// Its fields are read one by one while a pause may write them. A mixed reading is harmless: it is followed by a wake-up.
@@ -59,6 +64,8 @@ pub struct GcTracker {
     clock: Clock,
     sources: OnceLock<Sources>,
     sentinels: Sentinels,
+    /// With the number of pauses and the time at the last glance.
+    markings: Mutex<(Markings, u64, u64)>,
     pauses: AtomicU64,
     /// When each of the latest pauses ended, by its number.
     pause_millis: [AtomicU64; PAUSES_REMEMBERED],
@@ -77,6 +84,7 @@ impl GcTracker {
             clock,
             sources: OnceLock::new(),
             sentinels: Sentinels::default(),
+            markings: Mutex::default(),
             pauses: AtomicU64::new(0),
             pause_millis: [const { AtomicU64::new(0) }; PAUSES_REMEMBERED],
             polled_millis: AtomicU64::new(0),
@@ -89,8 +97,11 @@ impl GcTracker {
 
     /// Call it once the JVM is running, before pauses are reported.
     pub fn connect(&self) {
-        self.sources
-            .get_or_init(|| Sources { counters: Counters::find(self.collector), humongous: HumongousObjects::new() });
+        self.sources.get_or_init(|| Sources {
+            counters: Counters::find(self.collector),
+            humongous: HumongousObjects::new(),
+            marking_flag: MarkingFlag::get(),
+        });
     }
 
     pub fn on_pause_end(&self, pause: InPause<'_>) {
@@ -140,11 +151,10 @@ impl GcTracker {
             let (before_millis, counts) = (self.polled_millis.swap(self.clock.millis(), Relaxed), counters.read());
             jvm.await_end_of_pause();
             self.count(counters, counts, before_millis);
+            self.follow_marking(jvm, counters, counts);
         } else if self.needs_sentinels() {
             self.sentinels.poll(jvm, |sentinel| {
-                let ended_by = self.pause_millis[sentinel.pauses as usize % PAUSES_REMEMBERED].load(Relaxed);
-                let is_remembered = self.pauses().wrapping_sub(sentinel.pauses + 1) < PAUSES_REMEMBERED as u64;
-                let millis = if is_remembered { ended_by } else { sentinel.millis };
+                let millis = self.end_of_pause(sentinel.pauses).unwrap_or(sentinel.millis);
                 self.advance(sentinel.pauses + 1, millis, self.collector.clears_only_in_whole_heap_cycles());
             });
         }
@@ -240,12 +250,31 @@ impl GcTracker {
 
     fn count(&self, counters: &Counters, counts: Counts, millis: u64) -> Pause {
         let kind = counters.classify(counts);
-        match kind {
-            Pause::Young | Pause::Full => self.advance(counts.collections(), millis, kind == Pause::Full),
-            Pause::EndOfMarking if self.cycles.load(Relaxed) > 0 => self.mark_whole_heap(),
-            _ => {}
+        if kind != Pause::Other {
+            self.advance(counts.collections(), millis, kind == Pause::Full);
         }
         kind
+    }
+
+    /// `None` if it is yet to come, or too long ago.
+    fn end_of_pause(&self, number: u64) -> Option<u64> {
+        let is_remembered = || self.pauses.load(Acquire).wrapping_sub(number + 1) < PAUSES_REMEMBERED as u64;
+        is_remembered()
+            .then(|| self.pause_millis[number as usize % PAUSES_REMEMBERED].load(Relaxed))
+            .filter(|_| is_remembered())
+    }
+
+    /// The pauses in `counts` must have ended.
+    fn follow_marking(&self, jvm: Jvm<'_>, counters: &Counters, counts: Counts) -> Option<()> {
+        let (flag, own) = (self.sources.get()?.marking_flag.as_ref()?, JavaThread::of(jvm.own_env())?);
+        let (markings, last_pauses, last_millis) = &mut *self.markings.try_lock()?;
+        let (pauses, millis, is_marking) = (self.pauses.load(Acquire), self.clock.millis(), flag.is_set(own));
+        (counters.read() == counts).then_some(())?;
+        let first_pause_millis = self.end_of_pause(*last_pauses).unwrap_or(*last_millis);
+        (*last_pauses, *last_millis) = (pauses, millis);
+        let start_millis = markings.observe(Glance { counts, is_marking, first_pause_millis })?;
+        let later = |known| (known == NEVER || known < start_millis).then_some(start_millis);
+        self.whole_heap_millis.fetch_update(Relaxed, Relaxed, later).ok().map(drop)
     }
 
     fn advance(&self, horizon_pauses: u64, millis: u64, whole_heap: bool) {

@@ -16,16 +16,27 @@ pub struct Upkeep {
     next_sweep: Instant,
     next_tidy: Instant,
     next_tick: Instant,
+    next_review: Instant,
 }
 
 impl Default for Upkeep {
     fn default() -> Self {
         let now = Instant::now();
-        Self { next_sweep: now, next_tidy: now, next_tick: now }
+        Self { next_sweep: now, next_tidy: now, next_tick: now, next_review: now }
     }
 }
 
 impl Upkeep {
+    /// Returns the interval that the sampler is to change to, if any.
+    pub fn review_interval(&mut self, session: &Session) -> Option<u32> {
+        let now = Instant::now();
+        if now < self.next_review && !session.interval.is_review_overdue() {
+            return None;
+        }
+        self.next_review = now + TICK / 2;
+        session.review_interval()
+    }
+
     /// Does what is due, and says when to come back if nothing wakes the worker before.
     pub fn run(&mut self, session: &Session, jvm: Jvm<'_>) -> Instant {
         let now = Instant::now();

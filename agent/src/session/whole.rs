@@ -3,14 +3,17 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 
+use heapmon_hotspot::Collector;
 use heapmon_model::native::NativeReport;
 use heapmon_model::options::Options;
 use heapmon_model::profile::{Meta, Profile, State, Stats};
 use heapmon_model::program::program_name;
+use heapmon_sampling::sampler::Load;
 use heapmon_sampling::stores::{Budget, Deliveries};
 use parking_lot::Mutex;
 
 use super::heap::HeapSamples;
+use super::interval::Interval;
 use crate::jvm::{Jvm, Jvmti};
 use crate::native::NativeTracking;
 use crate::sampler::{Demand, SamplerLog};
@@ -21,6 +24,7 @@ pub struct Session {
     pub clock: Clock,
     pub heap: HeapSamples,
     pub native: NativeTracking,
+    pub interval: Interval,
     sampler_log: Arc<SamplerLog>,
     options: Mutex<Options>,
     /// Which program and JVM this is, and the notes so far.
@@ -53,6 +57,8 @@ impl Session {
         };
         Self {
             native: NativeTracking::start(&options, symbols, stacks, clock, budget.native, late_start),
+            // There each sample keeps garbage alive, so more of them are not free.
+            interval: Interval::new(&options, heap.gc.collector != Collector::GenerationalZ),
             sampler_log: Arc::default(),
             options: Mutex::new(options),
             identity: Mutex::new(identity),
@@ -92,7 +98,19 @@ impl Session {
 
     pub fn retune(&self, options: Options) {
         self.native.retune(&options, self.memory_bytes());
+        if options.interval_is_given {
+            self.heap.stores.note_traffic(self.millis(), self.interval.bytes());
+            self.interval.fix(options.interval_bytes);
+        }
         *self.options.lock() = options;
+    }
+
+    /// Notes the traffic, and returns the interval that suits it if that is another.
+    pub fn review_interval(&self) -> Option<u32> {
+        let Stats { samples, live_samples, memory_bytes, .. } = self.heap.stores.stats();
+        let (millis, memory_cap_bytes) = (self.millis(), self.options.lock().memory_bytes as u64);
+        self.heap.stores.note_traffic(millis, self.interval.bytes());
+        self.interval.review(Load { millis, samples, live_samples, memory_bytes, memory_cap_bytes })
     }
 
     /// Collects the whole heap, and sweeps. The error is a note for the profile.
@@ -117,8 +135,8 @@ impl Session {
 
     pub fn profile(&self) -> Profile {
         let (mut profile, identity) = (self.heap.stores.snapshot(), self.identity.lock().clone());
-        let Meta { last_collection_millis, whole_heap_millis, peak_millis, timeline, stats, mut notes, .. } =
-            profile.meta;
+        let Meta { last_collection_millis, whole_heap_millis, whole_heap_twice_millis, peak_millis, .. } = profile.meta;
+        let Meta { timeline, traffic, stats, mut notes, .. } = profile.meta;
         notes.extend(identity.notes.iter().cloned().chain(self.sampler_log.note()));
         notes.extend(failure::reason().map(|reason| format!("Sampling stopped early, after {reason}.")));
         let (duration_millis, stats) = (self.millis(), self.complete(stats));
@@ -126,8 +144,10 @@ impl Session {
             duration_millis,
             last_collection_millis,
             whole_heap_millis,
+            whole_heap_twice_millis,
             peak_millis,
             timeline,
+            traffic,
             stats,
             notes,
             ..identity
@@ -158,6 +178,7 @@ impl Session {
             state: if stop_reason.is_some() { State::Stopped } else { State::Sampling },
             stop_reason: stop_reason.unwrap_or_default().to_owned(),
             interval_bytes: options.interval_bytes,
+            refined_interval_bytes: Some(self.interval.bytes()).filter(|&bytes| bytes < options.interval_bytes),
             jvm_interval_bytes: self.sampler_log.jvm_interval_bytes(),
             coverage: self.sampler_log.counts.total(),
             memory_bytes: heap.memory_bytes + self.native.memory_bytes() as u64,

@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Reads on from "the JVM is".
 pub fn describe_sampling(stats: &Stats) -> String {
-    match (stats.state, stats.interval_bytes) {
+    match (stats.state, stats.refined_interval_bytes.unwrap_or(stats.interval_bytes)) {
         (State::Paused, _) => "paused".to_owned(),
         (State::Stopped, _) if stats.stop_reason.is_empty() => "stopped".to_owned(),
         (State::Stopped, _) => format!("stopped: {}", stats.stop_reason),

@@ -30,6 +30,8 @@ pub struct Meta {
     pub last_collection_millis: Option<u64>,
     /// Objects born before this have been through a collection of the whole heap: if still live, they were reachable.
     pub whole_heap_millis: Option<u64>,
+    /// Objects born before this have been through two, with time between to run finalizers. `None` if not recorded.
+    pub whole_heap_twice_millis: Option<u64>,
     /// In a sum or a difference of profiles, whose sites have no ages: how much of what is in use may be garbage.
     pub unproved_bytes: Option<u64>,
     pub peak_millis: Option<u64>,
@@ -42,6 +44,8 @@ pub struct Meta {
     pub stats: Stats,
     /// Oldest first; thinned evenly as the run goes on.
     pub timeline: Vec<TimelinePoint>,
+    /// Allocation over time, whether or not there were collections. Oldest first.
+    pub traffic: Vec<TrafficPoint>,
     /// Present if native memory has been tracked.
     pub native: Option<NativeReport>,
 }
@@ -71,4 +75,14 @@ pub struct TimelinePoint {
     pub allocated_bytes: u64,
     /// Whether the collection covered the whole heap. If not, `in_use_bytes` includes dead old objects.
     pub whole_heap: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TrafficPoint {
+    pub millis: u64,
+    /// Since the start.
+    pub allocated_bytes: u64,
+    /// The mean of those under which the bytes since the point before were sampled.
+    pub interval_bytes: u32,
 }

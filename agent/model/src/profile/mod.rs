@@ -17,7 +17,7 @@ pub use attribution::Attribution;
 pub use frame::{Frame, FrameId, FrameKind};
 pub use libraries::is_known_library;
 pub use lifetimes::Lifetimes;
-pub use meta::{Meta, TimelinePoint};
+pub use meta::{Meta, TimelinePoint, TrafficPoint};
 pub use own_code::{OwnCode, Owner};
 pub use pools::Pool;
 pub use site::{HistoryPoint, Row, Site, Survivor, bytes_at};

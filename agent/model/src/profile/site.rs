@@ -19,6 +19,8 @@ pub struct Site {
     pub survivors: Vec<Survivor>,
     /// Bytes in use over time, oldest first. They were zero before the first point, and each holds until the next.
     pub history: Vec<HistoryPoint>,
+    /// The time and size of each of the latest large objects that was clearly larger than all before it. Oldest first.
+    pub record_sizes: Vec<HistoryPoint>,
     pub lifetimes: Option<Box<Lifetimes>>,
 }
 

@@ -1,13 +1,14 @@
 //! The verdicts on a whole profile, and what qualifies them.
 
-use heapmon_model::profile::{Attribution, Frame, Profile, View};
+use heapmon_model::profile::{Frame, Profile, View};
 use heapmon_model::roots::Suspect;
-use heapmon_model::units::human_millis;
+use heapmon_model::units::{human_bytes, human_millis};
 
+use super::blind_spot::BlindSpot;
 use super::findings::{Finding, findings};
 use super::period::Period;
 use super::verdict::Verdict;
-use crate::report;
+use crate::report::{self, Query};
 
 const UNCOLLECTED_OWNERS: &str =
     "So do dead direct buffers, until a collection frees them. The gc option asks for one.";
@@ -19,25 +20,26 @@ pub struct Leaks<'a> {
     /// The growing first, fastest first; then the rest, largest first.
     pub findings: Vec<Finding<'a>>,
     pub(super) period: Period,
-    pub(super) attribution: Attribution,
 }
 
 impl<'a> Leaks<'a> {
     pub fn of_heap(profile: &'a Profile) -> Self {
-        Self::of(profile, profile.in_use_view(), Period::of_heap(&profile.meta))
+        Self::of(profile, profile.in_use_view(), &Query::default())
     }
 
     pub fn of_native(profile: &'a Profile) -> Self {
-        Self::of(profile, View::Native, Period::of_native(&profile.meta))
+        Self::of(profile, View::Native, &Query::default())
     }
 
-    fn of(profile: &'a Profile, view: View, period: Period) -> Self {
-        let mut findings = findings(profile, view, &period);
+    /// `view` is `Native`, or what "in use" means. The query chooses the rows; its limit is for whoever shows them.
+    pub fn of(profile: &'a Profile, view: View, query: &Query) -> Self {
+        let period = if view.is_native() { Period::of_native(profile) } else { Period::of_heap(profile) };
+        let mut findings = findings(profile, view, &period, query);
         findings.sort_by(|a, b| {
             let (a_rank, b_rank) = (a.verdict.urgency(), b.verdict.urgency());
             b_rank.0.cmp(&a_rank.0).then(b_rank.1.total_cmp(&a_rank.1)).then(b.in_use.bytes.total_cmp(&a.in_use.bytes))
         });
-        Self { profile, view, findings, period, attribution: profile.attribution() }
+        Self { profile, view, findings, period }
     }
 
     /// Why a profile cannot be judged at all, if it cannot.
@@ -53,7 +55,7 @@ impl<'a> Leaks<'a> {
 
     /// The frame that a finding is charged to: the innermost of the user's own.
     pub fn line(&self, finding: &Finding) -> Option<&'a Frame> {
-        self.attribution.line_frame(finding.stack).map(|id| self.profile.frame(id))
+        finding.line.map(|id| self.profile.frame(id))
     }
 
     pub fn suspect(&self, finding: &Finding) -> Suspect {
@@ -61,17 +63,41 @@ impl<'a> Leaks<'a> {
         Suspect { class: finding.class.to_owned(), frames: frames.collect() }
     }
 
+    /// `None` before the first collection.
+    pub fn blind_spot(&self) -> Option<BlindSpot> {
+        BlindSpot::of(&self.profile.meta, self.view, &self.period, &self.findings)
+    }
+
+    /// What is in use at the sites that pass the test for growth, confirmed or not.
+    pub fn growing_bytes(&self) -> f64 {
+        self.findings.iter().filter(|it| it.verdict.rate().is_some()).map(|finding| finding.in_use.bytes).sum()
+    }
+
     /// The answer in one sentence.
     pub fn summary(&self) -> String {
         let count = |test: fn(&Verdict) -> bool| self.findings.iter().filter(|found| test(&found.verdict)).count();
         let memory = if self.view.is_native() { "native memory" } else { "memory" };
         let (growing, suspects, all) = (count(Verdict::is_growing), count(Verdict::is_suspect), self.findings.len());
-        match (growing, suspects) {
-            _ if all == 0 => format!("No sampled site holds {memory}"),
-            (0, 0) => format!("No growth found among the {all} sites that hold {memory}"),
-            (0, _) => format!("{suspects} of the {all} sites that hold {memory} may be growing"),
-            (1, _) => format!("1 of the {all} sites that hold {memory} is growing"),
-            _ => format!("{growing} of the {all} sites that hold {memory} are growing"),
+        let unconfirmed = count(|verdict| verdict.unconfirmed_rate().is_some());
+        let some = |count: usize, one: &str, many: &str| match (count, all) {
+            (_, 1) => format!("The one site that holds {memory} {one}"),
+            _ => format!("{count} of the {all} sites that hold {memory} {}", if count == 1 { one } else { many }),
+        };
+        match self.blind_spot() {
+            _ if growing > 0 => some(growing, "is growing", "are growing"),
+            _ if unconfirmed > 0 => {
+                some(unconfirmed, "seems to be growing, unconfirmed", "seem to be growing, unconfirmed")
+            }
+            _ if suspects > 0 => some(suspects, "may be growing", "may be growing"),
+            None => format!("It is too soon to tell whether {memory} is growing"),
+            Some(BlindSpot { bytes, .. }) => {
+                let found = match all {
+                    0 => format!("No sampled site holds {memory}"),
+                    1 => format!("No growth found at the one site that holds {memory}"),
+                    _ => format!("No growth found among the {all} sites that hold {memory}"),
+                };
+                format!("{found}, but a leak of up to {} could hide", human_bytes(bytes))
+            }
         }
     }
 
@@ -86,6 +112,12 @@ impl<'a> Leaks<'a> {
                  from a leak. The gc option asks for such a collection."
                     .to_owned(),
             );
+        } else if self.findings.iter().any(|finding| finding.verdict.unconfirmed_rate().is_some()) {
+            notes.push(
+                "Growth is confirmed once it has outlived two collections of the whole heap, since finalizers and weak \
+                 keys keep garbage through one. The gc option sees to that."
+                    .to_owned(),
+            );
         } else if !self.view.is_native() && unjudged_millis > meta.duration_millis / 10 {
             let age = human_millis(unjudged_millis);
             notes.push(format!("Verdicts are as of the last collection of the whole heap, {age} before this profile."));
@@ -96,6 +128,10 @@ impl<'a> Leaks<'a> {
                 .push(format!("A cache that is still filling, or objects that live over {time}, also grow like this."));
             let is_just_collected = meta.whole_heap_millis.is_some_and(|at| at >= meta.duration_millis / 10 * 9);
             notes.extend((self.view.is_native() && !is_just_collected).then(|| UNCOLLECTED_OWNERS.to_owned()));
+        } else if let Some(blind_spot) = self.blind_spot().filter(|_| self.growing_bytes() == 0.0) {
+            let native_thinned = meta.stats.native_losses.map_or(0, |losses| losses.thinned_samples);
+            let thinned = if self.view.is_native() { native_thinned } else { meta.stats.dropped_samples };
+            notes.push(blind_spot.note(self.view, thinned > 0));
         }
         if !self.view.is_native() && meta.native.is_some() && Self::of_native(self.profile).has_growth() {
             notes.push("Native memory is growing. The view native shows where.".to_owned());

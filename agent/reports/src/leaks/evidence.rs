@@ -1,4 +1,4 @@
-//! What is known of the births and deaths at some sites, counted in samples.
+//! What is known of the births and deaths at some sites.
 
 use heapmon_model::profile::{HistoryPoint, Site, View, bytes_at};
 
@@ -9,73 +9,91 @@ const NEGLIGIBLE: f64 = 0.05;
 const TREND_POINTS: u64 = 48;
 
 pub struct Evidence {
-    /// Times of birth of what is in use, oldest first, each with the bytes born up to and including it.
-    births: Vec<(f64, f64)>,
+    /// The time of birth and the bytes of each sample that is in use, oldest first.
+    pub survivors: Vec<(f64, f64)>,
+    /// The bytes of the first so many of them.
+    sums: Vec<f64>,
     /// What one sample is worth. Where weights differ, this gives counts the variance that the bytes have.
     pub sample_bytes: f64,
-    /// All deaths, in samples.
-    pub deaths: f64,
+    pub dead_bytes: f64,
     /// Bytes in use at each checkpoint.
     history: Vec<(Checkpoint, f64)>,
+    /// Each is larger than all before it.
+    pub record_sizes: Vec<HistoryPoint>,
 }
 
 impl Evidence {
     pub fn of(sites: &[&Site], period: &Period) -> Self {
-        let mut births: Vec<(f64, f64)> = (sites.iter().flat_map(|site| &site.survivors))
+        let mut survivors: Vec<(f64, f64)> = (sites.iter().flat_map(|site| &site.survivors))
             .filter(|survivor| survivor.born_millis <= period.in_use_millis)
             .map(|survivor| (survivor.born_millis as f64, survivor.bytes as f64))
             .collect();
-        births.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut held, mut squares) = (0.0, 0.0);
-        for (_, bytes) in &mut births {
-            (held, squares) = (held + *bytes, squares + *bytes * *bytes);
-            *bytes = held;
+        survivors.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut sums, mut held, mut squares) = (vec![0.0], 0.0, 0.0);
+        for (_, bytes) in &survivors {
+            (held, squares) = (held + bytes, squares + bytes * bytes);
+            sums.push(held);
         }
-        let sample_bytes = if held > 0.0 { squares / held } else { 1.0 };
+        let mut record_sizes: Vec<_> = sites.iter().flat_map(|site| &site.record_sizes).copied().collect();
+        record_sizes.retain(|record| record.millis <= period.in_use_millis);
+        record_sizes.sort_by_key(|record| record.millis);
+        record_sizes.dedup_by(|later, record| later.bytes <= record.bytes);
         let in_use = |millis: u64| sites.iter().map(|site| bytes_at(&site.history, millis) as f64).sum();
         Self {
-            births,
-            sample_bytes,
-            deaths: sites.iter().map(|site| dead_bytes(site)).sum::<f64>().max(0.0) / sample_bytes,
+            survivors,
+            sums,
+            sample_bytes: if held > 0.0 { squares / held } else { 1.0 },
+            dead_bytes: sites.iter().map(|site| dead_bytes(site)).sum::<f64>().max(0.0),
             history: period.checkpoints.iter().map(|&checkpoint| (checkpoint, in_use(checkpoint.millis))).collect(),
+            record_sizes,
         }
     }
 
+    pub fn held_bytes(&self) -> f64 {
+        self.bytes_by(f64::INFINITY)
+    }
+
+    /// In samples.
     pub fn held(&self) -> f64 {
-        self.born_by(f64::INFINITY)
+        self.held_bytes() / self.sample_bytes
     }
 
-    /// The survivors born up to a time.
-    pub fn born_by(&self, millis: f64) -> f64 {
-        let count = self.births.partition_point(|&(born, _)| born <= millis);
-        self.births[..count].last().map_or(0.0, |&(_, bytes)| bytes / self.sample_bytes)
+    /// Of the survivors born after one time, up to and including another.
+    pub fn bytes_between(&self, from_millis: f64, to_millis: f64) -> f64 {
+        self.bytes_by(to_millis) - self.bytes_by(from_millis)
     }
 
-    /// Each survivor's time of birth, with the survivors born up to and including it.
+    /// Each survivor's time of birth, with the samples born up to and including it.
     pub fn births(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.births.iter().map(|&(born, bytes)| (born, bytes / self.sample_bytes))
+        self.survivors.iter().zip(&self.sums[1..]).map(|(&(born, _), bytes)| (born, bytes / self.sample_bytes))
     }
 
-    /// A time before which the sites are known to have kept nothing.
+    /// A time up to which the sites are known to have kept next to nothing more than they had at `millis`.
     ///
-    /// The oldest survivor does not tell: objects that expire look just like a leak that began late.
-    pub fn onset_millis(&self, period: &Period) -> f64 {
-        let first_birth = self.births.first().map_or(f64::INFINITY, |&(born, _)| born);
-        if self.keeps_all() && first_birth.is_finite() {
-            return first_birth;
+    /// The next survivor alone does not tell: objects that expire look just like a leak that began late.
+    pub fn onset_after(&self, millis: f64) -> f64 {
+        let next_birth = self.survivors.get(self.count_by(millis)).map_or(millis, |&(born, _)| born);
+        if self.keeps_all() {
+            return next_birth;
         }
-        let empty = self.history.iter().take_while(|&&(at, bytes)| bytes == 0.0 && (at.millis as f64) < first_birth);
-        empty.last().map_or(period.start_millis, |(checkpoint, _)| checkpoint.millis) as f64
+        let negligible_bytes = NEGLIGIBLE * self.bytes_between(millis, f64::INFINITY);
+        let before = self.departures().filter(|(at, _)| (millis..next_birth).contains(&(at.millis as f64)));
+        before.take_while(|&(_, bytes)| bytes <= negligible_bytes).last().map_or(millis, |(at, _)| at.millis as f64)
     }
 
-    /// A checkpoint between two times, near their middle, and how many of those in use then have died since.
+    /// A checkpoint between two times, near their middle, and the bytes in use then that have died since.
     pub fn departures_between(&self, from_millis: f64, to_millis: f64) -> Option<(f64, f64)> {
         let middle = from_millis.midpoint(to_millis);
         let rank = |checkpoint: &Checkpoint| (!checkpoint.is_clean, (checkpoint.millis as f64 - middle).abs() as u64);
-        let candidates = self.history.iter().filter(|(at, _)| (from_millis..=to_millis).contains(&(at.millis as f64)));
-        candidates.min_by_key(|(checkpoint, _)| rank(checkpoint)).map(|&(Checkpoint { millis, .. }, bytes)| {
-            (millis as f64, (bytes / self.sample_bytes - self.born_by(millis as f64)).clamp(0.0, self.deaths))
-        })
+        let candidates = self.departures().filter(|(at, _)| (from_millis..=to_millis).contains(&(at.millis as f64)));
+        candidates.min_by_key(|(checkpoint, _)| rank(checkpoint)).map(|(at, bytes)| (at.millis as f64, bytes))
+    }
+
+    /// Most of what was in use shortly before that time has died since, and it was more than objects in passing.
+    pub fn has_lost_its_old_by(&self, millis: u64) -> bool {
+        let least_bytes = (6.0 * self.sample_bytes).max(NEGLIGIBLE * self.held_bytes());
+        let before = self.departures().filter(|(at, _)| (millis / 2..=millis).contains(&at.millis));
+        before.into_iter().any(|(at, bytes)| bytes > least_bytes.max(self.bytes_by(at.millis as f64)))
     }
 
     /// Where nothing has died, births give the trend even between collections.
@@ -90,13 +108,26 @@ impl Evidence {
         let length = (period.in_use_millis - period.start_millis) as f64;
         let point = |step: u64| {
             let millis = period.start_millis as f64 + length * step as f64 / TREND_POINTS as f64;
-            HistoryPoint { millis: millis as u64, bytes: (self.born_by(millis) * self.sample_bytes).round() as u64 }
+            HistoryPoint { millis: millis as u64, bytes: self.bytes_by(millis).round() as u64 }
         };
         (0..=TREND_POINTS).map(point).collect()
     }
 
     pub fn keeps_all(&self) -> bool {
-        self.deaths <= NEGLIGIBLE * self.held()
+        self.dead_bytes <= NEGLIGIBLE * self.held_bytes()
+    }
+
+    fn departures(&self) -> impl Iterator<Item = (Checkpoint, f64)> {
+        let departed = |millis: u64, bytes: f64| (bytes - self.bytes_by(millis as f64)).min(self.dead_bytes).max(0.0);
+        self.history.iter().map(move |&(at, bytes)| (at, departed(at.millis, bytes)))
+    }
+
+    fn bytes_by(&self, millis: f64) -> f64 {
+        self.sums[self.count_by(millis)]
+    }
+
+    fn count_by(&self, millis: f64) -> usize {
+        self.survivors.partition_point(|&(born, _)| born <= millis)
     }
 }
 

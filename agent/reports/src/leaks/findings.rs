@@ -1,31 +1,39 @@
 //! Which sites are judged together.
 //!
 //! A leak may be spread thinly over the many stacks that reach its line, and one line may serve both a cache and a leak.
-//! So a line is judged whole and by its larger stacks, and is split only where the verdicts differ.
+//! So a row is judged whole and by its larger parts, and is split only to set growth apart from what is innocent.
 
-use foldhash::HashMap;
+use std::hash::Hash;
+
+use foldhash::{HashMap, HashSet};
 use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Profile, Site, View};
 use heapmon_model::roots::Holders;
 
 use super::evidence::Evidence;
-use super::judge::{MIN_TESTED_SAMPLES, judge};
+use super::growth::MIN_TESTED_SAMPLES;
+use super::judge::judge;
 use super::period::Period;
-use super::verdict::Verdict;
+use super::verdict::{Doubt, Verdict};
+use crate::report::{Grouper, Query};
 
 /// The chance that any site of a profile is called growing when none is.
 pub const FALSE_ALARM_RATE: f64 = 0.01;
-/// A stack with this many live samples is also judged alone.
-const MIN_OWN_SAMPLES: usize = 12;
 
-/// The verdict on one site, or on several that share a class and a line.
+/// The verdict on the sites of a row, or on a part of them.
 #[derive(Debug, Clone)]
 pub struct Finding<'a> {
-    /// The innermost frames, as far out as its sites agree.
+    /// Of its main class and place: the innermost frames, as far out as those sites agree.
     pub stack: &'a [FrameId],
     pub class: &'a str,
-    /// The caller that sets it apart, where one line has several findings.
+    pub other_classes: usize,
+    /// The frame that the row is named after, and the library's frame that goes beside it.
+    pub line: Option<FrameId>,
+    pub via: Option<FrameId>,
+    /// The caller that sets it apart, where one line has two findings.
     pub caller: Option<FrameId>,
     pub in_use: Estimate,
+    /// The part of it that was born after the first quarter of the run.
+    pub recent_bytes: f64,
     pub verdict: Verdict,
     /// Bytes in use over time, oldest first.
     pub trend: Vec<HistoryPoint>,
@@ -33,81 +41,180 @@ pub struct Finding<'a> {
     pub holders: Option<Holders>,
 }
 
-struct SiteGroup<'a> {
-    sites: Vec<&'a Site>,
-    evidence: Evidence,
-}
+type Sites<'a> = Vec<&'a Site>;
 
-struct Line<'a> {
-    whole: SiteGroup<'a>,
+struct Row<'a> {
+    line: Option<FrameId>,
+    /// Those that hold nothing now are among them: their deaths are evidence too.
+    sites: Sites<'a>,
     /// Empty, or two or more.
-    parts: Vec<SiteGroup<'a>>,
+    parts: Vec<Sites<'a>>,
 }
 
-pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period) -> Vec<Finding<'a>> {
-    let holds = |sites: &Vec<&Site>| sites.iter().any(|site| site.total(view).bytes > 0.0);
-    let group = |sites: Vec<&'a Site>| SiteGroup { evidence: Evidence::of(&sites, period), sites };
-    let line = |sites: Vec<&'a Site>| {
-        let (large, small): (Vec<&Site>, Vec<&Site>) =
-            sites.iter().partition(|site| site.survivors.len() >= MIN_OWN_SAMPLES);
-        let parts: Vec<_> = large.into_iter().map(|site| vec![site]).chain([small]).filter(holds).collect();
-        Line {
-            whole: group(sites),
-            parts: if parts.len() > 1 { parts.into_iter().map(group).collect() } else { vec![] },
+struct Judge<'a, 'p> {
+    view: View,
+    period: &'p Period,
+    grouper: Grouper<'a>,
+    significance: f64,
+}
+
+pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period, query: &Query) -> Vec<Finding<'a>> {
+    let grouper = Grouper::new(&profile.frames, &profile.meta.own_code, query);
+    let mut judge = Judge { view, period, grouper, significance: FALSE_ALARM_RATE };
+    let rows = judge.rows(profile);
+    let groups = rows.iter().flat_map(|row| row.parts.iter().chain([&row.sites]));
+    judge.significance /= groups.filter(|sites| is_tested(sites)).count().max(1) as f64;
+    let mut findings: Vec<_> = rows.iter().flat_map(|row| judge.findings(row)).collect();
+    excuse_arrays(&mut findings, profile, period);
+    findings
+}
+
+impl<'a> Judge<'a, '_> {
+    fn rows(&mut self, profile: &'a Profile) -> Vec<Row<'a>> {
+        let mut members = Vec::new();
+        for site in profile.sites.iter().filter(|site| site.is_native() == self.view.is_native()) {
+            if site.rows.iter().any(|row| self.grouper.admits(&site.stack, &site.class, &row.thread).0) {
+                let rows = self.grouper.rows(&site.stack, &site.class, "").into_iter();
+                members.extend(rows.map(|(key, shown)| (key, shown, site)));
+            }
         }
-    };
-    let lines: Vec<Line> = sites_by_line(profile, view).into_iter().filter(holds).map(line).collect();
+        let row = |members: Vec<(_, &[FrameId], &'a Site)>| {
+            let sites: Sites = members.iter().map(|member| member.2).collect();
+            let line = if let [frame] = members[0].1 { Some(*frame) } else { None };
+            self.holds(&sites).then(|| Row { line, parts: self.parts(&sites), sites })
+        };
+        group_by(members, |member| member.0).into_iter().filter_map(row).collect()
+    }
 
-    let groups = lines.iter().flat_map(|line| line.parts.iter().chain([&line.whole]));
-    let tested = groups.filter(|group| group.evidence.held() >= MIN_TESTED_SAMPLES).count();
-    let significance = FALSE_ALARM_RATE / tested.max(1) as f64;
-    let finding = |SiteGroup { sites, evidence }: &SiteGroup<'a>| Finding {
-        stack: common_frames(sites),
-        class: &sites[0].class,
-        caller: None,
-        in_use: sites.iter().map(|site| site.total(view)).sum(),
-        verdict: judge(evidence, period, significance),
-        trend: evidence.trend(period),
-        holders: None,
-    };
-    lines
-        .iter()
-        .flat_map(|line| whole_or_parts(finding(&line.whole), line.parts.iter().map(finding).collect()))
-        .collect()
+    /// Each large site, then each large group of the others with one class and place, and then the rest.
+    fn parts(&self, sites: &[&'a Site]) -> Vec<Sites<'a>> {
+        let (large, small): (Sites, Sites) = sites.iter().partition(|&&site| is_tested(&[site]));
+        let (places, rest): (Vec<_>, Vec<_>) = self.by_place(small).into_iter().partition(|sites| is_tested(sites));
+        let parts: Vec<Sites> = large.into_iter().map(|site| vec![site]).chain(places).chain([rest.concat()]).collect();
+        if parts.iter().filter(|sites| self.holds(sites)).count() > 1 { parts } else { Vec::new() }
+    }
+
+    fn findings(&self, row: &Row<'a>) -> Vec<Finding<'a>> {
+        let mut whole = self.finding(row, &row.sites);
+        let judged = |sites: &Sites<'a>| (self.verdict(&Evidence::of(sites, self.period)), sites.clone());
+        let parts: Vec<(Verdict, Sites)> = row.parts.iter().map(judged).collect();
+        let worst = parts.iter().map(|(verdict, _)| *verdict).max_by_key(|verdict| verdict.urgency().0);
+        // A table whose entries have stopped has stopped too.
+        let worst = worst.filter(|it| it.rate().is_some_and(|rate| rate.copied_millis.is_none()));
+        let Some(worst) = worst else {
+            // A cache and sessions together have no shape, though each has.
+            let mut tested = parts.iter().filter(|(_, sites)| is_tested(sites));
+            let largest = tested.clone().max_by_key(|(_, sites)| self.in_use(sites).bytes as u64);
+            if let Some(&(verdict, _)) =
+                largest.filter(|_| matches!(whole.verdict, Verdict::Unclear(Doubt::NoTrend(_))))
+                && tested.all(|(verdict, _)| verdict.is_harmless())
+            {
+                whole.verdict = verdict;
+            }
+            return vec![whole];
+        };
+        if whole.verdict.urgency().0 >= worst.urgency().0 && !parts.iter().any(|(verdict, _)| verdict.is_harmless()) {
+            return vec![whole];
+        }
+        let [mut guilty, mut innocent] = [true, false].map(|grows| {
+            let chosen = parts.iter().filter(|(verdict, _)| verdict.rate().is_some() == grows);
+            let sites: Sites = chosen.flat_map(|(_, sites)| sites).copied().collect();
+            self.holds(&sites).then(|| self.finding(row, &sites))
+        });
+        // Growth that shows in the parts must not be lost by joining them.
+        if let Some(guilty) = guilty.as_mut().filter(|it| it.verdict.urgency().0 < worst.urgency().0) {
+            guilty.verdict = worst;
+        }
+        if let (Some(one), Some(other)) = (&mut guilty, &mut innocent) {
+            [one.caller, other.caller] = self.first_difference(one.stack, other.stack);
+        }
+        guilty.into_iter().chain(innocent).collect()
+    }
+
+    fn finding(&self, row: &Row<'a>, sites: &[&'a Site]) -> Finding<'a> {
+        let evidence = Evidence::of(sites, self.period);
+        let verdict = self.verdict(&evidence);
+        let recent_millis = self.period.start_millis + self.period.length_millis() / 4;
+        let weight = |sites: &Sites| {
+            let survivors = sites.iter().flat_map(|site| &site.survivors).filter(|_| verdict.is_suspect());
+            let recent = survivors.filter(|it| (recent_millis..=self.period.in_use_millis).contains(&it.born_millis));
+            (recent.map(|it| it.bytes as f64).sum::<f64>() as u64, self.in_use(sites).bytes as u64)
+        };
+        let holders: Sites = sites.iter().copied().filter(|site| self.holds(&[site])).collect();
+        let classes: HashSet<&str> = holders.iter().map(|site| &*site.class).collect();
+        let main = self.by_place(holders).into_iter().max_by_key(weight).unwrap_or_default();
+        let stack = main.iter().map(|site| site.stack.as_slice()).reduce(common_frames).unwrap_or_default();
+        Finding {
+            stack,
+            class: main.first().map_or("", |site| &site.class),
+            other_classes: classes.len().saturating_sub(1),
+            line: row.line.or_else(|| self.grouper.attribution.line_frame(stack)),
+            via: self.grouper.via(stack),
+            caller: None,
+            in_use: self.in_use(sites),
+            recent_bytes: evidence.bytes_between(recent_millis as f64, f64::INFINITY),
+            verdict,
+            trend: evidence.trend(self.period),
+            holders: None,
+        }
+    }
+
+    /// Of the callers of two stacks' lines.
+    fn first_difference(&self, one: &[FrameId], other: &[FrameId]) -> [Option<FrameId>; 2] {
+        let callers = [one, other].map(|stack| &stack[self.grouper.attribution.line(stack)..]);
+        callers.map(|stack| stack.get(common_frames(callers[0], callers[1]).len()).copied())
+    }
+
+    /// By class, and by the frames as far out as the user's line.
+    fn by_place(&self, sites: Sites<'a>) -> Vec<Sites<'a>> {
+        group_by(sites, |&site| (&*site.class, site.stack.get(..=self.grouper.attribution.line(&site.stack))))
+    }
+
+    fn verdict(&self, evidence: &Evidence) -> Verdict {
+        judge(evidence, self.period, self.significance)
+    }
+
+    fn in_use(&self, sites: &[&Site]) -> Estimate {
+        sites.iter().map(|site| site.total(self.view)).sum()
+    }
+
+    fn holds(&self, sites: &[&Site]) -> bool {
+        sites.iter().any(|site| site.total(self.view).bytes > 0.0)
+    }
 }
 
-/// Sites that hold nothing now are among them: their deaths are evidence too.
-fn sites_by_line(profile: &Profile, view: View) -> Vec<Vec<&Site>> {
-    let mut lines: Vec<Vec<&Site>> = Vec::new();
-    let mut places: HashMap<(&str, &[FrameId]), usize> = HashMap::default();
-    let attribution = profile.attribution();
-    for site in profile.sites.iter().filter(|site| site.is_native() == view.is_native()) {
-        let inner_frames = site.stack.get(..=attribution.line(&site.stack)).unwrap_or_default();
-        let place = *places.entry((&site.class, inner_frames)).or_insert(lines.len());
-        lines.resize_with(lines.len().max(place + 1), Vec::new);
-        lines[place].push(site);
-    }
-    lines
+fn is_tested(sites: &[&Site]) -> bool {
+    sites.iter().map(|site| site.survivors.len()).sum::<usize>() as f64 >= MIN_TESTED_SAMPLES
 }
 
-fn whole_or_parts<'a>(whole: Finding<'a>, mut parts: Vec<Finding<'a>>) -> Vec<Finding<'a>> {
-    let stands_out = |part: &Finding| {
-        (part.verdict.is_harmless() || part.verdict.is_growing()) && part.verdict.name() != whole.verdict.name()
-    };
-    // Growth that shows only in the whole must not be lost by splitting it.
-    let is_lost = whole.verdict.is_growing() && !parts.iter().any(|part| part.verdict.is_growing());
-    if is_lost || !parts.iter().any(stands_out) {
-        return vec![whole];
+/// An array shows that it has stopped only when its next copy is overdue. What its method makes may show that sooner.
+fn excuse_arrays(findings: &mut [Finding], profile: &Profile, period: &Period) {
+    for index in 0..findings.len() {
+        let array = &findings[index];
+        let Some(copied_millis) = array.verdict.rate().and_then(|rate| rate.copied_millis) else { continue };
+        let method = array.line.map(|id| &profile.frame(id).function);
+        let are_its_entries = |other: &Finding| {
+            matches!(other.verdict, Verdict::Level { since_millis } if since_millis >= copied_millis / 10 * 9)
+                && other.in_use.bytes >= array.in_use.bytes
+                && other.stack.iter().any(|&id| Some(&profile.frame(id).function) == method)
+        };
+        if findings.iter().any(are_its_entries) {
+            findings[index].verdict = Verdict::Unclear(Doubt::NoTrend(period.length_millis()));
+        }
     }
-    for part in &mut parts {
-        part.caller = part.stack.get(whole.stack.len()).copied();
-    }
-    parts
 }
 
-/// The innermost frames that the sites with survivors share.
-fn common_frames<'a>(sites: &[&'a Site]) -> &'a [FrameId] {
-    let stacks = sites.iter().filter(|site| !site.survivors.is_empty()).map(|site| site.stack.as_slice());
-    let shared = |a: &'a [FrameId], b: &[FrameId]| &a[..a.iter().zip(b).take_while(|(a, b)| a == b).count()];
-    stacks.reduce(shared).unwrap_or(&sites[0].stack)
+/// In the order of their first members.
+fn group_by<T, K: Hash + Eq>(members: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::default());
+    for member in members {
+        let place = *places.entry(key(&member)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(member);
+    }
+    groups
+}
+
+fn common_frames<'a>(one: &'a [FrameId], other: &'a [FrameId]) -> &'a [FrameId] {
+    &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()]
 }

@@ -14,6 +14,8 @@ use crate::report::json::{self, Figures, Omissions, Report, whole};
 #[derive(Serialize)]
 struct LeakReport<'a> {
     false_alarm_rate: f64,
+    missable_bytes: Option<f64>,
+    missable_bytes_per_second: Option<f64>,
     #[serde(flatten)]
     report: Report<'a, Vec<Site<'a>>>,
 }
@@ -21,6 +23,7 @@ struct LeakReport<'a> {
 #[derive(Serialize)]
 struct Site<'a> {
     frames: Vec<String>,
+    line: Option<String>,
     class: &'a str,
     #[serde(flatten)]
     in_use: Figures,
@@ -28,6 +31,7 @@ struct Site<'a> {
     detail: String,
     bytes_per_second: Option<f64>,
     bytes_per_second_margin: Option<f64>,
+    unconfirmed_bytes_per_second: Option<f64>,
     level_since_millis: Option<u64>,
     watch_more_millis: Option<u64>,
     /// Pairs of milliseconds and bytes.
@@ -51,7 +55,12 @@ impl Leaks<'_> {
             omissions: Omissions::new(self.findings.len() - findings.len(), &Unattributed::default()),
             sites: findings.into_iter().map(|finding| self.site(finding)).collect(),
         };
-        json::write(&LeakReport { false_alarm_rate: FALSE_ALARM_RATE, report }, out)
+        let missable_bytes = self.blind_spot().map(|it| it.bytes.round());
+        let missable_bytes_per_second = self.blind_spot().map(|it| it.bytes_per_second);
+        json::write(
+            &LeakReport { false_alarm_rate: FALSE_ALARM_RATE, missable_bytes, missable_bytes_per_second, report },
+            out,
+        )
     }
 
     fn site<'a>(&self, finding: &'a Finding) -> Site<'a> {
@@ -62,12 +71,14 @@ impl Leaks<'_> {
         };
         Site {
             frames: finding.stack.iter().map(|&id| self.profile.frame(id).to_string()).collect(),
+            line: self.line(finding).map(ToString::to_string),
             class: finding.class,
             in_use: finding.in_use.into(),
             verdict: finding.verdict.name(),
             detail: finding.verdict.detail(),
             bytes_per_second: rate.map(|rate| rate.bytes_per_second),
             bytes_per_second_margin: rate.map(|rate| rate.margin),
+            unconfirmed_bytes_per_second: finding.verdict.unconfirmed_rate().map(|rate| rate.bytes_per_second),
             level_since_millis,
             watch_more_millis: finding.verdict.more_millis(),
             trend: finding.trend.iter().map(|point| [point.millis, point.bytes]).collect(),

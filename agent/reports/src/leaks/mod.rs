@@ -1,6 +1,9 @@
 //! Which sites keep growing: from the period, the evidence and the tests for growth to a verdict on each line.
 
 mod analysis;
+mod blind_spot;
+mod clock;
+mod copying;
 mod evidence;
 mod findings;
 mod growth;
@@ -8,9 +11,11 @@ mod holders;
 mod json;
 mod judge;
 mod period;
+mod spread;
 mod text;
 mod verdict;
 
 pub use analysis::Leaks;
+pub use blind_spot::BlindSpot;
 pub use findings::{FALSE_ALARM_RATE, Finding};
 pub use verdict::{Doubt, Rate, Verdict};

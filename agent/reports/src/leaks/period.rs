@@ -1,6 +1,8 @@
 //! The stretch of time that a profile can vouch for.
 
-use heapmon_model::profile::Meta;
+use heapmon_model::profile::Profile;
+
+use super::clock::Clock;
 
 /// Native histories have no collections to go by, so they are read at this many even steps.
 const NATIVE_CHECKPOINTS: u64 = 64;
@@ -13,6 +15,12 @@ pub struct Period {
     pub in_use_millis: u64,
     /// Whether every survivor born by `end_millis` was reachable then, and that is recent.
     pub is_confirmed: bool,
+    /// What was born by this time has been through one collection of the whole heap, however long ago.
+    pub whole_heap_millis: Option<u64>,
+    /// And through two. What needs two to be freed is gone.
+    pub twice_millis: u64,
+    /// The traffic if it is known, and the time.
+    pub clocks: Vec<Clock>,
     /// Whether any death could have been seen.
     pub has_deaths: bool,
     /// The times at which histories are exact, oldest first.
@@ -27,7 +35,8 @@ pub struct Checkpoint {
 }
 
 impl Period {
-    pub fn of_heap(meta: &Meta) -> Self {
+    pub fn of_heap(profile: &Profile) -> Self {
+        let meta = &profile.meta;
         let confirmed_millis = meta.whole_heap_millis.filter(|&millis| millis >= meta.duration_millis / 2);
         let in_use_millis = meta.last_collection_millis.unwrap_or(meta.duration_millis);
         Self {
@@ -35,6 +44,9 @@ impl Period {
             end_millis: confirmed_millis.unwrap_or(in_use_millis).min(in_use_millis),
             in_use_millis,
             is_confirmed: confirmed_millis.is_some(),
+            whole_heap_millis: meta.whole_heap_millis,
+            twice_millis: meta.whole_heap_twice_millis.unwrap_or(u64::MAX),
+            clocks: clocks(profile),
             has_deaths: meta.last_collection_millis.is_some(),
             checkpoints: (meta.timeline.iter())
                 .map(|point| Checkpoint { millis: point.millis, is_clean: point.whole_heap })
@@ -43,7 +55,8 @@ impl Period {
     }
 
     /// A free is seen at once. Native tracking can begin later than sampling, and stop earlier.
-    pub fn of_native(meta: &Meta) -> Self {
+    pub fn of_native(profile: &Profile) -> Self {
+        let meta = &profile.meta;
         let end_millis = meta.native.as_ref().map_or(meta.duration_millis, |native| native.now.millis);
         let start_millis = meta.native.as_ref().map_or(0, |native| native.started_millis).min(end_millis);
         let checkpoint = |step: u64| Checkpoint {
@@ -55,6 +68,9 @@ impl Period {
             end_millis,
             in_use_millis: end_millis,
             is_confirmed: true,
+            whole_heap_millis: None,
+            twice_millis: end_millis,
+            clocks: clocks(profile),
             has_deaths: true,
             checkpoints: (1..=NATIVE_CHECKPOINTS).map(checkpoint).collect(),
         }
@@ -63,4 +79,8 @@ impl Period {
     pub fn length_millis(&self) -> u64 {
         self.end_millis - self.start_millis
     }
+}
+
+fn clocks(profile: &Profile) -> Vec<Clock> {
+    Clock::of_traffic(profile).into_iter().chain([Clock::TIME]).collect()
 }

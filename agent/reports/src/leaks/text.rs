@@ -1,6 +1,6 @@
 //! The verdicts as a table.
 
-use heapmon_model::names::simple_name;
+use heapmon_model::names::{simple_method_name, simple_name};
 use heapmon_model::profile::bytes_at;
 use heapmon_model::units::human_bytes;
 
@@ -45,10 +45,12 @@ impl Leaks<'_> {
 
     fn table(&self, findings: &[Finding]) -> Table {
         let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", "LINE"];
-        let mut table =
-            Table::new(&titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left })));
+        let titles = titles.into_iter().chain(findings.iter().any(|finding| finding.via.is_some()).then_some("VIA"));
+        let columns = titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left }));
+        let mut table = Table::new(&columns.collect::<Vec<_>>());
         for finding in findings {
-            table.row(self.row(finding));
+            let via = finding.via.map(|id| Tone::Faint.cell(simple_method_name(&self.profile.frame(id).function)));
+            table.row(self.row(finding).into_iter().chain(via));
             if let Some(caller) = finding.caller {
                 table.continuation(Tone::Faint.cell(format!("from {}", self.profile.frame(caller))));
             }
@@ -68,7 +70,10 @@ impl Leaks<'_> {
             tone.cell(finding.verdict.detail()),
             Tone::Strong.cell(human_bytes(finding.in_use.bytes)),
             tone.cell(self.trend_line(finding)),
-            simple_name(finding.class).into(),
+            match finding.other_classes {
+                0 => simple_name(finding.class).into(),
+                others => format!("{} +{others}", simple_name(finding.class)).into(),
+            },
             self.line_name(finding).into(),
         ]
     }

@@ -18,18 +18,22 @@ pub struct Rate {
     pub bytes_per_second: f64,
     /// Half the width of the 95% interval.
     pub margin: f64,
+    /// Where it is one array that grows by being copied: when that last happened.
+    pub copied_millis: Option<u64>,
 }
 
 /// A number is how many more milliseconds to watch.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Doubt {
-    /// It passes the test for growth, but may be garbage that an old generation has not collected.
+    /// It passes the test for growth, but may be garbage that an old generation has not collected, or not twice.
     Unconfirmed(Rate),
     NoCollection,
+    /// It grew for as long as there was traffic, which was a small part of the time.
+    NoTraffic,
     /// It has the shape of growth, with too few samples to be sure.
     FaintGrowth(u64),
     FewSamples(u64),
-    /// It grows in bursts, or ever more slowly, or has only just begun.
+    /// It grows ever more slowly, or in a few steps, or has only just begun.
     UnevenGrowth(u64),
     NoTrend(u64),
 }
@@ -48,6 +52,18 @@ impl Verdict {
         matches!(self, Self::Growing(_))
     }
 
+    /// Of growth that passes the test, whether or not collections have confirmed it.
+    pub fn rate(&self) -> Option<Rate> {
+        match *self {
+            Self::Growing(rate) | Self::Unclear(Doubt::Unconfirmed(rate)) => Some(rate),
+            _ => None,
+        }
+    }
+
+    pub fn unconfirmed_rate(&self) -> Option<Rate> {
+        self.rate().filter(|_| !self.is_growing())
+    }
+
     /// Whether it is growing or looks so.
     pub fn is_suspect(&self) -> bool {
         self.urgency().0 > 0
@@ -61,7 +77,7 @@ impl Verdict {
         match self {
             Self::Growing(rate) => (3, rate.bytes_per_second),
             Self::Unclear(Doubt::Unconfirmed(rate)) => (2, rate.bytes_per_second),
-            Self::Unclear(Doubt::FaintGrowth(_) | Doubt::UnevenGrowth(_)) => (1, 0.0),
+            Self::Unclear(Doubt::FaintGrowth(_) | Doubt::UnevenGrowth(_) | Doubt::NoTraffic) => (1, 0.0),
             _ => (0, 0.0),
         }
     }
@@ -87,22 +103,30 @@ impl Verdict {
             Self::Level { since_millis } => format!("filled after {}", human_millis(*since_millis)),
             Self::TurningOver => "objects come and go".to_owned(),
             Self::Unclear(Doubt::Unconfirmed(rate)) => {
-                format!("perhaps +{}/s: needs --gc", human_bytes(rate.bytes_per_second))
+                format!("unconfirmed +{}: needs --gc", describe_pace(rate.bytes_per_second))
             }
             Self::Unclear(Doubt::NoCollection) => "no collection yet: needs --gc".to_owned(),
+            Self::Unclear(Doubt::NoTraffic) => "grew until traffic stopped: watch under load".to_owned(),
             Self::Unclear(Doubt::FaintGrowth(millis)) => watch("may be growing", millis),
             Self::Unclear(Doubt::FewSamples(millis)) => watch("few samples", millis),
-            Self::Unclear(Doubt::UnevenGrowth(millis)) => watch("grows unevenly", millis),
+            Self::Unclear(Doubt::UnevenGrowth(millis)) => watch("slowing or uneven", millis),
             Self::Unclear(Doubt::NoTrend(millis)) => watch("no steady trend", millis),
         }
     }
 }
 
 impl Rate {
-    /// In the unit of time that makes a slow leak readable.
     fn describe(&self) -> String {
-        let (seconds, unit) = if self.bytes_per_second >= 10_240.0 { (1.0, "s") } else { (3600.0, "h") };
-        let share = (self.margin / self.bytes_per_second * 100.0).ceil();
-        format!("+{}/{unit} ± {share}%", human_bytes(self.bytes_per_second * seconds))
+        let pace = describe_pace(self.bytes_per_second);
+        match self.copied_millis {
+            Some(_) => format!("about +{pace}, by copying"),
+            None => format!("+{pace} ± {}%", (self.margin / self.bytes_per_second * 100.0).ceil()),
+        }
     }
+}
+
+/// In the unit of time that makes a slow leak readable.
+pub(super) fn describe_pace(bytes_per_second: f64) -> String {
+    let (seconds, unit) = if bytes_per_second >= 10_240.0 { (1.0, "s") } else { (3600.0, "h") };
+    format!("{}/{unit}", human_bytes(bytes_per_second * seconds))
 }

@@ -70,7 +70,9 @@ fn meta(earlier: &Meta, later: &Meta) -> Meta {
         duration_millis,
         last_collection_millis: later.last_collection_millis.map(since),
         whole_heap_millis: None,
+        whole_heap_twice_millis: None,
         peak_millis: None,
+        traffic: Vec::new(),
         timeline: Vec::new(),
         ..later.clone()
     };

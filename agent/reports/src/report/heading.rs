@@ -54,8 +54,12 @@ pub(super) fn describe_sampling(meta: &Meta, view: View) -> String {
     };
     let time = human_millis(millis);
     let known = |is_known: bool, text: String| if is_known { text } else { String::new() };
+    let finest_bytes = meta.traffic.iter().map(|point| point.interval_bytes).min().filter(|_| !view.is_native());
     let rate = match interval_bytes {
         0 => "at every allocation".to_owned(),
+        bytes if finest_bytes.is_some_and(|finest| finest < bytes) => {
+            format!("every {} to {}", human_bytes(finest_bytes.unwrap_or(0).into()), human_bytes(bytes.into()))
+        }
         bytes => format!("every {}", human_bytes(bytes.into())),
     };
     let parts = [

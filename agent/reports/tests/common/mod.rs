@@ -3,7 +3,7 @@
 
 use heapmon_model::profile::{
     Estimate, Frame, FrameId, FrameKind, HistoryPoint, Lifetimes, Meta, Profile, Row, Site, State, Stats, Survivor,
-    TimelinePoint, View,
+    TimelinePoint, TrafficPoint, View,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -138,6 +138,16 @@ fn any_site(frame_count: u32) -> impl Strategy<Value = Site> {
             class: class.into(),
             rows,
             survivors,
+            record_sizes: history
+                .iter()
+                .cycle()
+                .take(6)
+                .zip(0..)
+                .map(|(point, step): (&HistoryPoint, u32)| HistoryPoint {
+                    millis: point.millis >> (5 - step),
+                    bytes: point.bytes.saturating_mul(1 << (12 + step)),
+                })
+                .collect(),
             history,
             lifetimes,
         })
@@ -164,6 +174,15 @@ fn any_meta() -> impl Strategy<Value = Meta> {
             late_start,
             notes,
             stats: Stats { samples: count, collections: count, mean_interval_bytes: mean, ..Stats::default() },
+            whole_heap_twice_millis: times.4,
+            traffic: timeline
+                .iter()
+                .map(|point| TrafficPoint {
+                    millis: point.millis,
+                    allocated_bytes: point.in_use_bytes,
+                    interval_bytes: pid,
+                })
+                .collect(),
             timeline,
             ..Meta::default()
         },

@@ -7,9 +7,11 @@ mod alarm;
 mod clock;
 mod fast_log;
 mod geometric;
+mod refinement;
 mod two_stage;
 
 pub use alarm::{Alarm, AlarmKind, Tlab};
 pub use clock::{ClockSampler, Outcome};
 pub use geometric::{draw_gap_bytes, weight};
+pub use refinement::{Load, Refinement};
 pub use two_stage::TwoStageSampler;

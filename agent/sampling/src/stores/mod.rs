@@ -30,6 +30,7 @@ mod thread_names;
 mod timeline;
 mod totals;
 mod trace;
+mod traffic;
 
 pub use budget::Budget;
 pub use deliveries::{Deliveries, Delivery};

@@ -60,6 +60,8 @@ impl<H> Stores<H> {
         Meta {
             last_collection_millis: (state.epoch.cycles > 0).then_some(state.epoch.millis),
             whole_heap_millis: state.epoch.whole_heap_millis,
+            whole_heap_twice_millis: Some(state.whole_heap_twice_millis),
+            traffic: state.traffic.points.clone(),
             peak_millis: (state.peak_sweep != 0).then_some(state.peak_millis),
             timeline: state.timeline.points().to_vec(),
             notes: self.notes(&stats),
@@ -129,6 +131,7 @@ impl<'a> Builder<'a> {
                 rows,
                 survivors: Vec::new(),
                 history: totals.history.clone(),
+                record_sizes: totals.record_sizes.clone(),
                 lifetimes: totals.lifetimes.clone(),
             });
             profile.sites.len() - 1

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use heapmon_model::profile::{Estimate, Stats, View};
+use heapmon_model::profile::{Estimate, Stats, TrafficPoint, View};
 use parking_lot::Mutex;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -101,6 +101,7 @@ impl<H> Stores<H> {
         let site = self.sites.intern(stack, class);
         let follow_probability = self.sites.update(&site, |totals| {
             totals.add(View::Alloc, &thread_name, estimate, &self.room);
+            totals.note_size(birth.millis, size_bytes, &self.room);
             let candidate =
                 Candidate { size_bytes, weight, millis: birth.millis, holds_references: class.holds_references() };
             self.retention.as_ref().map_or(1.0, |limit| limit.follow_probability(&candidate, &mut totals.survival))
@@ -136,6 +137,16 @@ impl<H> Stores<H> {
         let tracked = Tracked { trace, slot, born_pauses, born_cycles, cached_since_sweep: 0, dead: false };
         self.live.push(&mut shard, tracked, recorder);
         None
+    }
+
+    /// Notes what has been allocated by now. `interval_bytes` is what has been in force since the last call.
+    pub fn note_traffic(&self, millis: u64, interval_bytes: u32) {
+        let traffic = &mut self.state.lock().traffic;
+        traffic.push(TrafficPoint {
+            millis,
+            allocated_bytes: self.live.counts().0.allocated_bytes as u64,
+            interval_bytes,
+        });
     }
 
     pub fn traces(&self, store: Store) -> Vec<Trace> {

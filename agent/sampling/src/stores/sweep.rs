@@ -51,7 +51,7 @@ impl<H> Stores<H> {
         // Another thread may have swept with a later reading.
         let epoch = if epoch.horizon_pauses < state.epoch.horizon_pauses { state.epoch } else { epoch };
         let new_cycles = epoch.cycles.saturating_sub(state.epoch.cycles) as u32;
-        state.epoch = epoch;
+        state.advance_to(epoch);
         state.sweeps = state.sweeps.saturating_add(1);
 
         let mut swept = Swept::default();

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use heapmon_model::profile::{Estimate, HistoryPoint, Lifetimes, Row, View};
 
 use super::retention::Survival;
-use super::room::Room;
+use super::room::{Room, WHOLE_STACK_PERCENT};
 use super::rows::{PREPAID_ROWS, Rows};
 use super::timeline::Timeline;
 
 /// History points that a new site has paid for, so that it can have them however full the table is.
 const PREPAID_POINTS: usize = 2;
+/// Smaller objects set no record of size.
+const MIN_RECORD_BYTES: u64 = 16 << 10;
+const MAX_RECORDS: usize = 16;
 
 #[derive(Debug, Default)]
 pub struct Totals {
@@ -18,6 +21,7 @@ pub struct Totals {
     pub rows: Rows,
     pub lifetimes: Option<Box<Lifetimes>>,
     pub history: Vec<HistoryPoint>,
+    pub record_sizes: Vec<HistoryPoint>,
     /// The sweep whose peak the `Peak` rows belong to.
     pub peak_sweep: u32,
     /// Kept up only under a retention limit.
@@ -30,6 +34,7 @@ impl Totals {
     pub fn memory_bytes(&self) -> usize {
         PREPAID_ROWS * size_of::<Row>()
             + self.history.capacity().max(PREPAID_POINTS) * size_of::<HistoryPoint>()
+            + self.record_sizes.capacity() * size_of::<HistoryPoint>()
             + size_of::<Lifetimes>()
     }
 
@@ -37,6 +42,24 @@ impl Totals {
     #[inline(always)]
     pub fn add(&mut self, view: View, thread: &Arc<str>, estimate: Estimate, room: &Room) {
         self.rows.add(view, thread, estimate, || room.threads_may_grow());
+    }
+
+    /// An array that grows by being copied leaves one sample alive. Its growth shows in the sizes of those before.
+    #[inline(always)]
+    pub fn note_size(&mut self, millis: u64, bytes: u64, room: &Room) {
+        let beats_record = || self.record_sizes.last().is_none_or(|record| bytes > record.bytes + record.bytes / 4);
+        if bytes >= MIN_RECORD_BYTES && beats_record() && room.fits(0, WHOLE_STACK_PERCENT) {
+            self.push_record(HistoryPoint { millis, bytes });
+        }
+    }
+
+    #[cold]
+    fn push_record(&mut self, record: HistoryPoint) {
+        if self.record_sizes.len() == MAX_RECORDS {
+            self.record_sizes.remove(0);
+        }
+        self.record_sizes.reserve_exact(1);
+        self.record_sizes.push(record);
     }
 
     pub fn allocated(&self) -> Estimate {

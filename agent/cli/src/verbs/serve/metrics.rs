@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
 use heapmon_model::profile::{Frame, Profile, Site, State, View};
-use heapmon_reports::leaks::{Leaks, Verdict};
+use heapmon_reports::leaks::Leaks;
 use heapmon_reports::report::{Query, Top};
 
 use super::site_budget::SiteBudget;
@@ -50,7 +50,12 @@ impl Series {
         self.add_totals(pid, profile);
 
         let mut withheld = 0.0;
-        for (metric, site, value) in site_figures(profile) {
+        let leaks = Leaks::of_heap(profile);
+        if let Some(blind_spot) = leaks.blind_spot() {
+            let metric = ("missable_growth_bytes_per_second", "A slower leak could have been missed so far.");
+            self.add(metric, pid, blind_spot.bytes_per_second.round());
+        }
+        for (metric, site, value) in site_figures(profile, &leaks) {
             let site = label("site", &site);
             if budget.admits(&site, Instant::now()) {
                 self.add(metric, &format!("{pid},{site}"), value);
@@ -65,7 +70,11 @@ impl Series {
         let stats = &profile.meta.stats;
         for (name, help, value) in [
             ("sampling", "Whether the agent is sampling.", (stats.state == State::Sampling).into()),
-            ("interval_bytes", "Mean bytes between two samples.", stats.interval_bytes.into()),
+            (
+                "interval_bytes",
+                "Mean bytes between two samples.",
+                stats.refined_interval_bytes.unwrap_or(stats.interval_bytes).into(),
+            ),
             ("samples_total", "Samples taken.", stats.samples),
             ("dropped_samples_total", "Samples thinned out at the memory cap.", stats.dropped_samples),
             ("coarsened_samples_total", "Samples whose stack was cut at the memory cap.", stats.coarsened_samples),
@@ -115,13 +124,19 @@ impl Series {
     }
 }
 
-/// The lines that `heapmon leaks` calls growing, and then the top lines as `heapmon top` has them.
-fn site_figures(profile: &Profile) -> Vec<(Metric, String, f64)> {
+/// The lines that `heapmon leaks` calls growing or unconfirmed, and then the top lines as `heapmon top` has them.
+fn site_figures(profile: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> {
     let mut figures = Vec::new();
-    let leaks = Leaks::of_heap(profile);
     for finding in leaks.findings.iter().take(TOP_SITES) {
-        if let Verdict::Growing(rate) = finding.verdict {
-            let metric = ("site_growth_bytes_per_second", "Estimated growth, for the lines that keep growing.");
+        if let Some(rate) = finding.verdict.rate() {
+            let metric = if finding.verdict.is_growing() {
+                ("site_growth_bytes_per_second", "Estimated growth, for the lines that keep growing.")
+            } else {
+                (
+                    "site_unconfirmed_growth_bytes_per_second",
+                    "The same, where it may be garbage that is not collected yet.",
+                )
+            };
             figures.push((metric, site_name(leaks.line(finding)), rate.bytes_per_second.round()));
         }
     }
@@ -202,6 +217,17 @@ mod tests {
         let [line] = &lines_of(&profile, "heapmon_site_growth")[..] else { panic!("one line grows") };
         let rate = line.strip_prefix(r#"heapmon_site_growth_bytes_per_second{pid="7",site="A.leak"} "#).unwrap();
         assert!((950..=1050).contains(&rate.parse().unwrap()), "{line}");
+        assert!(lines_of(&profile, "heapmon_site_unconfirmed").is_empty());
+
+        (profile.meta.whole_heap_millis, profile.meta.stats.interval_bytes) = (None, 1000);
+        let unconfirmed = line.replace("site_growth", "site_unconfirmed_growth");
+        assert_eq!(lines_of(&profile, "heapmon_site_unconfirmed"), [unconfirmed]);
+        assert!(lines_of(&profile, "heapmon_site_growth").is_empty());
+        profile.sites.remove(0);
+        assert_eq!(
+            lines_of(&profile, "heapmon_missable"),
+            [r#"heapmon_missable_growth_bytes_per_second{pid="7"} 300"#]
+        );
     }
 
     #[test]

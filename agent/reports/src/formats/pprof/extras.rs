@@ -41,6 +41,8 @@ pub fn encode<'a>(site: &'a Site, strings: &mut StringsOut<'a>) -> SiteExtras {
         survivor_bytes: site.survivors.iter().map(|survivor| survivor.bytes).collect(),
         history_millis: site.history.iter().map(|point| point.millis).collect(),
         history_bytes: site.history.iter().map(|point| point.bytes).collect(),
+        record_size_millis: site.record_sizes.iter().map(|point| point.millis).collect(),
+        record_size_bytes: site.record_sizes.iter().map(|point| point.bytes).collect(),
         dead_bytes_by_collections: lifetimes.map(|ages| ages.bytes_by_collections.to_vec()).unwrap_or_default(),
         dead_bytes_by_time: lifetimes.map(|ages| ages.bytes_by_time.to_vec()).unwrap_or_default(),
     }
@@ -69,12 +71,14 @@ pub fn decode(extras: SiteExtras, stack: Vec<FrameId>, strings: &StringsIn) -> R
     };
     let survivors = extras.survivor_born_millis.iter().zip(&extras.survivor_bytes);
     let history = extras.history_millis.iter().zip(&extras.history_bytes);
+    let record_sizes = extras.record_size_millis.iter().zip(&extras.record_size_bytes);
     Ok(Site {
         stack,
         class: strings.get(extras.class)?.clone(),
         rows,
         survivors: survivors.map(|(&born_millis, &bytes)| Survivor { born_millis, bytes }).collect(),
         history: history.map(|(&millis, &bytes)| HistoryPoint { millis, bytes }).collect(),
+        record_sizes: record_sizes.map(|(&millis, &bytes)| HistoryPoint { millis, bytes }).collect(),
         lifetimes,
     })
 }
@@ -87,6 +91,7 @@ fn check(extras: &SiteExtras) -> Result<(), ReadError> {
     if [extras.row_threads.len(), extras.row_samples.len(), extras.row_estimates.len()] != [rows, rows, 3 * rows]
         || extras.survivor_born_millis.len() != extras.survivor_bytes.len()
         || extras.history_millis.len() != extras.history_bytes.len()
+        || extras.record_size_millis.len() != extras.record_size_bytes.len()
     {
         return Err(uneven());
     }

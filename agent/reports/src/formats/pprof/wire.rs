@@ -143,4 +143,8 @@ pub struct SiteExtras {
     pub dead_bytes_by_collections: Vec<f64>,
     #[prost(double, repeated, tag = "11")]
     pub dead_bytes_by_time: Vec<f64>,
+    #[prost(uint64, repeated, tag = "16")]
+    pub record_size_millis: Vec<u64>,
+    #[prost(uint64, repeated, tag = "17")]
+    pub record_size_bytes: Vec<u64>,
 }

@@ -8,15 +8,18 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Keeps an in-memory H2 database of a fixed size under a steady load of inserts, updates, deletes and queries.
  *
- * <p>Usage: {@code H2 <transactions>}, or {@code H2 <seconds>s}. {@code -Dorders} sets the table's size. Prints
+ * <p>Usage: {@code H2 <transactions>}, or {@code H2 <seconds>s}. {@code -Dorders} sets the table's size, and
+ * {@code -Dbursts} about how many lulls a number of transactions has, besides one at the end. Prints
  * {@code READY} once the table is full, and at the end {@code NS_PER_TRANSACTION} and the {@link Totals}.
  */
 public final class H2 {
     private static final int ORDERS = Integer.getInteger("orders", 20_000);
+    private static final int BURSTS = Integer.getInteger("bursts", 0);
     private static final int CUSTOMERS = 1_000;
 
     /** Static, so that the database is still in use when the JVM exits. */
@@ -52,6 +55,9 @@ public final class H2 {
         while ((timed ? TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - start) : done) < limit) {
             shop.transact();
             done++;
+            if (BURSTS > 0 && (done == limit || Math.random() * limit < BURSTS)) {
+                LockSupport.parkNanos((long) (0.5e9 + Math.random() * 3e9));
+            }
         }
         System.out.println("NS_PER_TRANSACTION " + (System.nanoTime() - start) / Math.max(done, 1));
         Totals.print();

@@ -1,5 +1,7 @@
 package leaks;
 
+import static leaks.Verdicts.growing;
+import static leaks.Verdicts.verdict;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
@@ -16,7 +18,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -116,14 +117,6 @@ class LeaksTest {
 
     private static String refusal(Result run, String... arguments) {
         return Heapmon.command("leaks", List.of(arguments)).in(run.folder()).run().exitedWith(1).stderr();
-    }
-
-    private static String verdict(Report.Site site) {
-        return site.json.get("verdict").getAsString();
-    }
-
-    private static List<Report.Site> growing(Report report) {
-        return report.sites.stream().filter(site -> verdict(site).equals("growing")).collect(Collectors.toList());
     }
 
     private static Report.Site largestUnder(Report report, String method) {

@@ -26,7 +26,7 @@ public class Shop {
     private static final BigDecimal TAX = new BigDecimal("1.19");
 
     private final List<Product> catalogue = IntStream.range(0, 500).mapToObj(Shop::product).toList();
-    private final AtomicReferenceArray<Visit> recentVisits = new AtomicReferenceArray<>(20_000);
+    private final AtomicReferenceArray<Visit> recentVisits = new AtomicReferenceArray<>(Integer.getInteger("visits", 20_000));
     private final AtomicLong visits = new AtomicLong();
 
     public static void main(String[] args) {

@@ -1,52 +1,14 @@
-//! Verdicts on simulated sites, whose truth is known.
+//! Each kind of site gets its verdict, with the right figures.
 
-use heapmon_model::profile::{Estimate, Frame, FrameId, HistoryPoint, Profile, Site, Survivor, TimelinePoint, View};
-use heapmon_reports::leaks::{Doubt, FALSE_ALARM_RATE, Leaks, Verdict};
+use heapmon_model::profile::{FrameId, Profile};
+use heapmon_reports::leaks::{Doubt, Leaks, Verdict};
 use heapmon_reports::report::Colour;
+use rand::SeedableRng;
 use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
 
-const SECONDS: f64 = 30.0;
-const SAMPLE_BYTES: u64 = 512 << 10;
-const NEVER: f64 = f64::INFINITY;
-
-/// The birth and death of each sample, in seconds.
-type Lives = Vec<(f64, f64)>;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Heap {
-    /// The whole heap is collected twice a second.
-    Whole,
-    /// Young collections twice a second. What survives two is promoted, and stays until a full one at the end.
-    YoungThenFull,
-    YoungOnly,
-    /// One collection, at the end.
-    Once,
-}
+use crate::simulator::{self, Heap, Line, Lives, NEVER, SAMPLE_BYTES, SECONDS, Traffic, exponential, millis};
 
 const CONFIRMED: [Heap; 3] = [Heap::Whole, Heap::YoungThenFull, Heap::Once];
-
-impl Heap {
-    fn collections(self) -> Vec<f64> {
-        if self == Heap::Once { vec![SECONDS] } else { (1..=60).map(|half| f64::from(half) / 2.0).collect() }
-    }
-
-    fn is_whole(self, at: f64) -> bool {
-        self == Heap::Whole || (at == SECONDS && self != Heap::YoungOnly)
-    }
-
-    fn still_shows(self, (born, died): (f64, f64), at: f64) -> bool {
-        born <= at && (died > at || (!self.is_whole(at) && died - born > 1.0))
-    }
-}
-
-fn millis(seconds: f64) -> u64 {
-    (seconds * 1000.0) as u64
-}
-
-fn exponential(rng: &mut SmallRng, mean: f64) -> f64 {
-    -mean * (1.0 - rng.random::<f64>()).ln()
-}
 
 fn lives(rng: &mut SmallRng, per_second: f64, from: f64, to: f64, lifetime: impl Fn(&mut SmallRng) -> f64) -> Lives {
     let (mut lives, mut now) = (Vec::new(), from + exponential(rng, 1.0 / per_second));
@@ -71,34 +33,16 @@ fn sessions(rng: &mut SmallRng, per_second: f64, lifetime: f64) -> Lives {
 
 /// Each site is given as its line, its caller's line and its samples.
 fn profile(heap: Heap, sites: impl IntoIterator<Item = (u32, u32, Lives)>) -> Profile {
-    let frames = (0..100).map(|line| Frame::java("app.Main.run", "Main.java", line)).collect();
-    let mut profile = Profile { frames, ..Profile::default() };
-    profile.meta.duration_millis = millis(SECONDS);
-    profile.meta.last_collection_millis = Some(millis(SECONDS));
-    profile.meta.whole_heap_millis = heap.is_whole(SECONDS).then_some(millis(SECONDS));
-    let point = |at| TimelinePoint { millis: millis(at), whole_heap: heap.is_whole(at), ..Default::default() };
-    profile.meta.timeline = heap.collections().into_iter().map(point).collect();
-    for (line, caller, mut lives) in sites {
-        lives.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let shown = |at| lives.iter().filter(move |&&life| heap.still_shows(life, at));
-        let step = |at| HistoryPoint { millis: millis(at), bytes: shown(at).count() as u64 * SAMPLE_BYTES };
-        let mut site = Site {
-            stack: vec![FrameId(line), FrameId(caller)],
-            class: "byte[]".into(),
-            survivors: shown(SECONDS)
-                .map(|life| Survivor { born_millis: millis(life.0), bytes: SAMPLE_BYTES })
-                .collect(),
-            history: heap.collections().into_iter().map(step).collect(),
-            ..Site::default()
-        };
-        let held = site.survivors.len();
-        for (view, samples) in [(View::Alloc, lives.len()), (View::Live, held), (View::Cached, held)] {
-            site.add(view, &"main".into(), (0..samples).map(|_| Estimate::of_sample(1024, 512.0)).sum());
-        }
-        site.lifetimes.get_or_insert_default().record(((lives.len() - held) as u64 * SAMPLE_BYTES) as f64, 0, 0);
-        profile.sites.push(site);
-    }
-    profile
+    let lines = sites.into_iter().map(|(number, caller, lives)| Line { lives, number, caller, ..Line::default() });
+    under(&Traffic::steady(), heap, lines)
+}
+
+fn under(traffic: &Traffic, heap: Heap, lines: impl IntoIterator<Item = Line>) -> Profile {
+    simulator::profile(&mut SmallRng::seed_from_u64(1), heap, traffic, lines)
+}
+
+fn verdict(profile: &Profile) -> Verdict {
+    Leaks::of_heap(profile).findings[0].verdict
 }
 
 fn verdicts(heap: Heap, runs: usize, site: impl Fn(&mut SmallRng) -> Lives) -> Vec<Verdict> {
@@ -206,32 +150,6 @@ fn a_faint_leak_is_unclear_and_the_advice_is_long_enough() {
 }
 
 #[test]
-fn false_alarms_are_as_rare_as_stated() {
-    const RUNS: usize = 300;
-    let rng = &mut SmallRng::seed_from_u64(11);
-    for heap in CONFIRMED {
-        let mut innocent = |line: u32| {
-            let scale = [1.0, 3.0, 10.0][line as usize % 3];
-            let lives = match line / 3 {
-                0 => sessions(rng, scale, 4.0),
-                1 => sessions(rng, scale, 14.0),
-                2 => lives(rng, scale, 0.0, SECONDS, |rng| exponential(rng, 5.0)),
-                3 => cache(rng, scale * 15.0, 0.0, 15.0),
-                4 => (0..scale as u32 * 15).map(|_| (exponential(rng, 4.0), NEVER)).collect(),
-                5 => [cache(rng, scale * 10.0, 0.0, 3.0), sessions(rng, scale, 6.0)].concat(),
-                // The long tail of a cache that drops what was least recently used.
-                _ => lives(rng, scale * 4.0, 0.0, SECONDS, |rng| 0.5 / rng.random::<f64>().powf(0.7)),
-            };
-            (line, 0, lives)
-        };
-        let mut has_alarm =
-            || Leaks::of_heap(&profile(heap, (0..21).map(&mut innocent))).findings[0].verdict.is_growing();
-        let (alarms, most) = ((0..RUNS).filter(|_| has_alarm()).count(), RUNS as f64 * FALSE_ALARM_RATE);
-        assert!(alarms as f64 <= most + 3.0 * most.sqrt(), "{heap:?}: {alarms} alarms in {RUNS} profiles");
-    }
-}
-
-#[test]
 fn a_leak_spread_over_many_stacks_is_one_finding() {
     let rng = &mut SmallRng::seed_from_u64(3);
     let profile = profile(Heap::Whole, (10..50).map(|caller| (1, caller, leak(rng, 0.1))));
@@ -247,7 +165,7 @@ fn a_line_that_serves_a_cache_and_a_leak_is_split_by_caller() {
     let leaks = Leaks::of_heap(&profile);
     let found: Vec<_> = leaks.findings.iter().map(|finding| (finding.verdict.name(), finding.caller)).collect();
     assert_eq!(found, [("growing", Some(FrameId(11))), ("level", Some(FrameId(10)))]);
-    assert!(leaks.text(None, Colour::Off).contains("from app.Main.run(Main.java:11)"));
+    assert!(leaks.text(None, Colour::Off).contains("from app.Main.m11(Main.java:11)"));
 }
 
 #[test]
@@ -255,6 +173,7 @@ fn nothing_is_judged_before_the_first_collection() {
     let mut profile = profile(Heap::Once, [(1, 0, leak(&mut SmallRng::seed_from_u64(3), 10.0))]);
     (profile.meta.last_collection_millis, profile.meta.whole_heap_millis) = (None, None);
     assert_eq!(Leaks::of_heap(&profile).findings[0].verdict, Verdict::Unclear(Doubt::NoCollection));
+    assert!(Leaks::of_heap(&profile).summary().contains("too soon"));
 }
 
 #[test]
@@ -263,4 +182,80 @@ fn a_profile_without_ages_is_refused() {
     assert_eq!(Leaks::obstacle(&profile), None);
     profile.sites[0].survivors.clear();
     assert!(Leaks::obstacle(&profile).is_some_and(|why| why.contains("one JVM")));
+}
+
+fn one_line(lives: Lives) -> [Line; 1] {
+    [Line { lives, ..Line::default() }]
+}
+
+#[test]
+fn what_stops_with_the_traffic_is_a_leak_and_what_stops_without_it_is_a_cache() {
+    let rng = &mut SmallRng::seed_from_u64(3);
+    let mut stopping_at = |seconds: f64, traffic_seconds: f64| {
+        let traffic = Traffic::new(|at| if at * SECONDS < traffic_seconds { 1.0 } else { 0.001 });
+        verdict(&under(&traffic, Heap::Once, one_line(cache(rng, 100.0, 0.0, seconds))))
+    };
+    assert!(stopping_at(18.0, 18.0).is_growing());
+    assert_eq!(stopping_at(18.0, SECONDS).name(), "level");
+    assert_eq!(stopping_at(6.0, 6.0), Verdict::Unclear(Doubt::NoTraffic));
+    assert_eq!(stopping_at(1.0, 1.0).name(), "level", "a start-up");
+}
+
+#[test]
+fn a_cache_that_fills_ever_more_slowly_is_not_growing() {
+    let filling = |rng: &mut _| (0..400).map(|_| (exponential(rng, 15.0), NEVER)).collect();
+    assert_mostly(Heap::Whole, filling, |verdict| matches!(verdict, Verdict::Unclear(Doubt::UnevenGrowth(_))));
+}
+
+#[test]
+fn one_collection_confirms_nothing_unless_the_profile_is_too_old_to_tell() {
+    let mut profile = profile(Heap::Once, [(1, 0, leak(&mut SmallRng::seed_from_u64(3), 10.0))]);
+    profile.meta.whole_heap_twice_millis = Some(0);
+    let leaks = Leaks::of_heap(&profile);
+    assert_eq!(leaks.summary(), "The one site that holds memory seems to be growing, unconfirmed");
+    assert!(leaks.growing_bytes() > 0.0 && leaks.notes().iter().any(|note| note.contains("two collections")));
+    profile.meta.whole_heap_twice_millis = None;
+    assert!(verdict(&profile).is_growing());
+}
+
+#[test]
+fn since_an_old_marking_a_new_leak_is_a_suspect_and_known_garbage_is_not() {
+    let is_unconfirmed = |verdict: &Verdict| verdict.unconfirmed_rate().is_some();
+    assert_mostly(Heap::Marked(0.3, 0.55), |rng| lives(rng, 10.0, 18.0, SECONDS, |_| NEVER), is_unconfirmed);
+    assert_mostly(Heap::Marked(0.1, 0.2), |rng| sessions(rng, 30.0, 1.5), |verdict| verdict.rate().is_none());
+}
+
+/// It doubles from 1 MiB, and is full for the fourth time at `seconds`.
+fn array(seconds: f64) -> Line {
+    let copies = [0.0, 0.125, 0.25, 0.5, 1.0, NEVER].map(|share| share * seconds);
+    let lives = copies.windows(2).map(|pair| (pair[0], pair[1])).collect();
+    Line { lives, sizes: (0..5).map(|step| 1 << 20 << step).collect(), number: 1, caller: 0 }
+}
+
+#[test]
+fn an_array_grows_until_its_next_copy_is_overdue_or_its_entries_stop() {
+    let steady = &Traffic::steady();
+    let Verdict::Growing(rate) = verdict(&under(steady, Heap::Once, [array(16.0)])) else { panic!("it grows") };
+    assert!((rate.bytes_per_second / f64::from(1 << 19) - 1.0).abs() < 0.05, "8 MiB in 16 s: {rate:?}");
+    assert!(!verdict(&under(steady, Heap::Once, [array(10.0)])).is_suspect());
+
+    let entries =
+        Line { lives: cache(&mut SmallRng::seed_from_u64(3), 200.0, 0.0, 18.0), caller: 1, ..Line::default() };
+    assert!(!verdict(&under(steady, Heap::Once, [array(16.0), entries])).is_growing());
+}
+
+#[test]
+fn reassurance_says_what_could_have_been_missed() {
+    let rng = &mut SmallRng::seed_from_u64(3);
+    let mut profile = profile(Heap::Whole, [(1, 0, cache(rng, 100.0, 0.0, 3.0)), (2, 0, sessions(rng, 10.0, 2.0))]);
+    let text = Leaks::of_heap(&profile).text(None, Colour::Off).split_whitespace().collect::<Vec<_>>().join(" ");
+    for words in ["No growth found among the 2 sites", "up to 15.0 MiB", "slower than 512 KiB/s", "interval=16k"] {
+        assert!(text.contains(words), "{words} is not in {text}");
+    }
+    profile.meta.traffic.iter_mut().skip(5).for_each(|point| point.interval_bytes = 16 << 10);
+    assert_eq!(Leaks::of_heap(&profile).blind_spot().unwrap().bytes.round(), f64::from(480 << 10));
+
+    let huge = Line { lives: vec![(10.0, NEVER), (20.0, NEVER)], sizes: vec![1 << 30; 2], ..Line::default() };
+    let profile = under(&Traffic::steady(), Heap::Whole, [huge]);
+    assert!(Leaks::of_heap(&profile).summary().contains("up to 2.00 GiB"));
 }

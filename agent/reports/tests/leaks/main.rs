@@ -1,0 +1,6 @@
+//! Verdicts on simulated programs, whose truth is known.
+
+mod cases;
+mod rates;
+mod shapes;
+mod simulator;
