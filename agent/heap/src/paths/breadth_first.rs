@@ -2,7 +2,7 @@
 //!
 //! The program's static fields come first, then the other roots, then local variables, and last weaker references.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
 use crate::graph::{Graph, Kind, Role, Strength};
@@ -30,6 +30,15 @@ pub struct Arrivals {
     pub seen: u64,
     pub sampled: Vec<(Node, Node)>,
     spacing_bits: u32,
+}
+
+impl Arrivals {
+    /// About how many objects they lead to. By the birthday problem, repeats in so small a sample mean that there are few.
+    pub fn targets(&self) -> f64 {
+        let distinct = self.sampled.iter().map(|&(_, to)| to).collect::<HashSet<_>>().len();
+        let (sampled, repeats) = (self.sampled.len() as f64, (self.sampled.len() - distinct) as f64);
+        if repeats == 0.0 { self.seen as f64 } else { (sampled * sampled / (2.0 * repeats)).min(self.seen as f64) }
+    }
 }
 
 impl Watched {

@@ -64,7 +64,7 @@ impl<'a> Paths<'a> {
         paths.into_iter().map(|(steps, count)| Path { steps, samples: count as u32 }).collect()
     }
 
-    /// The paths that lead into a watched set from outside it, commonest first, each with about how many references it has.
+    /// The paths that lead into a watched set from outside it, commonest first, each with about how many objects it leads to.
     pub fn ways_into(&self, set: u8) -> Vec<(Vec<String>, f64)> {
         let mut arrivals: Vec<_> = self.watched.arrivals.iter().filter(|(key, _)| key.0 == set).collect();
         arrivals.sort_by_key(|&(key, arrivals)| (Reverse(arrivals.seen), key));
@@ -73,7 +73,7 @@ impl<'a> Paths<'a> {
                 let mut chain = self.chain(from);
                 let is_outside = chain.iter().all(|&node| self.watched.set_of(node) != set);
                 chain.push(to);
-                let weight = arrivals.seen as f64 / arrivals.sampled.len() as f64;
+                let weight = arrivals.targets() / arrivals.sampled.len() as f64;
                 is_outside.then(|| (self.steps(&chain, Start::AtStatic), weight))
             })
         });

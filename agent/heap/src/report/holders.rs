@@ -90,7 +90,7 @@ pub fn holders(grouper: Grouper<'_>) -> Result<(Vec<(Holder, Group)>, Paths<'_>)
 /// No member of a shared crowd speaks for it, so the most direct of the owners that may hold most of it does.
 fn chief_owner(ways: &[(Vec<String>, f64)], members: u32) -> Option<Vec<String>> {
     let enough = ways.first()?.1.min(members.into()) / 2.0;
-    let chief = ways.iter().filter(|(_, references)| *references >= enough).map(|(steps, _)| steps);
+    let chief = ways.iter().filter(|(_, targets)| *targets >= enough).map(|(steps, _)| steps);
     chief.min_by_key(|steps| (steps[0].starts_with('['), steps.len())).cloned()
 }
 

@@ -54,16 +54,22 @@ fn what_two_holders_share_is_a_row_that_names_both() {
 fn a_shared_crowd_goes_by_the_most_direct_owner_of_most_of_it() {
     let mut heap = heap();
     let products = kibibytes(&mut heap, 100);
+    let archive = heap.class("Archive", heap.object, &["all"]);
     for name in ["Order", "Invoice", "Review", "Offer"] {
         let class = heap.class(name, heap.object, &["product"]);
         let records: Vec<u64> = products.repeat(2).into_iter().map(|id| heap.instance(class, &[id])).collect();
         let all = heap.array(&records);
-        heap.statics(&format!("{name}s"), &[("all", all)]);
+        let years = heap.instance(archive, &[all]);
+        heap.statics(&format!("{name}s"), &[("archive", years)]);
     }
-    let catalog = heap.array(&products);
-    heap.statics("Banner", &[("featured", products[0])]);
-    heap.statics("Catalog", &[("products", catalog)]);
-    assert_eq!(rows(&report(heap))[0], ("Catalog.products → byte[]", 100 << 10));
+    // Many references, all to one product.
+    let banners = heap.array(&[products[0]; 500]);
+    let shelf = heap.class("Shelf", heap.object, &["product"]);
+    let shelves: Vec<u64> = products.iter().map(|&id| heap.instance(shelf, &[id])).collect();
+    let shelves = heap.array(&shelves);
+    heap.statics("Banner", &[("featured", banners)]);
+    heap.statics("Catalog", &[("shelves", shelves)]);
+    assert_eq!(rows(&report(heap))[0], ("Catalog.shelves → Shelf.product → byte[]", 100 << 10));
 }
 
 #[test]
