@@ -9,11 +9,13 @@
 //! oom       measure    worker
 //! output    session
 //! gc        native     sampler    sites
+//! classes
 //! jvm
 //! support
 //! ```
 
 mod channel;
+mod classes;
 mod controller;
 mod entry;
 mod gc;

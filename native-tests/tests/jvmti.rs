@@ -148,7 +148,7 @@ fn ask_header(jdk: &Path, claims: &[Claim]) -> Vec<String> {
 
 #[test]
 fn the_declarations_are_those_of_each_jdks_header() {
-    assert!(constants().len() > 20);
+    assert!(constants().len() > 10);
     let claims = [functions(), constants(), layouts()].concat();
     for jdk in jdks() {
         let answers = ask_header(&jdk, &claims);

@@ -1,11 +1,13 @@
 //! Flags that several verbs share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use heapmon_model::format::Format;
-use heapmon_model::profile::{Profile, View};
-use heapmon_reports::report::{Grouping, Pattern, Query};
+use heapmon_model::profile::{Owner, Profile, View};
+use heapmon_model::units::parse_duration;
+use heapmon_reports::report::{AGED_VIEWS, Grouping, Pattern, Query, drop_younger};
 
 use crate::output::{self, remark};
 use crate::progress::while_waiting;
@@ -46,30 +48,92 @@ pub struct RowFlags {
     /// Leave out what has PATTERN in a frame, its class or its thread; may repeat
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
+    /// Count only objects that are at least DURATION old
+    #[arg(long, visible_alias = "older-than", value_name = "DURATION", value_parser = parse_duration)]
+    min_age: Option<Duration>,
+    /// Take only the methods with PATTERN in their name for your own code, such as com.acme; may repeat
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    own: Vec<String>,
+    /// Take the methods with PATTERN in their name for a library's, and charge their callers; may repeat
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    library: Vec<String>,
     /// Charge the innermost frame, instead of the line in your own code
     #[arg(long)]
     innermost: bool,
-    /// Show N rows; 0 shows all [default: 20; all in JSON]
+    /// Show N rows; 0 shows all [default: 20, or for leaks 10 and every suspect; all in JSON]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
 }
 
 impl RowFlags {
     /// A table is for reading, so by default it is short. JSON is for scripts, so by default it is complete.
-    pub fn query(&self, format: Format) -> Query {
+    pub fn query(&self, format: Format) -> Result<Query> {
         let (by, limit) = if format == Format::Json { (Grouping::Stack, 0) } else { (Grouping::Line, 20) };
-        let patterns = |texts: &[String]| {
-            texts.iter().filter(|text| !text.trim().is_empty()).map(|text| Pattern::new(text)).collect()
-        };
-        Query {
-            by: self.by.unwrap_or(if self.caller.is_empty() { by } else { Grouping::Caller }),
+        self.query_or(by, limit)
+    }
+
+    /// With other defaults.
+    pub fn query_or(&self, by: Grouping, limit: usize) -> Result<Query> {
+        let by = self.by.unwrap_or(if self.caller.is_empty() { by } else { Grouping::Caller });
+        ensure!(
+            self.caller.is_empty() || by == Grouping::Caller,
+            "--caller groups the rows itself; leave --by out, or use --filter"
+        );
+        ensure!(self.min_age.is_none() || by != Grouping::Thread, "ages are not kept per thread; choose another --by");
+        Ok(Query {
+            by,
+            min_age_millis: self.min_age.map(|age| age.as_millis() as u64),
             callers: patterns(&self.caller),
             innermost: self.innermost,
             filters: patterns(&self.filter),
             excludes: patterns(&self.exclude),
             limit: Some(self.limit.unwrap_or(limit)).filter(|&rows| rows > 0),
+        })
+    }
+
+    /// Whether any flag but `-n` was given.
+    pub fn chooses_rows(&self) -> bool {
+        let lists = [&self.caller, &self.filter, &self.exclude, &self.own, &self.library];
+        lists.iter().any(|list| !list.is_empty()) || self.by.is_some() || self.min_age.is_some() || self.innermost
+    }
+
+    /// Tells a profile whose code is whose.
+    pub fn set_own_code(&self, profile: &mut Profile) {
+        let packages = |texts: &[String]| patterns(&Vec::from_iter(texts.iter().map(|text| text.replace('/', "."))));
+        let own_code = &mut profile.meta.own_code;
+        (own_code.chosen, own_code.disowned) = (packages(&self.own), packages(&self.library));
+        if !own_code.chosen.is_empty() && profile.frames.iter().all(|frame| own_code.owner(frame) != Owner::User) {
+            profile.meta.notes.push("No frame matches --own, so rows name the innermost frame outside the JDK.".into());
         }
     }
+
+    /// As [`Self::set_own_code`], and leaves out what is too young.
+    pub fn prepare(&self, profile: &mut Profile, view: Option<View>) -> Result<()> {
+        self.set_own_code(profile);
+        let (Some(age), view) = (self.min_age, profile.view_or_in_use(view)) else { return Ok(()) };
+        ensure!(
+            AGED_VIEWS.contains(&view),
+            "only what is in use has an age; leave --min-age out, or choose in-use, live or native"
+        );
+        ensure!(
+            profile.total(view).is_empty() || profile.sites.iter().any(|site| !site.survivors.is_empty()),
+            "a sum, a difference or another tool's profile has no ages; leave --min-age out"
+        );
+        let filters = [patterns(&self.filter), patterns(&self.exclude)].concat();
+        let mut rows = profile.sites.iter().filter(|_| !filters.is_empty()).flat_map(|site| &site.rows);
+        if rows.any(|row| filters.iter().any(|pattern| pattern.matches(&row.thread))) {
+            profile
+                .meta
+                .notes
+                .push("Ages are not kept by thread, so each thread gets its site's share of old objects.".into());
+        }
+        drop_younger(profile, age.as_millis() as u64, view);
+        Ok(())
+    }
+}
+
+fn patterns(texts: &[String]) -> Vec<Pattern> {
+    texts.iter().filter(|text| !text.trim().is_empty()).map(|text| Pattern::new(text)).collect()
 }
 
 // The flags of the verbs that save a profile.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
-use heapmon_model::format::Format;
+use heapmon_model::format::{Format, check_promise};
 use heapmon_model::profile::{Profile, View};
 use heapmon_reports::formats::{self, Saved};
 use heapmon_reports::report::{Align, Colour, Table, Tone, visible};
@@ -18,8 +18,12 @@ pub struct Output {
     #[arg(long)]
     json: bool,
     /// Write to FILE instead of the terminal; a name that ends in .json implies --json
-    #[arg(short, long = "output", value_name = "FILE")]
+    #[arg(short, long = "output", value_name = "FILE", value_parser = report_file)]
     output: Option<PathBuf>,
+}
+
+fn report_file(name: &str) -> Result<PathBuf, String> {
+    check_promise(name.as_ref()).map(|()| name.into())
 }
 
 impl Output {

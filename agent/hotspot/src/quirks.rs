@@ -23,6 +23,9 @@ pub struct Quirks {
     pub has_virtual_threads: bool,
     /// Virtual threads have events for their start and end too, which say nothing of their carriers.
     pub has_virtual_thread_events: bool,
+    /// `Unsafe.allocateMemory` calls `malloc` as the JVM's code, though it holds no lock and no object. A JVMTI call from
+    /// there leaves the thread marked as in native code a little early, which is how later releases run all of it.
+    pub allocates_for_unsafe_in_jvm: bool,
     /// G1's last attempt before an OutOfMemoryError moves humongous objects.
     pub moves_humongous_objects: bool,
     /// There is no flag for it any more.
@@ -50,6 +53,7 @@ impl Quirks {
             has_biased_streams: release >= 20,
             has_virtual_threads: release >= 19,
             has_virtual_thread_events: (19..=20).contains(&release),
+            allocates_for_unsafe_in_jvm: release == 21,
             moves_humongous_objects: release >= 21,
             zgc_is_generational: release >= 24,
         }

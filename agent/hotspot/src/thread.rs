@@ -73,6 +73,10 @@ impl<'call> JavaThread<'call> {
         (status == 0).then(|| Self::of(OwnEnv(env, PhantomData)))?
     }
 
+    pub(crate) fn env(self) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.0 + ENV_OFFSET.load(Relaxed))
+    }
+
     #[inline(always)]
     pub fn address(self) -> usize {
         self.0

@@ -14,5 +14,6 @@ pub mod pins;
 pub mod profile;
 pub mod program;
 pub mod roots;
+pub mod source_map;
 mod stats;
 pub mod units;

@@ -10,12 +10,20 @@ pub struct Settings {
     pub interval_bytes: u32,
 }
 
+/// The native code between a hook and the Java frames.
+#[derive(Clone, Copy)]
+pub struct Callers<'a> {
+    /// Gives the name of each frame's library.
+    pub libraries: &'a dyn Fn() -> Vec<String>,
+    pub is_mapping: bool,
+}
+
 pub trait Host: Send + Sync {
     /// Called inside hooks.
     fn now_millis(&self) -> u64;
 
     /// Appends this thread's Java frames, innermost first. It is called inside hooks, on any thread in any state.
-    fn java_stack(&self, frames: &mut Vec<FrameId>);
+    fn java_stack(&self, frames: &mut Vec<FrameId>, callers: Callers<'_>);
 
     /// Names a frame that [`Self::java_stack`] gave.
     fn java_frame(&self, id: FrameId) -> Frame;

@@ -9,7 +9,7 @@ mod error;
 mod host;
 
 pub use error::PatchError;
-pub use host::{Host, Settings};
+pub use host::{Callers, Host, Settings};
 
 cfg_if::cfg_if! {
     if #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))] {

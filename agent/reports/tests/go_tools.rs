@@ -24,6 +24,8 @@ fn pprof_sees_a_standard_heap_profile() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir_all(folder.path().join("src/app")).unwrap();
+    std::fs::write(folder.path().join("src/app/Cache.java"), "\n".repeat(11) + "entries.add(value);\n").unwrap();
     let mut profile = service();
     site(&mut profile, "app.Zip.<init>:5", "malloc").add(View::Native, &"main".into(), samples(7));
     write_file(&profile, &folder.path().join("in-use.pb.gz"), None).unwrap();
@@ -36,7 +38,8 @@ fn pprof_sees_a_standard_heap_profile() {
             "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes[dflt] native_alloc_space/bytes \
              native_inuse_space/bytes",
         ),
-        ("-top -lines in-use.pb.gz", "600kB 60.00% java.util.Arrays.copyOf Arrays.java:3512"),
+        ("-top -lines in-use.pb.gz", "600kB 60.00% java.util.Arrays.copyOf java/util/Arrays.java:3512"),
+        ("-list=Cache.put -source_path=src in-use.pb.gz", "900kB 12:entries.add(value);"),
         ("-top -unit=kB alloc.pb.gz", "5000kB 81.97% app.Parser.parse"),
         ("-top -sample_index=native_inuse_space in-use.pb.gz", "7kB 100% app.Zip.<init>"),
         ("-top -tagfocus=class=Node in-use.pb.gz", "accounting for 300kB"),

@@ -2,8 +2,8 @@
 
 mod common;
 
-use heapmon_model::profile::{FrameKind, Profile, View};
-use heapmon_reports::report::{Colour, Grouping, Pattern, Query, Top};
+use heapmon_model::profile::{FrameKind, Profile, Survivor, UnreleasedBuffer, View};
+use heapmon_reports::report::{Colour, Grouping, Pattern, Query, Top, drop_younger};
 
 use common::{KIB, run, samples, site};
 
@@ -97,4 +97,63 @@ fn a_filtered_headline_is_the_filtered_figure() {
     let profile = profile(&[("app.A.a:1", "A", 8), ("app.B.b:1", "B", 2)]);
     let top = Top::of(&profile, None, &Query { filters: vec![Pattern::new("app.B")], ..Query::default() });
     assert!(top.title().contains(": 2.00 KiB ± ") && top.title().ends_with(", of 10.0 KiB"), "{}", top.title());
+}
+
+#[test]
+fn a_minimum_age_leaves_the_old_samples_with_their_own_error() {
+    let mut profile = profile(&[("app.A.a:1", "A", 10), ("app.B.b:1", "B", 2)]);
+    let born = |millis: &[u64]| millis.iter().map(|&born_millis| Survivor { born_millis, bytes: 1024 }).collect();
+    // The last is younger than the collection, and so not yet in use.
+    profile.sites[0].survivors = born(&[0, 100, 200, 300, 400, 400, 400, 400, 400, 400, 900]);
+    profile.sites[1].survivors = born(&[301, 450]);
+    drop_younger(&mut profile, 700, View::Cached);
+    assert_eq!(rows(&profile, &Query::default()), ["4 app.A.a"]);
+    let (old, expected) = (profile.total(View::Cached), samples(4));
+    assert!(old.samples == 4 && (old.variance / expected.variance - 1.0).abs() < 1e-9, "{old:?}");
+    assert!(profile.meta.notes[0].ends_with("left out: 8.00 KiB."), "{:?}", profile.meta.notes);
+}
+
+#[test]
+fn a_pools_chunk_is_no_callers_and_its_buffers_are_pointed_to() {
+    let grow = "java.nio.ByteBuffer.allocateDirect:1 io.netty.buffer.PoolArena$DirectArena.newChunk:2";
+    let buffer = "io.netty.buffer.PooledUnsafeDirectByteBuf";
+    let mut profile = profile(&[("io.netty.util.Recycler.get:1 app.Hoarder.channelRead:9", buffer, 6)]);
+    for caller in ["app.Good.channelRead:3", "app.Other.run:4"] {
+        site(&mut profile, &format!("{grow} {caller}"), "malloc").add(View::Native, &"".into(), samples(5));
+    }
+    for grouping in [Grouping::Line, Grouping::Stack, Grouping::Caller] {
+        let top = Top::of(&profile, Some(View::Native), &by(grouping));
+        let text = top.text(Colour::Off);
+        assert!(top.groups.len() <= 1 && !text.contains("Good"), "{text}");
+        assert!(
+            text.contains("10.0 KiB are chunks of Netty's buffer pool") && text.contains("at app.Hoarder."),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn an_unreleased_buffer_is_not_blamed_on_a_handler_that_passed_it_on() {
+    let notes = |taker: &str, handlers: &[(&str, &str, u64)]| {
+        let mut profile = profile(handlers);
+        profile.meta.unreleased_buffers.extend(UnreleasedBuffer::parse(&format!(
+            "Recent access records: \nCreated at:\n\tio.netty.buffer.A.directBuffer(A.java:1)\n\t{taker}\n\t\
+             io.netty.channel.AbstractChannelHandlerContext.fireChannelRead(A.java:2)\n\tapp.Good.channelRead(Good.java:3)"
+        )));
+        heapmon_reports::report::notes(&profile, View::Cached).join(" ")
+    };
+    let (decoder, handlers) = (
+        "io.netty.Decoder.decode(Decoder.java:5)",
+        [("app.Bad.channelRead:1", "A", 1), ("app.Good.channelRead:1", "A", 1)],
+    );
+    assert!(notes("app//app.Bad.read(Bad.java:4)", &[]).ends_with("taken at app.Bad.read(Bad.java:4)."));
+    assert!(notes(decoder, &handlers[..1]).ends_with("is app.Bad.channelRead."));
+    assert!(notes(decoder, &handlers).contains("level=advanced") && !notes(decoder, &handlers).contains("app."));
+}
+
+#[test]
+fn a_stack_that_was_cut_before_the_users_line_is_counted() {
+    let mut profile = profile(&[("org.h2.Page.read:1 [truncated]:0", "A", 3), ("app.A.a:1 [truncated]:0", "A", 4)]);
+    profile.frames[1].kind = FrameKind::Marker;
+    assert_eq!(Top::of(&profile, None, &Query::default()).unattributed.bytes(), 3.0 * KIB);
 }

@@ -104,6 +104,15 @@ impl Symbols {
         }
     }
 
+    /// `visit` holds up the threads that meet new names, so it must be quick.
+    pub fn visit_frames(&self, mut visit: impl FnMut(&Frame)) {
+        for name in &self.names {
+            if let Name::Frame(frame) = &**name {
+                visit(frame);
+            }
+        }
+    }
+
     /// False for a frame that was refused, or has been dropped.
     pub fn has_name(&self, id: FrameId) -> bool {
         self.names.contains_key(&id.0)

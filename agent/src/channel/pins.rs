@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use heapmon_model::channel::JOB_LIMIT;
 use heapmon_model::pins::{Identity, PinnedSample, PinnedSite, Pins};
-use heapmon_model::profile::{Attribution, Frame, FrameId, OwnCode};
+use heapmon_model::profile::{Attribution, Frame, FrameId};
 use heapmon_sampling::stores::{SiteRecord, Trace};
 
 use crate::gc::Handle;
@@ -41,6 +41,7 @@ pub fn pin(session: &Arc<Session>, worker: &'static Worker) -> Result<(Pins, Hol
     }
     let sampling = session.clone();
     let (samples, hold) = worker.run(JOB_LIMIT, move |jvm| {
+        sampling.classes.look_up(jvm);
         let mut hold = Hold { references: Vec::new(), worker };
         (identify(jvm, &sampling, &mut hold.references), hold)
     })?;
@@ -110,7 +111,8 @@ fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
         }
     };
     let samples = samples.iter().map(sample).collect();
-    let attribution = Attribution::new(&frames, &OwnCode::default());
+    session.classes.expand_inlined(&mut frames, sites.iter_mut().map(|(_, stack)| stack));
+    let attribution = Attribution::new(&frames, &session.classes.own_code());
     let pinned = |(class, stack): (String, Vec<FrameId>)| PinnedSite {
         class,
         line: attribution.line(&stack),

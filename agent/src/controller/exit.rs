@@ -86,7 +86,12 @@ impl Controller {
             session
                 .add_note("There was no collection at exit: the JVM halted without running its shutdown hooks.".into());
         }
-        if let Err(why) = self.worker.run(EXIT_SWEEP_WAIT, move |jvm| session.heap.sweep(jvm)) {
+        let sweep = move |jvm: Jvm<'_>| {
+            session.heap.sweep(jvm);
+            // Not the leak detectors: that allocates, and the collector may have stopped.
+            session.classes.look_up(jvm);
+        };
+        if let Err(why) = self.worker.run(EXIT_SWEEP_WAIT, sweep) {
             run.session.add_note(format!("This is as of the last sweep before the exit: {why}."));
         }
     }

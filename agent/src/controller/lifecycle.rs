@@ -115,6 +115,7 @@ impl Controller {
         let _in_order = self.in_order.lock();
         let Some(run) = self.running() else { return };
         self.sampler.end_session();
+        run.session.close_classes(jvm);
         run.session.heap.close(jvm);
         run.session.finish(reason);
         let _ = self.jvmti.set_event(Event::GarbageCollectionFinish, false);

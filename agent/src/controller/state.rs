@@ -99,7 +99,7 @@ impl Controller {
         let note = match (session.is_running(), collect) {
             (false, false) => None,
             (false, true) => Some(stale("sampling has stopped".to_owned())),
-            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.heap.sweep(jvm)).err().map(stale),
+            (true, false) => self.worker.run(SWEEP_LIMIT, move |jvm| swept.refresh(jvm)).err().map(stale),
             (true, true) => match collected_profile(session, collect_once) {
                 Ok(profile) => return profile,
                 Err(note) => Some(note),

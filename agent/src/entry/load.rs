@@ -120,6 +120,8 @@ fn install(create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<&'stati
         .try_for_each(|capability| jvmti.add(capability))
         .and_then(|()| jvmti.install_callbacks::<Events>())
         .map_err(|error| format!("this JVM lacks a JVMTI feature that heapmon needs ({error})"))?;
+    // Either one gives the lines of inlined Kotlin, and all else works without them.
+    let _ = [Capability::SourceMaps, Capability::ConstantPools].map(|capability| jvmti.add(capability));
     let controller = CONTROLLER.get_or_init(|| Controller::new(jvmti, on_error_announced));
     jvmti.set_event(Event::VmDeath, true).map_err(|error| format!("the JVM is shutting down ({error})"))?;
     channel::open(controller);

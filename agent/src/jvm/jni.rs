@@ -217,6 +217,11 @@ impl<'call> Jvm<'call> {
         unsafe { jni_call!(self, v1_1.DeleteLocalRef(local)) }
     }
 
+    pub(super) fn has_exception(self) -> bool {
+        // SAFETY: this may be called at any time, and changes nothing.
+        unsafe { jni_call!(self, v1_2.ExceptionCheck()) }
+    }
+
     pub(super) fn clear_exception(self) {
         // SAFETY: this may be called with or without a pending exception.
         unsafe { jni_call!(self, v1_1.ExceptionClear()) }

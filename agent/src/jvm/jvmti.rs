@@ -31,6 +31,9 @@ pub(super) fn check(code: sys::ErrorCode) -> Result<(), JvmtiError> {
 pub enum Capability {
     SourceFiles = sys::CAN_GET_SOURCE_FILE_NAME,
     LineNumbers = sys::CAN_GET_LINE_NUMBERS,
+    /// Only while the agent is being loaded with the JVM.
+    SourceMaps = sys::CAN_GET_SOURCE_DEBUG_EXTENSION,
+    ConstantPools = sys::CAN_GET_CONSTANT_POOL,
     CollectionEvents = sys::CAN_GENERATE_GARBAGE_COLLECTION_EVENTS,
     /// Only one environment in a JVM can hold this.
     Sampling = sys::CAN_GENERATE_SAMPLED_OBJECT_ALLOC_EVENTS,

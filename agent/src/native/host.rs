@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
-use heapmon_native::Host;
+use heapmon_native::{Callers, Host};
 use heapmon_process::{OwnRss, ProcDir};
 use heapmon_sampling::symbols::Symbols;
 
+use super::resumed::Call;
+use crate::classes::Classes;
+use crate::jvm::Jvmti;
 use crate::jvm::stacks::StackCapture;
 use crate::support::clock::Clock;
 
@@ -16,6 +19,8 @@ const RUNTIME_LIBRARIES: [&str; 2] = ["libjvm.so", "libjimage.so"];
 
 #[derive(Clone)]
 pub struct JvmHost {
+    pub jvmti: Jvmti,
+    pub classes: Arc<Classes>,
     pub symbols: Arc<Symbols>,
     pub stacks: Arc<StackCapture>,
     pub clock: Clock,
@@ -28,12 +33,16 @@ impl Host for JvmHost {
         self.clock.millis()
     }
 
-    fn java_stack(&self, frames: &mut Vec<FrameId>) {
-        self.stacks.capture_in_hook(frames);
+    fn java_stack(&self, frames: &mut Vec<FrameId>, callers: Callers<'_>) {
+        self.stacks.capture_in_hook(self.jvmti, frames, |jvm, innermost, running| {
+            let (method, libraries) = (&*self.symbols.frame(innermost).function, &(callers.libraries)());
+            Call { method, libraries, running, is_mapping: callers.is_mapping, is_jni_checked: jvm.is_checked() }
+                .may_ask_the_jvm()
+        });
     }
 
     fn java_frame(&self, id: FrameId) -> Frame {
-        self.symbols.frame(id)
+        self.classes.at_call_site(self.symbols.frame(id))
     }
 
     fn java_heap(&self) -> JavaHeap {

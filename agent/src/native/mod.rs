@@ -1,6 +1,7 @@
 //! Joins the native memory tracker to a session.
 
 mod host;
+mod resumed;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,12 +10,9 @@ use heapmon_model::options::{NativeLevel, Options};
 use heapmon_model::profile::{FrameId, NativeLosses, Profile};
 use heapmon_native::{Settings, Tracker};
 use heapmon_process::OwnRss;
-use heapmon_sampling::symbols::Symbols;
 use parking_lot::Mutex;
 
-use crate::jvm::stacks::StackCapture;
-use crate::support::clock::Clock;
-use host::JvmHost;
+pub use host::JvmHost;
 
 const CLEANER_STEP: Duration = Duration::from_millis(200);
 const CLEANER_LIMIT: Duration = Duration::from_secs(2);
@@ -41,16 +39,8 @@ struct State {
 
 impl NativeTracking {
     /// Under `-agentpath` this runs before the JVM has mapped its heap.
-    pub fn start(
-        options: &Options,
-        symbols: Arc<Symbols>,
-        stacks: Arc<StackCapture>,
-        clock: Clock,
-        cap_bytes: usize,
-        late_start: bool,
-    ) -> Self {
-        let tracking =
-            Self { host: JvmHost { symbols, stacks, clock, rss: Arc::default() }, cap_bytes, state: Mutex::default() };
+    pub fn start(options: &Options, host: JvmHost, cap_bytes: usize, late_start: bool) -> Self {
+        let tracking = Self { host, cap_bytes, state: Mutex::default() };
         tracking.retune(options, 0);
         tracking.state.lock().is_from_the_start = !late_start;
         tracking

@@ -1,5 +1,6 @@
 //! The worker's routine, paced so that its CPU time stays bounded however often the JVM collects.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use super::whole::Session;
@@ -11,8 +12,11 @@ const MIN_REST: Duration = Duration::from_millis(10);
 /// A task rests this many times as long as it ran, so it takes at most 0.8% of a core.
 const REST_FACTOR: u32 = 125;
 const MAX_REST: Duration = Duration::from_secs(10);
+/// For the profiles that cannot ask the JVM: periodic files, and an OutOfMemoryError's.
+const CLASS_LOOKUPS: RangeInclusive<Duration> = Duration::from_millis(500)..=Duration::from_secs(30);
 
 pub struct Upkeep {
+    next_lookup: Instant,
     next_sweep: Instant,
     next_tidy: Instant,
     next_tick: Instant,
@@ -22,7 +26,13 @@ pub struct Upkeep {
 impl Default for Upkeep {
     fn default() -> Self {
         let now = Instant::now();
-        Self { next_sweep: now, next_tidy: now, next_tick: now, next_review: now }
+        Self {
+            next_lookup: now + *CLASS_LOOKUPS.start(),
+            next_sweep: now,
+            next_tidy: now,
+            next_tick: now,
+            next_review: now,
+        }
     }
 }
 
@@ -52,6 +62,12 @@ impl Upkeep {
             let began = os::thread_cpu_time();
             session.heap.stores.make_room(now, || session.native.java_frames());
             self.next_tidy = rest_after(os::thread_cpu_time().saturating_sub(began));
+        }
+        if now >= self.next_lookup {
+            let began = os::thread_cpu_time();
+            session.classes.look_up(jvm);
+            let rest = Duration::from_millis(session.millis()).clamp(*CLASS_LOOKUPS.start(), *CLASS_LOOKUPS.end());
+            self.next_lookup = rest_after(os::thread_cpu_time().saturating_sub(began)).max(now + rest);
         }
         if now >= self.next_tick {
             session.native.tick();

@@ -14,9 +14,10 @@ use parking_lot::Mutex;
 
 use super::heap::HeapSamples;
 use super::interval::Interval;
+use crate::classes::Classes;
 use crate::jvm::{Jvm, Jvmti};
-use crate::native::NativeTracking;
-use crate::sampler::{Demand, SamplerLog};
+use crate::native::{JvmHost, NativeTracking};
+use crate::sampler::{self, Demand, SamplerLog};
 use crate::support::clock::Clock;
 use crate::support::failure;
 
@@ -27,6 +28,7 @@ pub struct Session {
     pub interval: Interval,
     sampler_log: Arc<SamplerLog>,
     options: Mutex<Options>,
+    pub classes: Arc<Classes>,
     /// Which program and JVM this is, and the notes so far.
     identity: Mutex<Meta>,
     end: OnceLock<End>,
@@ -44,9 +46,12 @@ impl Session {
         let (symbols, stacks) = (heap.symbols.clone(), heap.resolver.stacks.clone());
         let property = |name| jvmti.property(name).unwrap_or_default();
         let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+        let program = program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments);
+        let classes = Arc::new(Classes::new(symbols.clone(), program.clone()));
+        let host = JvmHost { jvmti, symbols, stacks, classes: classes.clone(), clock, rss: Arc::default() };
         let identity = Meta {
             pid: std::process::id(),
-            program: program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments),
+            program,
             jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
             collector: heap.gc.collector.name().to_owned(),
             started_unix_millis: clock.started_unix_millis,
@@ -56,9 +61,10 @@ impl Session {
             ..Meta::default()
         };
         Self {
-            native: NativeTracking::start(&options, symbols, stacks, clock, budget.native, late_start),
             // There each sample keeps garbage alive, so more of them are not free.
             interval: Interval::new(&options, heap.gc.collector != Collector::GenerationalZ),
+            native: NativeTracking::start(&options, host, budget.native, late_start),
+            classes,
             sampler_log: Arc::default(),
             options: Mutex::new(options),
             identity: Mutex::new(identity),
@@ -116,11 +122,29 @@ impl Session {
     /// Collects the whole heap, and sweeps. The error is a note for the profile.
     pub fn collect(&self, jvm: Jvm<'_>) -> Result<(), String> {
         let forced = if self.is_running() { self.heap.gc.force(jvm) } else { Err("sampling has stopped") };
-        self.heap.sweep(jvm);
+        self.refresh(jvm);
         self.native.await_cleaners();
         forced.map_err(|why| {
             format!("The collection that was asked for did not run, so garbage may count as in use: {why}.")
         })
+    }
+
+    /// Sweeps, and asks the JVM what a profile needs to know of the program's classes.
+    pub fn refresh(&self, jvm: Jvm<'_>) {
+        self.heap.sweep(jvm);
+        if self.is_running() {
+            sampler::muted(|| {
+                self.classes.look_up(jvm);
+                self.classes.read_leak_detectors(jvm);
+            });
+        }
+    }
+
+    pub fn close_classes(&self, jvm: Jvm<'_>) {
+        if failure::reason().is_none() {
+            sampler::muted(|| self.classes.look_up(jvm));
+        }
+        self.classes.close(jvm);
     }
 
     pub fn finish(&self, reason: &str) {
@@ -153,6 +177,7 @@ impl Session {
             ..identity
         };
         self.native.add_to(&mut profile);
+        self.classes.add_to(&mut profile);
         profile
     }
 
@@ -181,7 +206,7 @@ impl Session {
             refined_interval_bytes: Some(self.interval.bytes()).filter(|&bytes| bytes < options.interval_bytes),
             jvm_interval_bytes: self.sampler_log.jvm_interval_bytes(),
             coverage: self.sampler_log.counts.total(),
-            memory_bytes: heap.memory_bytes + self.native.memory_bytes() as u64,
+            memory_bytes: heap.memory_bytes + (self.native.memory_bytes() + self.classes.memory_bytes()) as u64,
             memory_cap_bytes: options.memory_bytes as u64,
             native_losses: self.native.losses(),
             ..heap

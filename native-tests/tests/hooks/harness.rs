@@ -113,7 +113,7 @@ impl Host for FakeJvm {
         NOW_MILLIS.load(Relaxed)
     }
 
-    fn java_stack(&self, frames: &mut Vec<FrameId>) {
+    fn java_stack(&self, frames: &mut Vec<FrameId>, _: heapmon_native::Callers<'_>) {
         assert!(!JAVA_STACK_PANICS.load(Relaxed));
         frames.push(FrameId(7));
         // SAFETY: errno is the thread's own. The hook must undo this.

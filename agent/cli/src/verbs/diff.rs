@@ -44,10 +44,12 @@ pub fn run(args: Args) -> Result<()> {
     if heap::is_dump(&args.before) || heap::is_dump(&args.after) {
         return compare_dumps(&args);
     }
+    let query = args.rows.query(args.output.format())?;
     let has_jvm = source::pid(&args.before).or(source::pid(&args.after)).is_some();
     ensure!(has_jvm || !args.gc, source::GC_NEEDS_A_JVM);
     let (mut before, mut after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
     line_up_native(&mut before, &mut after);
+    [&mut before, &mut after].into_iter().try_for_each(|profile| args.rows.prepare(profile, args.view.get()))?;
     if let Some(file) = args.output.file().filter(|_| args.output.format() == Format::Html) {
         let page = html::render_diff(&before, &after, args.view.get());
         let file = output::write_file(file, |out| out.write_all(page.as_bytes()))?;
@@ -57,7 +59,6 @@ pub fn run(args: Args) -> Result<()> {
     let diff = Diff::of(&before, &after, args.view.get());
     let has_native = args.view.get().is_none() && tracks_native(&before) && tracks_native(&after);
     let native = has_native.then(|| Diff::of(&before, &after, Some(View::Native)));
-    let query = args.rows.query(args.output.format());
     let mut changes = Changes::of(&before, &after, &diff, &query);
     if let Some(native) = &native {
         changes = changes.with_native(native, &query);
@@ -67,11 +68,11 @@ pub fn run(args: Args) -> Result<()> {
 
 /// A pid stands for a dump of that JVM. One dump is in memory at a time.
 fn compare_dumps(args: &Args) -> Result<()> {
-    let query = args.rows.query(args.output.format());
-    let is_for_profiles = args.view.get().is_some() || !query.filters.is_empty() || !query.excludes.is_empty();
+    let query = args.rows.query(args.output.format())?;
+    let is_for_profiles = args.view.get().is_some() || args.rows.chooses_rows();
     ensure!(
         !is_for_profiles,
-        "--view, --filter and --exclude are for profiles, and these are heap dumps; leave them out"
+        "--view, --filter and the other flags that choose rows are for profiles, and these are heap dumps; leave them out"
     );
     ensure!(
         matches!(args.output.format(), Format::Text | Format::Json),

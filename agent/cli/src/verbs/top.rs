@@ -19,6 +19,8 @@ Examples:
   heapmon top 4242 --gc                          What holds the memory now
   heapmon top 4242 --for 30s                     What allocates in the next 30 seconds
   heapmon top app.pb.gz --view alloc --by class  Which classes were allocated most
+  heapmon top app.pb.gz --view alloc --caller Test Which tests allocate most, with all that they call
+  heapmon top 4242 --gc --min-age 10m            What has been held for ten minutes
   heapmon top app.pb.gz --filter Cache --by stack
   heapmon top app.pb.gz --lifetimes --view medium-lived")]
 pub struct Args {
@@ -39,16 +41,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let query = args.rows.query(args.output.format());
+    let query = args.rows.query(args.output.format())?;
+    let takes_ages = !args.lifetimes && args.window.is_none();
+    ensure!(
+        takes_ages || query.min_age_millis.is_none(),
+        "--min-age does not go with --lifetimes or --for; leave one out"
+    );
     let view = if args.lifetimes || args.window.is_some() { args.view.or(View::Alloc) } else { args.view.get() };
     if args.lifetimes {
         ensure!(query.by != Grouping::Thread, "lifetimes are not kept per thread; choose another --by");
         ensure!(!view.is_some_and(View::is_native), "lifetimes are not kept for native memory; choose another --view");
     }
-    let profile = match args.window {
+    let mut profile = match args.window {
         Some(window) => watch(&args.source, window, view)?,
         None => args.source.load()?,
     };
+    args.rows.prepare(&mut profile, view)?;
     if args.lifetimes {
         ensure!(
             !profile.meta.foreign,

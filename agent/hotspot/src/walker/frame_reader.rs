@@ -7,7 +7,7 @@ use super::fallback::Fallback;
 use super::frames::{FrameLayout, JavaFrame};
 use super::method::{Method, Methods};
 use super::nmethod::NMethod;
-use super::stack::ThreadLayout;
+use super::stack::{Running, ThreadLayout};
 use crate::exports::{Exports, Unsupported};
 use crate::memory::read;
 use crate::quirks::Quirks;
@@ -73,6 +73,10 @@ impl FrameReader {
         // SAFETY: this thread has a Java frame.
         let code_cache = self.code_cache.get_or_init(|| unsafe { self.code_cache_layout.load() });
         self.frames.walk(code_cache.as_ref().ok_or(Fallback::UnknownCode)?, &stack, last, expect, visit)
+    }
+
+    pub fn running(&self, thread: JavaThread<'_>) -> Option<Running> {
+        self.threads.running(thread)
     }
 
     #[inline(always)]

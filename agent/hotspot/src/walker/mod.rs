@@ -16,11 +16,14 @@ use std::sync::Arc;
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::symbols::{Symbols, TRUNCATED_FRAME};
 
+use crate::flags::bool_flag;
+use crate::quirks::Quirks;
 use crate::thread::{JavaThread, OwnEnv};
 use decoder::{Decoder, Roles};
 pub use fallback::Fallback;
 use frame_reader::FrameReader;
 pub use frame_reader::{turn_off, why_off};
+pub use stack::Running;
 
 /// Works until `turn_off`.
 ///
@@ -52,12 +55,14 @@ impl Walker {
 
     /// Like `capture`, for callers with nothing to fall back on, such as a malloc hook. Where the walk cannot go on,
     /// the frames so far are kept and `TRUNCATED_FRAME` follows them. Appends nothing if there are none.
-    pub fn capture_in_hook(&self, max_depth: usize, frames: &mut Vec<FrameId>) {
+    pub fn capture_in_hook(&self, max_depth: usize, frames: &mut Vec<FrameId>) -> Result<(), Fallback> {
         let start = frames.len();
-        if JavaThread::with_current(|thread| self.append(thread, max_depth, frames)).is_err() && frames.len() > start {
+        let walk = JavaThread::with_current(|thread| self.append(thread, max_depth, frames));
+        if walk.is_err() && frames.len() > start {
             frames.truncate(start.saturating_add(max_depth));
             frames.push(TRUNCATED_FRAME);
         }
+        walk
     }
 
     #[inline(always)]
@@ -105,6 +110,19 @@ fn repeat(frames: &mut Vec<FrameId>, start: usize, times: usize, max_length: usi
     }
 }
 
+/// The calling thread's `JNIEnv`, if its state may allow a call to the JVM.
+///
+/// In [`Running::JvmCode`] only `Unsafe`'s allocators may make one: see `Quirks::allocates_for_unsafe_in_jvm`.
+pub fn env_for_hook() -> Option<(*mut std::ffi::c_void, Running)> {
+    // A debug build of the JVM asserts the state in which a call begins.
+    let allows_jvm_code = || Quirks::get().allocates_for_unsafe_in_jvm && bool_flag("ZapResourceArea") != Some(true);
+    let jvm = FrameReader::get().ok()?;
+    JavaThread::with_current(|thread| {
+        let running = jvm.running(thread?).filter(|&running| running == Running::NativeCode || allows_jvm_code())?;
+        Some((thread?.env(), running))
+    })
+}
+
 /// The functions in which the calling thread still runs a version that a redefinition has replaced.
 pub fn superseded_functions() -> Vec<Arc<str>> {
     let mut functions = Vec::new();
@@ -149,7 +167,7 @@ mod tests {
 
         let (walker, mut frames) = (Walker::new(Arc::new(Symbols::new(0)), 1 << 20), Vec::new());
         assert_eq!(walker.append(None, 10, &mut frames), Err(Fallback::Off));
-        walker.capture_in_hook(10, &mut frames);
+        assert_eq!(walker.capture_in_hook(10, &mut frames), Err(Fallback::Off));
         assert_eq!((frames.len(), walker.memory_bytes()), (0, 0));
     }
 }

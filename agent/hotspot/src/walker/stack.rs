@@ -8,12 +8,21 @@ use crate::exports::{Exports, Unsupported};
 use crate::memory::{WORD, read};
 use crate::thread::JavaThread;
 
+/// What a thread is doing, as far as the JVM knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Running {
+    NativeCode,
+    JvmCode,
+}
+
 pub struct ThreadLayout {
     anchor: usize,
     state: usize,
     stack_base: usize,
     stack_size: usize,
     frames_being_deoptimised: usize,
+    native_state: u32,
+    jvm_state: u32,
     /// A bit for each state in which the collector, too, may walk the stack.
     walkable_states: u32,
 }
@@ -27,10 +36,19 @@ impl ThreadLayout {
             stack_base: exports.offset(&["JavaThread::_stack_base"])?,
             stack_size: exports.offset(&["JavaThread::_stack_size"])?,
             frames_being_deoptimised: exports.offset(&["JavaThread::_vframe_array_head"])?,
+            native_state: exports.constant(&["_thread_in_native"])? as u32,
+            jvm_state: exports.constant(&["_thread_in_vm"])? as u32,
             walkable_states: state_bit("_thread_in_native")?
                 | state_bit("_thread_in_vm")?
                 | state_bit("_thread_blocked")?,
         })
+    }
+
+    pub fn running(&self, thread: JavaThread<'_>) -> Option<Running> {
+        // SAFETY: a `JavaThread` stays allocated for as long as it is its thread's current one.
+        let state = unsafe { read::<u32>(thread.address() + self.state) };
+        let known = [(self.native_state, Running::NativeCode), (self.jvm_state, Running::JvmCode)];
+        known.into_iter().find(|&(code, _)| code == state).map(|(_, running)| running)
     }
 
     /// The calling thread's stack and the address of its `JavaFrameAnchor`, if its Java frames are complete.

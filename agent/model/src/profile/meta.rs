@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::own_code::OwnCode;
+use super::unreleased::UnreleasedBuffer;
 use super::view::View;
 use crate::native::NativeReport;
 use crate::stats::Stats;
@@ -46,6 +47,8 @@ pub struct Meta {
     pub timeline: Vec<TimelinePoint>,
     /// Allocation over time, whether or not there were collections. Oldest first.
     pub traffic: Vec<TrafficPoint>,
+    /// What Netty's leak detector has found.
+    pub unreleased_buffers: Vec<UnreleasedBuffer>,
     /// Present if native memory has been tracked.
     pub native: Option<NativeReport>,
 }

@@ -6,21 +6,23 @@ mod libraries;
 mod lifetimes;
 pub mod markers;
 mod meta;
+pub mod origins;
 mod own_code;
 mod pools;
 mod site;
+mod unreleased;
 mod view;
 
 pub use crate::estimate::Estimate;
 pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, Stats};
 pub use attribution::Attribution;
 pub use frame::{Frame, FrameId, FrameKind};
-pub use libraries::is_known_library;
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint, TrafficPoint};
 pub use own_code::{OwnCode, Owner};
 pub use pools::Pool;
 pub use site::{HistoryPoint, Row, Site, Survivor, bytes_at};
+pub use unreleased::UnreleasedBuffer;
 pub use view::View;
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -21,7 +21,7 @@ use ranges::{Commit, PIECE_BYTES, Ranges};
 use sites::Sites;
 pub use sites::{Call, MAX_HISTORY_POINTS, Record, Site, SiteKey};
 
-use crate::host::Host;
+use crate::host::{Callers, Host};
 use crate::libraries::{self, LibraryId};
 use crate::lock::locked;
 use crate::{thread_state, unwind};
@@ -164,7 +164,10 @@ impl Tables {
                     key.native = frames;
                     // Nearly every commit of metaspace has a Java stack of its own, and they would fill the table.
                     if !(call.is_mapping() && self.host.is_runtime_library(&libraries::get(caller).name)) {
-                        self.host.java_stack(&mut key.java);
+                        let name = |frame: &unwind::CodeAddress| libraries::get(frame.library).name.to_string();
+                        let libraries = || key.native.iter().map(name).collect();
+                        let callers = Callers { libraries: &libraries, is_mapping: call.is_mapping() };
+                        self.host.java_stack(&mut key.java, callers);
                     }
                 }
                 unwind::Stack::Own(own) => key.library = own,

@@ -55,6 +55,10 @@ impl<'a> Grouper<'a> {
             _ if [is_wanted, is_excluded].contains(&Some(false)) => Loss::of_thread(thread).or_else(lost_frames),
             Grouping::Thread => Loss::of_thread(thread),
             Grouping::Caller => lost_frames(),
+            // The user's line may be among the frames that are lost.
+            Grouping::Line | Grouping::Method if !self.innermost => {
+                lost_frames().filter(|_| self.names_a_library(stack))
+            }
             _ => None,
         };
         (is_excluded != Some(true) && is_wanted != Some(false), loss)
@@ -92,6 +96,10 @@ impl<'a> Grouper<'a> {
         }
     }
 
+    fn names_a_library(&self, stack: &[FrameId]) -> bool {
+        self.attribution.line_frame(stack).is_some_and(|line| self.attribution.owner(line) == Owner::Library)
+    }
+
     /// The library's frame that goes beside the row's own.
     pub fn via(&self, stack: &[FrameId]) -> Option<FrameId> {
         let names_a_line = matches!(self.by, Grouping::Line | Grouping::Method) && !self.innermost;
@@ -126,7 +134,10 @@ struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     fn new(patterns: &[Pattern], frames: &[Frame]) -> Self {
-        let frames = frames.iter().map(|frame| patterns.iter().any(|pattern| pattern.matches(&frame.to_string())));
+        // The second is how the page prints a line.
+        let names = |frame: &Frame| [frame.to_string(), format!("{}:{}", frame.function, frame.line)];
+        let matches = |frame| patterns.iter().any(|pattern| names(frame).iter().any(|name| pattern.matches(name)));
+        let frames = frames.iter().map(matches);
         Self { patterns: patterns.to_vec(), frames: frames.collect(), names: HashMap::default() }
     }
 

@@ -5,7 +5,7 @@ use heapmon_model::profile::{JVM_EXITED, Meta, Profile, State, View};
 use heapmon_model::units::{human_bytes, human_millis};
 
 use super::garbage::note_without_ages;
-use super::{Colour, Tone};
+use super::{Colour, Tone, pools};
 
 /// Whole lines: `title`, the run, and the notes on `view`.
 pub fn heading(title: &str, profile: &Profile, view: View, colour: Colour) -> String {
@@ -94,6 +94,7 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
             notes.push(format!("Sampling has stopped: {}.", meta.stats.stop_reason.trim_end_matches('.')));
         }
     }
+    notes.extend(pools::notes(profile, view));
     notes.extend(let_go_at_exit(profile).filter(|_| view == View::Cached));
     notes.extend(note_without_ages(profile, view));
     notes.extend(meta.notes.iter().cloned());

@@ -99,8 +99,10 @@ fn meta(metas: &[Meta], replaced: usize, sites: usize) -> Meta {
         metas.iter().filter_map(|meta| Some(meta.duration_millis.saturating_sub(meta.last_collection_millis?)));
     let mut own_code = OwnCode::default();
     metas.iter().for_each(|meta| own_code.extend(&meta.own_code));
+    let unreleased: BTreeSet<_> = metas.iter().flat_map(|meta| meta.unreleased_buffers.clone()).collect();
     Meta {
         own_code,
+        unreleased_buffers: Vec::from_iter(unreleased),
         program: common(|meta| &meta.program),
         jvm: common(|meta| &meta.jvm),
         collector: common(|meta| &meta.collector),

@@ -52,6 +52,8 @@ pub struct Query {
     pub filters: Vec<Pattern>,
     /// Leave out what has a frame, a class or a thread that matches one of these.
     pub excludes: Vec<Pattern>,
+    /// `leaks` applies this itself, since it judges by all ages. For the rest, `drop_younger` has been called.
+    pub min_age_millis: Option<u64>,
     /// How many rows to show. `None` is all.
     pub limit: Option<usize>,
 }

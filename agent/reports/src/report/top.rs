@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::{AddAssign, Deref};
 
 use heapmon_model::profile::{Estimate, Profile, View};
-use heapmon_model::units::{human_bytes, human_count};
+use heapmon_model::units::{human_bytes, human_count, human_millis};
 
 use super::garbage::{self, unproved_bytes, unproved_share};
 use super::group::{Amount, Part, gather, total};
@@ -53,6 +53,7 @@ pub struct Top<'a> {
     pub rest: Vec<Group<'a, Held>>,
     pub unattributed: Unattributed,
     is_filtered: bool,
+    min_age_millis: Option<u64>,
 }
 
 impl<'a> Top<'a> {
@@ -76,6 +77,7 @@ impl<'a> Top<'a> {
             rest,
             unattributed,
             is_filtered: query.is_filtered(),
+            min_age_millis: query.min_age_millis,
         }
     }
 
@@ -124,6 +126,9 @@ impl<'a> Top<'a> {
         let mut title = format!("{}: {}", describe_view(self.profile, self.view), self.bytes_and_margin(shown));
         if shown.objects != 0.0 {
             title += &format!(" in {} objects", human_count(shown.objects));
+        }
+        if let Some(millis) = self.min_age_millis {
+            title += &format!(" at least {} old", human_millis(millis));
         }
         if self.is_filtered {
             let which = if self.by == Grouping::Caller { "beneath these callers" } else { "pass the filter" };
@@ -197,7 +202,9 @@ impl<'a> Top<'a> {
                 "Nothing passes the filter. Native memory has frames and kinds of call to match, but no threads."
             }
             _ if !self.total.is_empty() => "Nothing passes the filter.",
+            View::Native if self.min_age_millis.is_some() && meta.native.is_some() => "No sampled block is that old.",
             View::Native | View::NativeAlloc => "No native memory was sampled. The option native=detail turns that on.",
+            _ if self.min_age_millis.is_some() => "No sampled object is that old.",
             _ if meta.foreign => "The profile has nothing in this view. Try the view alloc.",
             _ if meta.stats.samples == 0 => "Nothing has been sampled yet. Wait, or choose a smaller interval.",
             _ => "No sampled object is in this view. Try the view alloc, or a smaller interval.",

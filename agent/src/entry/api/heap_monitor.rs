@@ -148,7 +148,7 @@ extern "system" fn Java_dev_heapmon_Agent_dump<'a>(env: EnvUnowned<'a>, _: JClas
         Format::of_path(Path::new(&path))
             .map_err(|advice| ControlError::Argument(format!("cannot write {path}: {advice}")))?;
         let session = controller.session()?;
-        session.heap.sweep(jvm);
+        session.refresh(jvm);
         let write = move || output::write(&session.profile(), Path::new(&path), session.options().view).map(drop);
         helper_thread::run("dump", Duration::MAX, write).map_err(ControlError::State)?.map_err(ApiError::Io)
     });

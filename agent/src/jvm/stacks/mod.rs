@@ -6,12 +6,13 @@ mod verifier;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use heapmon_hotspot::walker::{self, Fallback, Walker};
+use heapmon_hotspot::walker::{self, Fallback, Running, Walker};
 use heapmon_model::options::StackMode;
 use heapmon_model::profile::{FrameId, StackStats};
 use heapmon_sampling::symbols::Symbols;
 
 use super::jni::Jvm;
+use super::jvmti::Jvmti;
 use jvmti_stacks::{FrameBuffer, JvmtiStacks};
 use verifier::Verifier;
 
@@ -79,12 +80,29 @@ impl StackCapture {
         }
     }
 
-    /// Appends the current thread's frames without JVMTI or JNI, so any thread may call it in any state.
+    /// Appends the current thread's frames. Any thread may call it in any state.
     ///
     /// It appends nothing where the walker is not in use. A stack that it cannot follow to the end is marked as cut.
-    pub fn capture_in_hook(&self, stack: &mut Vec<FrameId>) {
-        if let Some(walker) = &self.walker {
-            walker.capture_in_hook(self.max_depth, stack);
+    /// Only for a resumed virtual thread does it call the JVM, if `may_ask` agrees given the innermost frame.
+    pub fn capture_in_hook(
+        &self,
+        jvmti: Jvmti,
+        stack: &mut Vec<FrameId>,
+        may_ask: impl FnOnce(Jvm<'_>, FrameId, Running) -> bool,
+    ) {
+        let (start, Some(walker)) = (stack.len(), &self.walker) else { return };
+        if walker.capture_in_hook(self.max_depth, stack) == Err(Fallback::FramesInHeap)
+            && let Some(&innermost) = stack.get(start)
+            && let Some((env, running)) = walker::env_for_hook()
+        {
+            // SAFETY: the pointer is this thread's, and is used only in a state in which the thread may call the JVM.
+            let (jvm, mut whole) = (unsafe { Jvm::new(jvmti, env.cast()) }, Vec::new());
+            if may_ask(jvm, innermost, running)
+                && !jvm.has_exception()
+                && self.jvmti.capture(jvm, &mut FrameBuffer::default(), &mut whole).is_ok()
+            {
+                stack.splice(start.., whole);
+            }
         }
     }
 

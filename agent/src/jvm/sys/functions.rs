@@ -5,6 +5,7 @@ jvmti_functions! {
     13 GetTopThreadGroups(count: *mut jint, groups: *mut *mut jobject);
     47 Deallocate(memory: *mut u8);
     48 GetClassSignature(class: jclass, signature: *mut *mut c_char, generic: *mut *mut c_char);
+    49 GetClassStatus(class: jclass, status: *mut jint);
     50 GetSourceFileName(class: jclass, name: *mut *mut c_char);
     53 GetClassFields(class: jclass, count: *mut jint, fields: *mut *mut jfieldID);
     58 GetObjectHashCode(object: jobject, hash: *mut jint);
@@ -13,6 +14,8 @@ jvmti_functions! {
     64 GetMethodName(method: jmethodID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
     65 GetMethodDeclaringClass(method: jmethodID, class: *mut jclass);
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineNumberEntry);
+    78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jclass);
+    90 GetSourceDebugExtension(class: jclass, text: *mut *mut c_char);
     103 SetThreadLocalStorage(thread: jobject, data: *const c_void);
     104 GetStackTrace(thread: jobject, start: jint, most: jint, frames: *mut FrameInfo, count: *mut jint);
     108 ForceGarbageCollection();
@@ -22,5 +25,6 @@ jvmti_functions! {
     132 SetSystemProperty(name: *const c_char, value: *const c_char);
     142 AddCapabilities(capabilities: *const Capabilities);
     143 RelinquishCapabilities(capabilities: *const Capabilities);
+    146 GetConstantPool(class: jclass, count: *mut jint, size: *mut jint, bytes: *mut *mut u8);
     156 SetHeapSamplingInterval(interval: jint);
 }

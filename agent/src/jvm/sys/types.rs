@@ -22,9 +22,13 @@ pub const EVENT_SAMPLED_OBJECT_ALLOC: jint = 86;
 pub const RESOURCE_EXHAUSTED_OOM_ERROR: jint = 1;
 
 /// Bit numbers in [`Capabilities`].
+pub const CLASS_STATUS_INITIALIZED: u32 = 4;
+
 pub const CAN_GET_SOURCE_FILE_NAME: u32 = 11;
 pub const CAN_GET_LINE_NUMBERS: u32 = 12;
+pub const CAN_GET_SOURCE_DEBUG_EXTENSION: u32 = 13;
 pub const CAN_GENERATE_GARBAGE_COLLECTION_EVENTS: u32 = 31;
+pub const CAN_GET_CONSTANT_POOL: u32 = 35;
 pub const CAN_GENERATE_SAMPLED_OBJECT_ALLOC_EVENTS: u32 = 43;
 
 #[repr(C)]

@@ -4,6 +4,7 @@ mod envelope;
 mod error;
 mod extras;
 mod foreign;
+mod paths;
 mod read;
 mod strings;
 mod wire;

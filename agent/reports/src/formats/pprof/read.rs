@@ -8,7 +8,7 @@ use prost::Message;
 
 use super::strings::StringsIn;
 use super::wire::{Function, Sample, Tables};
-use super::{ReadError, envelope, extras, foreign};
+use super::{ReadError, envelope, extras, foreign, paths};
 
 /// Of all stacks together. A location may stand for many frames, so the file's size does not bound this.
 const MAX_STACK_FRAMES: usize = 250_000_000;
@@ -85,12 +85,12 @@ fn frames(tables: &Tables, strings: &StringsIn) -> Result<(Vec<Frame>, Locations
         for line in &location.lines {
             let missing = || ReadError::damaged(format!("function {} is missing", line.function_id));
             let function = functions.get(&line.function_id).ok_or_else(missing)?;
-            frames.push(Frame {
+            frames.push(paths::without_folder(Frame {
                 function: strings.get(function.name)?.clone(),
                 file: strings.get(function.file)?.clone(),
                 line: line.line.try_into().unwrap_or(0),
                 kind: extras::FRAME_KINDS.get(location.frame_kind as usize).copied().unwrap_or(FrameKind::Java),
-            });
+            }));
         }
         if location.lines.is_empty() {
             frames.push(Frame { kind: FrameKind::Native, ..Frame::marker(&format!("{:#x}", location.address)) });

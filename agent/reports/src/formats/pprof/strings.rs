@@ -23,6 +23,12 @@ impl<'a> StringsOut<'a> {
             self.table.len() as u64 - 1
         })
     }
+
+    /// For a text that the profile does not hold. It does not look for an equal one.
+    pub fn add(&mut self, text: String) -> u64 {
+        self.table.push(text.into());
+        self.table.len() as u64 - 1
+    }
 }
 
 /// A string table that has been read.

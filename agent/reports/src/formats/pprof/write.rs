@@ -9,9 +9,9 @@ use foldhash::HashMap;
 use heapmon_model::profile::{Estimate, Profile, Site, View};
 use prost::{Message, encoding};
 
-use super::extras;
 use super::strings::StringsOut;
 use super::wire::{self, Function, Label, Line, Location, Mapping, Sample, Tables, ValueType};
+use super::{extras, paths};
 
 const MAPPING_ID: u64 = 1;
 const CHUNK_BYTES: usize = 64 << 10;
@@ -128,8 +128,12 @@ fn tables<'a>(
 fn locations_and_functions<'a>(profile: &'a Profile, strings: &mut StringsOut<'a>) -> (Vec<Location>, Vec<Function>) {
     let mut functions = Vec::new();
     let mut function_ids = HashMap::default();
+    let mut files = HashMap::default();
     let locations = profile.frames.iter().zip(1..).map(|(frame, id)| {
-        let (name, file) = (strings.index(&frame.function), strings.index(&frame.file));
+        let name = strings.index(&frame.function);
+        let file = *files
+            .entry(paths::folder(frame) + &frame.file)
+            .or_insert_with_key(|path| if path.is_empty() { 0 } else { strings.add(path.clone()) });
         let function_id = *function_ids.entry((name, file)).or_insert_with(|| {
             functions.push(Function { id: functions.len() as u64 + 1, name, file });
             functions.len() as u64

@@ -1,0 +1,67 @@
+//! Questions about the classes that are loaded.
+
+use heapmon_model::source_map::SourceMap;
+use jni::objects::{JObject, JString};
+use jni::{Env, jni_sig, jni_str};
+
+use super::handles::Local;
+use super::jni::Jvm;
+use super::jvmti::{JvmtiError, check};
+use super::sys;
+
+impl Jvm<'_> {
+    /// Shows `visit` each loaded class and its name. No class can be unloaded meanwhile.
+    pub fn visit_classes(self, mut visit: impl FnMut(Local<'_>, &str)) -> Result<(), JvmtiError> {
+        self.in_frame(|jvm| {
+            // SAFETY: the call sets an array of local references, which last as long as the frame.
+            let classes = unsafe { jvm.jvmti.array(|count, list| sys::GetLoadedClasses(jvm.jvmti.0, count, list)) }?;
+            // SAFETY: as above.
+            for class in classes.into_iter().map(|class| unsafe { Local::new(class) }) {
+                visit(class, &jvm.jvmti.class_name(class)?);
+            }
+            Ok(())
+        })
+    }
+
+    /// The URL that a class was loaded from, or nothing. Only final methods of the JDK run.
+    pub fn code_source(self, class: Local<'_>) -> String {
+        let url = self.quietly(|env| {
+            // SAFETY: the reference is valid, and outlives its use here.
+            let class = unsafe { JObject::from_raw(env, class.raw()) };
+            let domain = jni_sig!("()Ljava/security/ProtectionDomain;");
+            let domain = env.call_method(&class, jni_str!("getProtectionDomain"), domain, &[])?.l()?;
+            let source = jni_sig!("()Ljava/security/CodeSource;");
+            let source = env.call_method(&domain, jni_str!("getCodeSource"), source, &[])?.l()?;
+            let url = env.call_method(&source, jni_str!("getLocation"), jni_sig!("()Ljava/net/URL;"), &[])?.l()?;
+            let [protocol, path] = [jni_str!("getProtocol"), jni_str!("getPath")];
+            let protocol = env.call_method(&url, protocol, jni_sig!("()Ljava/lang/String;"), &[])?.l()?;
+            let path = env.call_method(&url, path, jni_sig!("()Ljava/lang/String;"), &[])?.l()?;
+            Ok(format!("{}:{}", text_of(env, protocol)?, text_of(env, path)?))
+        });
+        url.unwrap_or_default()
+    }
+
+    /// The JVM keeps the attribute only for an agent that was there from its start. The constants it always has.
+    pub fn source_map(self, class: Local<'_>) -> Option<SourceMap> {
+        let (jvmti, class, mut constants) = (self.jvmti, class.raw(), 0);
+        // SAFETY: JVMTI checks that the reference is a class, and each call sets what its helper expects.
+        unsafe {
+            if let Ok(text) = jvmti.text(|text| sys::GetSourceDebugExtension(jvmti.0, class, text)) {
+                return SourceMap::parse(&text);
+            }
+            let pool = jvmti.array(|size, bytes| sys::GetConstantPool(jvmti.0, class, &mut constants, size, bytes));
+            SourceMap::in_constant_pool(&pool.ok()?)
+        }
+    }
+
+    pub(super) fn is_initialised(self, class: Local<'_>) -> bool {
+        let mut status = 0;
+        // SAFETY: JVMTI checks that the reference is a class, and `status` is a valid place for the result.
+        let known = check(unsafe { sys::GetClassStatus(self.jvmti.0, class.raw(), &mut status) });
+        known.is_ok() && status.cast_unsigned() & sys::CLASS_STATUS_INITIALIZED != 0
+    }
+}
+
+pub(super) fn text_of(env: &mut Env<'_>, string: JObject<'_>) -> jni::errors::Result<String> {
+    env.cast_local::<JString>(string)?.try_to_string(env)
+}
