@@ -16,11 +16,16 @@ use crate::parallel;
 use crate::progress::{Progress, Stage};
 use crate::storage::{Array, Bits, Storage};
 
+/// Of the graph and the dominator tree together, roughly.
+const PEAK_BYTES_PER_OBJECT: u64 = 24;
+const PEAK_BYTES_PER_SLOT: u64 = 6;
+
 /// `pins` are the addresses of JNI global references that are not to count as roots.
 pub fn build(mut index: Index, pins: &HashSet<u64>, storage: &Storage, progress: Progress) -> Result<Graph> {
     let mut classes = classes::describe(&index)?;
     let slot_count = index.chunks.iter().map(|chunk| chunk.slots).sum::<u64>();
     let slot_count = u32::try_from(slot_count).map_err(|_| Error::TooLarge("references"))?;
+    storage.expect(index.ids.count() as u64 * PEAK_BYTES_PER_OBJECT + u64::from(slot_count) * PEAK_BYTES_PER_SLOT);
     let mut objects = Array::zeroed(index.ids.count() + 1, storage)?;
     let mut slots = Array::zeroed(slot_count as usize, storage)?;
 

@@ -114,6 +114,9 @@ fn in_file(bytes: usize, storage: &Storage) -> Result<(Arc<MmapRaw>, Claim)> {
         Err(error) => return Err(storage.no_room(error)),
     }
     let mapping = Arc::new(MmapRaw::map_raw(&file).map_err(|error| storage.no_room(error))?);
+    // Otherwise each fault maps up to 2 MiB, which passes the bound before the pager can act.
+    #[cfg(target_os = "linux")]
+    let _ = mapping.advise(memmap2::Advice::Random);
     storage.page(&mapping, |_mapping| {
         // SAFETY: the mapping is shared, so its pages come back from the file as they were.
         #[cfg(target_os = "linux")]

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
@@ -36,6 +36,7 @@ struct Shared {
     limits: Limits,
     in_memory: Arc<AtomicU64>,
     on_disk: Arc<AtomicU64>,
+    will_spill: AtomicBool,
     mapped_files: Mutex<Vec<Weak<MmapRaw>>>,
     pager: Once,
 }
@@ -58,18 +59,27 @@ impl Drop for Claim {
 
 impl Storage {
     pub fn new(limits: Limits) -> Self {
-        let (in_memory, on_disk, mapped_files) = Default::default();
-        Self(Arc::new(Shared { limits, in_memory, on_disk, mapped_files, pager: Once::new() }))
+        let (in_memory, on_disk, will_spill, mapped_files) = Default::default();
+        Self(Arc::new(Shared { limits, in_memory, on_disk, will_spill, mapped_files, pager: Once::new() }))
     }
 
     pub fn memory_bytes(&self) -> u64 {
         self.0.limits.memory_bytes
     }
 
-    /// Leaves a part of the bound for the program itself, and for the pages of files that are in use.
+    /// If so much will not fit, most of the bound goes to the pages of files, so that whichever array is in use has it.
+    pub fn expect(&self, peak_bytes: u64) {
+        self.0.will_spill.store(peak_bytes > self.room_for_arrays(), Relaxed);
+    }
+
     pub(super) fn claim_memory(&self, bytes: u64) -> Option<Claim> {
-        let reserve = (self.memory_bytes() / 3).max(MIN_MEMORY_BYTES);
-        Claim::of(bytes, &self.0.in_memory, self.memory_bytes().saturating_sub(reserve))
+        let share = if self.0.will_spill.load(Relaxed) { 4 } else { 1 };
+        Claim::of(bytes, &self.0.in_memory, self.room_for_arrays() / share)
+    }
+
+    /// Leaves a part of the bound for the program itself, and for the pages of files that are in use.
+    fn room_for_arrays(&self) -> u64 {
+        self.memory_bytes().saturating_sub((self.memory_bytes() / 4).max(MIN_MEMORY_BYTES))
     }
 
     pub fn claim_disk(&self, bytes: u64) -> Result<Claim> {

@@ -24,6 +24,7 @@ final class HeapSection implements Section {
             Map<String, List<Object>> commands = new LinkedHashMap<>();
             commands.put("`hprof-slurp`, a histogram only", List.of(slurp, dump));
             commands.put("`heapmon heap`", List.of(Build.COMMAND, "heap", dump));
+            commands.put("`heapmon heap --memory 400m`", List.of(Build.COMMAND, "heap", dump, "--memory", "400m"));
             commands.put("`hprof-analyzer`", List.of(analyzer, dump));
             Dumps.compare("BigHeap's dump of " + (Files.size(dump) >> 20) + " MiB.", "Command", commands);
         }
