@@ -3,7 +3,7 @@
 mod common;
 
 use heapmon_model::native::{Category, JAVA_HEAP, NativeReport, Totals, Usage};
-use heapmon_model::profile::{Profile, Survivor, View};
+use heapmon_model::profile::{Profile, Survivor, TimelinePoint, View};
 use heapmon_reports::report::{Changes, Colour, Diff, Merger, Query, Top, delta, line_up_native, notes};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -51,6 +51,19 @@ fn top_splits_what_is_in_use_at_the_last_collection_of_the_whole_heap() {
 
     assert!(text(&shop(1, None, &lines)).contains("Any of this may be garbage"));
     assert!(!text(&shop(1, Some(9500), &lines)).to_lowercase().contains("garbage"));
+}
+
+#[test]
+fn a_peak_is_proved_only_if_a_collection_of_the_whole_heap_left_as_much() {
+    for (left_kib, whole_heap, is_proved) in [(400, true, true), (400, false, false), (200, true, false)] {
+        let mut profile = run(1, 10_000);
+        site(&mut profile, SESSIONS, "byte[]").add(View::Peak, &"main".into(), samples(400));
+        profile.meta.peak_millis = Some(5000);
+        profile.meta.timeline =
+            vec![TimelinePoint { millis: 5000, in_use_bytes: left_kib << 10, whole_heap, ..TimelinePoint::default() }];
+        let text = Top::of(&profile, Some(View::Peak), &Query::default()).text(Colour::Off);
+        assert_eq!(text.contains("may include garbage"), !is_proved, "{text}");
+    }
 }
 
 #[test]

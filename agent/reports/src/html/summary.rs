@@ -136,8 +136,7 @@ fn headlines(profile: &Profile, native_first: bool) -> Vec<Headline> {
     }
     headlines.push(total(profile, "Allocated", View::Alloc, rate + &exact.unwrap_or_default()));
     if let Some(millis) = meta.peak_millis {
-        let is_proved = meta.timeline.iter().any(|point| point.millis == millis && point.whole_heap);
-        let doubt = if is_proved { "" } else { "; may include garbage" };
+        let doubt = if garbage::is_peak_proved(profile) { "" } else { "; may include garbage" };
         headlines.push(total(profile, "Peak", View::Peak, format!("{} into the run{doubt}", human_millis(millis))));
     }
     if !meta.foreign {
@@ -172,7 +171,7 @@ fn proved_alive(profile: &Profile) -> Option<Headline> {
     is_notable(unproved, bytes).then(|| Headline {
         label: "Proved alive",
         figure: human_bytes(bytes - unproved),
-        remark: format!("by a collection of the whole heap {age} earlier"),
+        remark: format!("as of {age} earlier"),
         ..Headline::default()
     })
 }

@@ -64,6 +64,15 @@ pub fn is_known(meta: &Meta, view: View) -> bool {
     matches!(view, View::Cached | View::Live) && !meta.foreign && meta.unproved_bytes.is_none()
 }
 
+/// Whether a collection of the whole heap left as much as the peak holds.
+///
+/// A concurrent cycle has the time of the young collection that began it, which may have set the peak with its garbage.
+pub fn is_peak_proved(profile: &Profile) -> bool {
+    let bytes = profile.total(View::Peak).bytes;
+    let mut points = profile.meta.timeline.iter();
+    points.any(|point| point.whole_heap && !is_notable(bytes - point.in_use_bytes as f64, bytes))
+}
+
 /// A note that splits `bytes` in two, if enough of them may be garbage.
 pub fn note(meta: &Meta, unproved_bytes: f64, bytes: f64) -> Option<String> {
     // With no collection at all, every report has a note already.

@@ -162,6 +162,9 @@ impl<'a> Top<'a> {
     fn notes(&self) -> Vec<String> {
         let mut notes = notes(self.profile, self.view);
         notes.extend(self.garbage_note());
+        if self.view == View::Peak && !self.total.is_empty() && !garbage::is_peak_proved(self.profile) {
+            notes.push("The peak may include garbage: no collection of the whole heap has left so much.".to_owned());
+        }
         notes.extend(self.unattributed.note());
         if self.view.is_native() && self.by == Grouping::Thread {
             notes.push("Native memory is not kept by thread.".to_owned());

@@ -19,7 +19,7 @@ class LiveUpdates {
   /** @param {Served} served @param {(newer: PageData) => void} onData */
   constructor(served, onData) {
     this.#served = served;
-    this.#taken = new Date(Date.now() - served.ageMillis);
+    this.#taken = new Date(performance.timeOrigin - served.ageMillis);
     this.onData = onData;
     find("#pause").addEventListener("click", () => {
       this.#isPaused = !this.#isPaused;
