@@ -37,6 +37,7 @@ function choose(changes, isTyped = false) {
 /** Changes settings, and redoes only what depends on them. @param {Partial<Settings>} changes */
 function apply(changes, isNewerData = false) {
   Object.assign(settings, changes);
+  if ("sort" in changes && !("measure" in changes)) return table.sort({ ...settings }, false);
   showControls();
   if ("search" in changes) flame.matches = findMatches(settings.search);
   const isNewTree = ["view", "measure", ...SHAPES].some((key) => key in changes);

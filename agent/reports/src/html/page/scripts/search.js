@@ -32,11 +32,16 @@ function namePattern(query) {
   };
 }
 
+/** By symbol. @type {string[][]} */
+const knownSpellings = [];
+
 /** @param {string} query @returns {Matches | null} Null for an empty query. */
 function findMatches(query) {
   if (query.trim() === "") return null;
   const matches = namePattern(query);
-  const matched = Uint8Array.from(symbols, (symbol) => Number(spellings(symbol).some(matches)));
+  const matched = Uint8Array.from(symbols, (symbol, id) =>
+    Number((knownSpellings[id] ??= spellings(symbol)).some(matches)),
+  );
   matched[EVERYTHING] = 0;
   const frameMatches = lineOfFrame.map((line) => matched[line]);
   // A search for `Cache.java:42` must light up the method's box too.
@@ -62,5 +67,6 @@ function findMatches(query) {
 /** Each way in which the page prints a symbol, so that what is copied from it is found. @param {Sym} symbol */
 function spellings(symbol) {
   const [prefix] = splitPackage(symbol);
-  return [symbol.name + symbol.place, `${prefix}${shortName(symbol)} ${prefix.slice(0, -1)}`];
+  const all = [symbol.name + symbol.place, `${prefix}${shortName(symbol)} ${prefix.slice(0, -1)}`];
+  return symbol.place === "" ? all.slice(1) : all;
 }

@@ -56,13 +56,20 @@ class SiteTable {
       ...amountColumns(shape.measure, whole),
       barColumn(groups, shape.measure),
     ];
+    this.#groups = groups;
+    this.sort(shape, keepsLength);
+  }
+
+  /** @param {TableShape} shape The last one, but for its order. @param {boolean} keepsLength */
+  sort(shape, keepsLength) {
+    this.#shape = shape;
     const { column, descending } = this.#order();
-    const keyed = groups.map((group) => ({ group, key: column?.order?.(group) ?? 0 }));
+    const keyed = this.#groups.map((group) => ({ group, key: column?.order?.(group) ?? 0 }));
     keyed.sort((a, b) => (a.key === b.key ? 0 : a.key < b.key === descending ? 1 : -1));
     this.#groups = keyed.map(({ group }) => group);
 
     find("#sites thead").replaceChildren(element("tr", {}, ...this.#columns.map((column) => this.#heading(column))));
-    find("#sites table").hidden = groups.length === 0;
+    find("#sites table").hidden = keyed.length === 0;
     const length = keepsLength ? Math.max(FIRST_ROWS, this.#shown) : FIRST_ROWS;
     this.#shown = 0;
     this.#extend(length);
