@@ -1,5 +1,6 @@
 //! The section on leaks: the verdicts of `heapmon leaks`, for the heap and for native memory.
 
+use heapmon_model::names::simple_method_name;
 use heapmon_model::profile::{Profile, View};
 use heapmon_model::units::human_bytes;
 use serde::Serialize;
@@ -61,6 +62,10 @@ impl<'a> FindingData<'a> {
         let line = leaks.line(finding);
         let memory = if leaks.view.is_native() { "of native memory in use" } else { "in use" };
         let caller = finding.caller.map(|id| format!(", called from {}", profile.frame(id))).unwrap_or_default();
+        let via = finding
+            .via
+            .map(|via| format!(", via {}", simple_method_name(&profile.frame(via).function)))
+            .unwrap_or_default();
         let [bytes, margin] = [finding.in_use.bytes, finding.in_use.bytes_margin()].map(human_bytes);
         Self {
             verdict: finding.verdict.name(),
@@ -70,7 +75,7 @@ impl<'a> FindingData<'a> {
             place: line.map(place).unwrap_or_default(),
             class_name: finding.class,
             view: leaks.view,
-            remark: format!("{bytes} ± {margin} {memory}{caller}"),
+            remark: format!("{bytes} ± {margin} {memory}{via}{caller}"),
             trend: finding.trend.iter().map(|point| (point.millis, point.bytes)).collect(),
         }
     }

@@ -56,8 +56,16 @@ fn a_leak_comes_first_and_leads_to_its_place_in_the_flame_graph() {
 fn with_no_suspect_the_verdicts_are_folded_and_with_no_ages_there_are_none() {
     with_page(&render(&with_ages([1000; 3]), None), |page| {
         assert!(page.texts("#leaks .aside")[0].starts_with("No growth found") && page.texts(".verdict").is_empty());
+        assert!(page.texts("#leaks .aside")[0].contains("a leak of up to"));
         page.click("#leaks .switches button");
+        assert!(page.texts(".finding p")[0].ends_with("in use, via Arrays.copyOf"));
         assert_eq!(page.texts(".verdict"), ["level"; 3]);
+
+        let mut unconfirmed = with_ages([1000, 1000, 27_500]);
+        unconfirmed.meta.whole_heap_millis = None;
+        page.open(&render(&unconfirmed, None));
+        assert!(page.texts(".suspect header")[0].contains("unconfirmed +1.4"));
+        assert!(page.texts("#advice")[0].contains("heapmon run --gc"));
 
         page.open(&render(&shop([60, 30, 10]), None));
         assert!(page.texts("#leaks").is_empty());
@@ -83,6 +91,8 @@ fn native_memory_comes_first_where_it_grows_or_outweighs_a_quiet_heap() {
             assert_eq!(page.texts("#headlines dt")[..2], ["Native memory in use", "Heap in use"]);
             assert_eq!(page.texts(".finding b")[0], "Zip.open:3");
             assert_eq!(page.texts("#views [aria-pressed=true], tr.site b"), ["Native", "Zip.open:3"]);
+            let plural = r"document.body.innerText.match(/(?<![\d.:])1 (sites|objects)/)";
+            assert_eq!(page.eval::<Option<Vec<String>>>(plural), None);
         }
 
         let after = with_native(shop([60, 30, 10]));
