@@ -4,6 +4,7 @@ use heapmon_model::profile::{Meta, View};
 use heapmon_model::units::{human_bytes, human_millis, size_option};
 
 use super::findings::Finding;
+use super::growth::MIN_WINDOW_MILLIS;
 use super::judge::SURE_SAMPLES;
 use super::period::Period;
 use super::verdict::{Verdict, describe_pace};
@@ -33,7 +34,13 @@ impl BlindSpot {
         let bytes = unclear.map(|finding| finding.recent_bytes).fold(SURE_SAMPLES * interval_bytes, f64::max);
         let millis = period.in_use_millis - period.start_millis;
         let bytes_per_second = bytes * 1000.0 / millis as f64;
-        (period.has_deaths && millis > 0).then_some(Self { bytes, bytes_per_second, interval_bytes, millis })
+        // A shorter run is not tested for growth, so a leak of any size would be missed.
+        (period.has_deaths && millis as f64 >= MIN_WINDOW_MILLIS).then_some(Self {
+            bytes,
+            bytes_per_second,
+            interval_bytes,
+            millis,
+        })
     }
 
     pub(super) fn note(&self, view: View, is_thinned: bool) -> String {

@@ -14,7 +14,7 @@ const MIN_HINT: f64 = 5.0;
 /// With fewer there is at most a suspicion, so such sites are not paid for in false alarms.
 pub const MIN_TESTED_SAMPLES: f64 = 12.0;
 const SUSPICION_CHANCE: f64 = 0.015;
-const MIN_WINDOW_MILLIS: f64 = 3000.0;
+pub(super) const MIN_WINDOW_MILLIS: f64 = 3000.0;
 /// Of the run, by either clock.
 const MIN_WINDOW_SHARE: f64 = 0.25;
 /// The share that is cut from one end of the window, and the mean place that is then to be ruled out. A cut leaves the

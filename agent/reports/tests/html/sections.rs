@@ -95,6 +95,11 @@ fn native_memory_comes_first_where_it_grows_or_outweighs_a_quiet_heap() {
             assert_eq!(page.eval::<Option<Vec<String>>>(plural), None);
         }
 
+        let mut brief = leaking(shop([1, 1, 1]), 1000);
+        brief.meta.native.as_mut().unwrap().now.millis = 2500;
+        page.open(&render(&brief, None));
+        assert_eq!(page.texts("#leaks .aside"), ["It is too soon to tell whether native memory is growing."]);
+
         let after = with_native(shop([60, 30, 10]));
         let mut before = after.clone();
         before.sites.pop();
