@@ -1,5 +1,6 @@
 //! Flags that several verbs share.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -107,6 +108,16 @@ impl RowFlags {
         }
     }
 
+    /// For a report that goes by ages: adds a note with `consequence`, if a filter matches a thread.
+    pub fn note_threads(&self, profile: &mut Profile, consequence: &str) {
+        let filters = [patterns(&self.filter), patterns(&self.exclude)].concat();
+        let rows = profile.sites.iter().filter(|_| !filters.is_empty()).flat_map(|site| &site.rows);
+        let threads: BTreeSet<&str> = rows.map(|row| &*row.thread).collect();
+        if threads.iter().any(|thread| filters.iter().any(|pattern| pattern.matches(thread))) {
+            profile.meta.notes.push(format!("Ages are not kept by thread, {consequence}."));
+        }
+    }
+
     /// As [`Self::set_own_code`], and leaves out what is too young.
     pub fn prepare(&self, profile: &mut Profile, view: Option<View>) -> Result<()> {
         self.set_own_code(profile);
@@ -119,14 +130,7 @@ impl RowFlags {
             profile.total(view).is_empty() || profile.sites.iter().any(|site| !site.survivors.is_empty()),
             "a sum, a difference or another tool's profile has no ages; leave --min-age out"
         );
-        let filters = [patterns(&self.filter), patterns(&self.exclude)].concat();
-        let mut rows = profile.sites.iter().filter(|_| !filters.is_empty()).flat_map(|site| &site.rows);
-        if rows.any(|row| filters.iter().any(|pattern| pattern.matches(&row.thread))) {
-            profile
-                .meta
-                .notes
-                .push("Ages are not kept by thread, so each thread gets its site's share of old objects.".into());
-        }
+        self.note_threads(profile, "so each thread gets its site's share of old objects");
         drop_younger(profile, age.as_millis() as u64, view);
         Ok(())
     }

@@ -66,8 +66,12 @@ impl Samples {
 
     /// The suspect that names the most of the site's frames.
     fn suspect_of(&self, site: &PinnedSite, suspects: &[Suspect]) -> Option<usize> {
+        // A suspect lacks the JDK's innermost frames, where the JIT may remove them.
+        let is_jdks = |frame: &&str| frame.starts_with("java.") || frame.starts_with("jdk.");
+        let optional_frames = self.pins.stack(site).take_while(is_jdks).count();
         let fits = |suspect: &Suspect| {
-            suspect.class == site.class && self.pins.stack(site).take(suspect.frames.len()).eq(&suspect.frames)
+            let begins_at = |start| self.pins.stack(site).skip(start).take(suspect.frames.len()).eq(&suspect.frames);
+            suspect.class == site.class && (0..=optional_frames).any(begins_at)
         };
         (0..suspects.len())
             .filter(|&number| fits(&suspects[number]))

@@ -3,6 +3,7 @@
 mod common;
 
 use heapmon_model::profile::{FrameKind, Profile, Survivor, UnreleasedBuffer, View};
+use heapmon_reports::leaks::Leaks;
 use heapmon_reports::report::{Colour, Grouping, Pattern, Query, Top, drop_younger};
 
 use common::{KIB, run, samples, site};
@@ -156,4 +157,47 @@ fn a_stack_that_was_cut_before_the_users_line_is_counted() {
     let mut profile = profile(&[("org.h2.Page.read:1 [truncated]:0", "A", 3), ("app.A.a:1 [truncated]:0", "A", 4)]);
     profile.frames[1].kind = FrameKind::Marker;
     assert_eq!(Top::of(&profile, None, &Query::default()).unattributed.bytes(), 3.0 * KIB);
+}
+
+/// One line leaks all along, at first with the frames that the JIT later removes.
+fn leak_through(removed: &str) -> Profile {
+    let mut profile = run(1, 100_000);
+    profile.meta.whole_heap_millis = profile.meta.last_collection_millis;
+    for (stack, births) in [
+        (format!("{removed} app.A.keep:3 app.Main.main:1"), 0..120),
+        ("app.A.keep:3 app.Main.main:1".to_owned(), 120..390),
+        ("app.B.load:7 app.Main.main:2".to_owned(), 0..30),
+    ] {
+        let site = site(&mut profile, &stack, "byte[]");
+        site.add(View::Cached, &"main".into(), samples(births.end - births.start));
+        site.survivors = births.map(|step| Survivor { born_millis: 250 * step, bytes: 1024 }).collect();
+    }
+    profile
+}
+
+#[test]
+fn a_leak_is_one_finding_whatever_frames_the_jit_removes() {
+    for removed in ["java.lang.Object.clone:0", "java.lang.reflect.Array.newArray:0 java.util.Arrays.copyOf:3"] {
+        let profile = leak_through(removed);
+        for grouping in [Grouping::Line, Grouping::Stack] {
+            let leaks = Leaks::of(&profile, View::Cached, &by(grouping));
+            let found: Vec<_> =
+                leaks.findings.iter().map(|it| (it.in_use.samples, it.verdict.rate().is_some())).collect();
+            assert_eq!(found, [(390, true), (30, false)], "{removed}");
+        }
+    }
+}
+
+#[test]
+fn leaks_takes_the_same_query_and_still_judges_by_all_ages() {
+    let profile = leak_through("java.lang.Object.clone:0");
+    let old = Query { min_age_millis: Some(50_100), excludes: vec![Pattern::new("app.B")], ..by(Grouping::Method) };
+    let leaks = Leaks::of(&profile, View::Cached, &old);
+    let text = leaks.text(None, Colour::Off);
+    assert!(leaks.findings.len() == 1 && leaks.findings[0].verdict.rate().is_some(), "{text}");
+    assert!(text.contains("in the 200 KiB of 420 KiB that passes the filter and is at least 50.1 s old"), "{text}");
+    assert!(text.ends_with("  app.A.keep\n"), "{text}");
+
+    let leaks = Leaks::of(&profile, View::Cached, &callers(&["main|keep"]));
+    assert!(leaks.summary().contains("in the 420 KiB of 420 KiB"), "{}", leaks.summary());
 }

@@ -8,7 +8,9 @@ use heapmon_model::profile::View;
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_millis, parse_duration};
 use heapmon_reports::leaks::{Doubt, Leaks, Verdict};
+use heapmon_reports::report::Grouping;
 
+use crate::flags::RowFlags;
 use crate::heap::{self, DumpFlags, Samples, Taking};
 use crate::output::{Output, remark, suggest};
 use crate::progress::while_waiting;
@@ -23,6 +25,7 @@ Examples:
   heapmon leaks 4242 --gc            Judge each site that holds memory
   heapmon leaks 4242 --gc --roots    Also show the fields that hold what grows
   heapmon leaks app.pb.gz            The same verdicts, from a saved profile
+  heapmon leaks 4242 --caller Rest   Judge all that each REST method allocates
   heapmon leaks 4242 --view native")]
 pub struct Args {
     #[command(flatten)]
@@ -36,9 +39,8 @@ pub struct Args {
     /// With --roots, take no dump that is expected to pause the JVM for over DURATION
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration, requires = "roots")]
     pause_limit: Duration,
-    /// Show N rows; 0 shows all [default: 10, and every suspect; all in JSON]
-    #[arg(short = 'n', long, value_name = "N")]
-    limit: Option<usize>,
+    #[command(flatten)]
+    rows: RowFlags,
     #[command(flatten)]
     dumps: DumpFlags,
     #[command(flatten)]
@@ -49,20 +51,26 @@ pub fn run(args: Args) -> Result<()> {
     let (pid, is_native) = (args.source.pid(), args.view == Some(View::Native));
     ensure!(!args.roots || pid.is_some(), "--roots needs a running JVM, not a file; leave it out, or give a pid");
     ensure!(!args.roots || !is_native, "--roots follows Java references, and native memory has none; leave it out");
-    let profile = args.source.load()?;
+    let is_table = args.output.format() == Format::Text;
+    let query = args.rows.query_or(Grouping::Line, if is_table { DEFAULT_ROWS } else { 0 })?;
+    ensure!(
+        query.by != Grouping::Thread,
+        "ages are not kept per thread, so threads cannot be judged; choose another --by"
+    );
+    let mut profile = args.source.load()?;
+    args.rows.set_own_code(&mut profile);
+    args.rows.note_threads(&mut profile, "so a site is judged whole if one of its threads passes the filter");
     if let Some(obstacle) = Leaks::obstacle(&profile) {
         bail!(obstacle);
     }
     let has_native_sites = profile.sites.iter().any(|site| site.is_native());
     ensure!(!is_native || has_native_sites, "no native memory was sampled; the option native=detail turns that on");
-    let mut leaks = if is_native { Leaks::of_native(&profile) } else { Leaks::of_heap(&profile) };
+    let mut leaks = Leaks::of(&profile, if is_native { View::Native } else { profile.in_use_view() }, &query);
     if let Some(pid) = pid.filter(|_| args.roots) {
         find_roots(&mut leaks, pid, &args)?;
     }
 
-    let is_table = args.output.format() == Format::Text;
-    let limit = args.limit.or(is_table.then_some(DEFAULT_ROWS)).filter(|&rows| rows > 0);
-    args.output.report(|colour| leaks.text(limit, colour), |out| leaks.write_json(limit, out))?;
+    args.output.report(|colour| leaks.text(query.limit, colour), |out| leaks.write_json(query.limit, out))?;
     if let Some(pid) = pid.filter(|_| is_table && !is_native) {
         suggest_next(&leaks, pid, args.roots, has_native_sites);
     }

@@ -63,6 +63,7 @@ fn bad_input_is_named_with_its_remedy() {
         ("top a.pb.gz --min-age 1m", ["no ages", "--min-age"]),
         ("top a.pb.gz --min-age 1m --view alloc", ["in use", "--min-age"]),
         ("top a.pb.gz --caller Test --by class", ["--caller", "--filter"]),
+        ("leaks a.pb.gz --by thread", ["per thread", "--by"]),
         ("top a.pb.gz --gc", ["--gc", "give a pid"]),
         ("top a.pb.gz --for 1s", ["--for", "heapmon diff"]),
         ("top a.pb.gz --view aloc", ["aloc", "did you mean 'alloc'"]),

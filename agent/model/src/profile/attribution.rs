@@ -11,6 +11,15 @@ const INTRINSICS: [&str; 4] = [
     "jdk.internal.misc.Unsafe.allocateInstance",
     "jdk.internal.misc.Unsafe.allocateUninitializedArray0",
 ];
+/// The same goes for some of the methods with these names, or for what they call.
+const SOMETIMES_INTRINSICS: [&str; 6] = [
+    "java.util.Arrays.copyOf",
+    "java.util.Arrays.copyOfRange",
+    "java.lang.reflect.Array.newInstance",
+    "jdk.internal.misc.Unsafe.allocateUninitializedArray",
+    "java.lang.StringUTF16.toBytes",
+    "java.lang.StringUTF16.newBytesFor",
+];
 const NATIVE_ALLOCATORS: [&str; 8] = [
     "os::malloc",
     "os::realloc",
@@ -30,6 +39,7 @@ pub struct Attribution(Vec<(Owner, Role)>);
 enum Role {
     Java,
     Intrinsic,
+    SometimesIntrinsic,
     GrowsPool,
     /// It only passes a native allocation on.
     NativeAllocator,
@@ -64,7 +74,10 @@ impl Attribution {
 
     /// What allocated on the line's behalf: the innermost frame of a library, or else the JDK's method that it called.
     pub fn via(&self, stack: &[FrameId]) -> Option<FrameId> {
-        let callees = stack[..self.line(stack)].iter().copied().filter(|&id| self.role(id) == Role::Java);
+        let callees = stack[..self.line(stack)]
+            .iter()
+            .copied()
+            .filter(|&id| matches!(self.role(id), Role::Java | Role::SometimesIntrinsic));
         callees.clone().find(|&id| self.owner(id) != Owner::Runtime).or_else(|| callees.clone().next_back())
     }
 
@@ -82,6 +95,13 @@ impl Attribution {
         }
     }
 
+    /// The part of [`Self::essential`] that is the same before and after the JIT has compiled it.
+    pub fn stable<'s>(&self, stack: &'s [FrameId]) -> &'s [FrameId] {
+        let stack = self.essential(stack);
+        let stays = |&id: &FrameId| !matches!(self.role(id), Role::Intrinsic | Role::SometimesIntrinsic);
+        &stack[stack.iter().position(stays).unwrap_or(0)..]
+    }
+
     fn role(&self, frame: FrameId) -> Role {
         self.0[frame.index()].1
     }
@@ -93,6 +113,7 @@ fn role(frame: &Frame) -> Role {
         FrameKind::Native if NATIVE_ALLOCATORS.iter().any(|name| function.starts_with(name)) => Role::NativeAllocator,
         FrameKind::Native | FrameKind::Marker => Role::Other,
         _ if INTRINSICS.contains(&function) => Role::Intrinsic,
+        _ if SOMETIMES_INTRINSICS.contains(&function) => Role::SometimesIntrinsic,
         _ if Pool::grown_by(function).is_some() => Role::GrowsPool,
         _ if frame.line == 0 && crate::names::is_generated(frame.class()) => Role::Other,
         _ => Role::Java,

@@ -1,6 +1,6 @@
 //! The verdicts on a whole profile, and what qualifies them.
 
-use heapmon_model::profile::{Frame, Profile, View};
+use heapmon_model::profile::{Estimate, Frame, Profile, View};
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_bytes, human_millis};
 
@@ -8,7 +8,7 @@ use super::blind_spot::BlindSpot;
 use super::findings::{Finding, findings};
 use super::period::Period;
 use super::verdict::Verdict;
-use crate::report::{self, Query};
+use crate::report::{self, Grouping, Query, Top};
 
 const UNCOLLECTED_OWNERS: &str =
     "So do dead direct buffers, until a collection frees them. The gc option asks for one.";
@@ -20,6 +20,7 @@ pub struct Leaks<'a> {
     /// The growing first, fastest first; then the rest, largest first.
     pub findings: Vec<Finding<'a>>,
     pub(super) period: Period,
+    pub(super) query: Query,
 }
 
 impl<'a> Leaks<'a> {
@@ -39,7 +40,7 @@ impl<'a> Leaks<'a> {
             let (a_rank, b_rank) = (a.verdict.urgency(), b.verdict.urgency());
             b_rank.0.cmp(&a_rank.0).then(b_rank.1.total_cmp(&a_rank.1)).then(b.in_use.bytes.total_cmp(&a.in_use.bytes))
         });
-        Self { profile, view, findings, period }
+        Self { profile, view, findings, period, query: query.clone() }
     }
 
     /// Why a profile cannot be judged at all, if it cannot.
@@ -73,8 +74,31 @@ impl<'a> Leaks<'a> {
         self.findings.iter().filter(|it| it.verdict.rate().is_some()).map(|finding| finding.in_use.bytes).sum()
     }
 
+    /// All that passes the query's filters and has its minimum age. `None` if it has neither.
+    pub(super) fn matching(&self) -> Option<Estimate> {
+        match (self.query.by, self.query.min_age_millis) {
+            (_, None) if !self.query.is_filtered() => None,
+            // These rows overlap.
+            (Grouping::Caller, age) => {
+                let mut profile = self.profile.clone();
+                age.inspect(|&age| report::drop_younger(&mut profile, age, self.view));
+                Some(Top::of(&profile, Some(self.view), &self.query).shown())
+            }
+            _ => Some(self.findings.iter().map(|finding| finding.shown).sum()),
+        }
+    }
+
     /// The answer in one sentence.
     pub fn summary(&self) -> String {
+        let Some(matching) = self.matching() else { return self.answer() };
+        let [part, all] = [matching, self.profile.total(self.view)].map(|it| human_bytes(it.bytes));
+        let age = self.query.min_age_millis.map(|millis| format!("is at least {} old", human_millis(millis)));
+        let tests: Vec<_> =
+            self.query.is_filtered().then(|| "passes the filter".to_owned()).into_iter().chain(age).collect();
+        format!("{}, in the {part} of {all} that {}", self.answer(), tests.join(" and "))
+    }
+
+    fn answer(&self) -> String {
         let count = |test: fn(&Verdict) -> bool| self.findings.iter().filter(|found| test(&found.verdict)).count();
         let memory = if self.view.is_native() { "native memory" } else { "memory" };
         let (growing, suspects, all) = (count(Verdict::is_growing), count(Verdict::is_suspect), self.findings.len());

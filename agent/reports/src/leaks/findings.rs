@@ -6,7 +6,7 @@
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
-use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Profile, Site, View};
+use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Meta, Profile, Site, View};
 use heapmon_model::roots::Holders;
 
 use super::evidence::Evidence;
@@ -14,7 +14,7 @@ use super::growth::MIN_TESTED_SAMPLES;
 use super::judge::judge;
 use super::period::Period;
 use super::verdict::{Doubt, Verdict};
-use crate::report::{Grouper, Query};
+use crate::report::{Grouper, Query, old_part};
 
 /// The chance that any site of a profile is called growing when none is.
 pub const FALSE_ALARM_RATE: f64 = 0.01;
@@ -32,6 +32,8 @@ pub struct Finding<'a> {
     /// The caller that sets it apart, where one line has two findings.
     pub caller: Option<FrameId>,
     pub in_use: Estimate,
+    /// The part of it that has the query's minimum age.
+    pub shown: Estimate,
     /// The part of it that was born after the first quarter of the run.
     pub recent_bytes: f64,
     pub verdict: Verdict,
@@ -56,16 +58,26 @@ struct Judge<'a, 'p> {
     period: &'p Period,
     grouper: Grouper<'a>,
     significance: f64,
+    meta: &'a Meta,
+    min_age_millis: Option<u64>,
 }
 
 pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period, query: &Query) -> Vec<Finding<'a>> {
     let grouper = Grouper::new(&profile.frames, &profile.meta.own_code, query);
-    let mut judge = Judge { view, period, grouper, significance: FALSE_ALARM_RATE };
+    let mut judge = Judge {
+        view,
+        period,
+        grouper,
+        significance: FALSE_ALARM_RATE,
+        meta: &profile.meta,
+        min_age_millis: query.min_age_millis,
+    };
     let rows = judge.rows(profile);
     let groups = rows.iter().flat_map(|row| row.parts.iter().chain([&row.sites]));
     judge.significance /= groups.filter(|sites| is_tested(sites)).count().max(1) as f64;
     let mut findings: Vec<_> = rows.iter().flat_map(|row| judge.findings(row)).collect();
     excuse_arrays(&mut findings, profile, period);
+    findings.retain(|finding| finding.shown.bytes > 0.0);
     findings
 }
 
@@ -86,11 +98,13 @@ impl<'a> Judge<'a, '_> {
         group_by(members, |member| member.0).into_iter().filter_map(row).collect()
     }
 
-    /// Each large site, then each large group of the others with one class and place, and then the rest.
+    /// Each large stack, then each large group of the others with one class and place, and then the rest.
     fn parts(&self, sites: &[&'a Site]) -> Vec<Sites<'a>> {
-        let (large, small): (Sites, Sites) = sites.iter().partition(|&&site| is_tested(&[site]));
-        let (places, rest): (Vec<_>, Vec<_>) = self.by_place(small).into_iter().partition(|sites| is_tested(sites));
-        let parts: Vec<Sites> = large.into_iter().map(|site| vec![site]).chain(places).chain([rest.concat()]).collect();
+        let stacks = group_by(sites.to_vec(), |&site| (&*site.class, self.stack(site)));
+        let (large, small): (Vec<_>, Vec<_>) = stacks.into_iter().partition(|sites| is_tested(sites));
+        let (places, rest): (Vec<_>, Vec<_>) =
+            self.by_place(small.concat()).into_iter().partition(|sites| is_tested(sites));
+        let parts: Vec<Sites> = large.into_iter().chain(places).chain([rest.concat()]).collect();
         if parts.iter().filter(|sites| self.holds(sites)).count() > 1 { parts } else { Vec::new() }
     }
 
@@ -143,7 +157,7 @@ impl<'a> Judge<'a, '_> {
         let holders: Sites = sites.iter().copied().filter(|site| self.holds(&[site])).collect();
         let classes: HashSet<&str> = holders.iter().map(|site| &*site.class).collect();
         let main = self.by_place(holders).into_iter().max_by_key(weight).unwrap_or_default();
-        let stack = main.iter().map(|site| site.stack.as_slice()).reduce(common_frames).unwrap_or_default();
+        let stack = main.iter().map(|site| self.stack(site)).reduce(common_frames).unwrap_or_default();
         Finding {
             stack,
             class: main.first().map_or("", |site| &site.class),
@@ -152,6 +166,10 @@ impl<'a> Judge<'a, '_> {
             via: self.grouper.via(stack),
             caller: None,
             in_use: self.in_use(sites),
+            shown: match self.min_age_millis {
+                Some(age) => sites.iter().map(|site| old_part(site, self.meta, self.view, age)).sum(),
+                None => self.in_use(sites),
+            },
             recent_bytes: evidence.bytes_between(recent_millis as f64, f64::INFINITY),
             verdict,
             trend: evidence.trend(self.period),
@@ -167,7 +185,13 @@ impl<'a> Judge<'a, '_> {
 
     /// By class, and by the frames as far out as the user's line.
     fn by_place(&self, sites: Sites<'a>) -> Vec<Sites<'a>> {
-        group_by(sites, |&site| (&*site.class, site.stack.get(..=self.grouper.attribution.line(&site.stack))))
+        let place = |stack: &'a [FrameId]| stack.get(..=self.grouper.attribution.line(stack));
+        group_by(sites, |&site| (&*site.class, place(self.stack(site))))
+    }
+
+    /// A stack that the JIT has shortened takes over from the longer one, and neither tells the story alone.
+    fn stack(&self, site: &'a Site) -> &'a [FrameId] {
+        self.grouper.attribution.stable(&site.stack)
     }
 
     fn verdict(&self, evidence: &Evidence) -> Verdict {

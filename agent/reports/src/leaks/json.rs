@@ -44,14 +44,14 @@ impl Leaks<'_> {
     /// The limit keeps the most urgent sites. Like all lists of sites, they are written largest first.
     pub fn write_json(&self, limit: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let mut findings: Vec<&Finding> = self.findings.iter().take(limit.unwrap_or(usize::MAX)).collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(whole(finding.in_use.bytes)));
+        findings.sort_by_key(|finding| std::cmp::Reverse(whole(finding.shown.bytes)));
         let report = Report {
             view: self.view.name(),
-            by: "line",
+            by: self.query.by.name(),
             notes: self.notes(),
             run: (&self.profile.meta).into(),
             total: self.profile.total(self.view).into(),
-            matching: None,
+            matching: self.matching().map(Figures::from),
             omissions: Omissions::new(self.findings.len() - findings.len(), &Unattributed::default()),
             sites: findings.into_iter().map(|finding| self.site(finding)).collect(),
         };
@@ -73,7 +73,7 @@ impl Leaks<'_> {
             frames: finding.stack.iter().map(|&id| self.profile.frame(id).to_string()).collect(),
             line: self.line(finding).map(ToString::to_string),
             class: finding.class,
-            in_use: finding.in_use.into(),
+            in_use: finding.shown.into(),
             verdict: finding.verdict.name(),
             detail: finding.verdict.detail(),
             bytes_per_second: rate.map(|rate| rate.bytes_per_second),

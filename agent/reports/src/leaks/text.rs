@@ -8,7 +8,7 @@ use super::analysis::Leaks;
 use super::findings::Finding;
 use super::holders::holders_text;
 use super::verdict::Verdict;
-use crate::report::{Align, Cell, Colour, Table, Tone, bars, heading_with_notes};
+use crate::report::{Align, Cell, Colour, Grouping, Table, Tone, bars, heading_with_notes};
 
 const TREND_WIDTH: u64 = 16;
 
@@ -23,7 +23,9 @@ impl Leaks<'_> {
         let (shown, rest) = self.findings.split_at(limit.unwrap_or(usize::MAX).max(suspects).min(self.findings.len()));
         let mut table = self.table(shown);
         if !rest.is_empty() {
-            let bytes = human_bytes(rest.iter().map(|finding| finding.in_use.bytes).sum());
+            // Rows by caller overlap, so they have no sum.
+            let sum = (self.query.by != Grouping::Caller).then(|| rest.iter().map(|finding| finding.shown.bytes).sum());
+            let bytes = sum.map(human_bytes).unwrap_or_default();
             table.row([format!("({} more)", rest.len()), String::new(), bytes].map(|text| Tone::Faint.cell(text)));
         }
         text += &format!("\n{}", table.render(colour));
@@ -44,15 +46,22 @@ impl Leaks<'_> {
     }
 
     fn table(&self, findings: &[Finding]) -> Table {
-        let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", "LINE"];
+        // By class, a row still names its main line.
+        let place =
+            if self.query.by == Grouping::Class { "LINE".to_owned() } else { self.query.by.name().to_uppercase() };
+        let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", &place];
         let titles = titles.into_iter().chain(findings.iter().any(|finding| finding.via.is_some()).then_some("VIA"));
         let columns = titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left }));
         let mut table = Table::new(&columns.collect::<Vec<_>>());
         for finding in findings {
             let via = finding.via.map(|id| Tone::Faint.cell(simple_method_name(&self.profile.frame(id).function)));
             table.row(self.row(finding).into_iter().chain(via));
-            if let Some(caller) = finding.caller {
-                table.continuation(Tone::Faint.cell(format!("from {}", self.profile.frame(caller))));
+            let callers = match self.query.by {
+                Grouping::Stack => finding.stack.iter().skip(1).map(|&id| self.profile.frame(id).to_string()).collect(),
+                _ => Vec::from_iter(finding.caller.map(|id| format!("from {}", self.profile.frame(id)))),
+            };
+            for caller in callers {
+                table.row(std::iter::repeat_n(Cell::default(), 5).chain([Tone::Faint.cell(caller)]));
             }
         }
         table
@@ -68,7 +77,7 @@ impl Leaks<'_> {
         [
             tone.cell(finding.verdict.name()),
             tone.cell(finding.verdict.detail()),
-            Tone::Strong.cell(human_bytes(finding.in_use.bytes)),
+            Tone::Strong.cell(human_bytes(finding.shown.bytes)),
             tone.cell(self.trend_line(finding)),
             match finding.other_classes {
                 0 => simple_name(finding.class).into(),
@@ -79,7 +88,12 @@ impl Leaks<'_> {
     }
 
     fn line_name(&self, finding: &Finding) -> String {
-        self.line(finding).map_or_else(|| "[unknown]".to_owned(), ToString::to_string)
+        let innermost = finding.stack.first().filter(|_| self.query.by == Grouping::Stack);
+        match innermost.map(|&id| self.profile.frame(id)).or(self.line(finding)) {
+            Some(frame) if self.query.by.is_by_method() => frame.function.to_string(),
+            Some(frame) => frame.to_string(),
+            None => "[unknown]".to_owned(),
+        }
     }
 
     /// It is blank where nothing is known: before the first collection.

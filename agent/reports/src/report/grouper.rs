@@ -75,7 +75,7 @@ impl<'a> Grouper<'a> {
             stack.get(position..=position).unwrap_or_default()
         };
         match self.by {
-            Grouping::Stack => vec![(Key::Stack(stack, class), stack)],
+            Grouping::Stack => vec![(Key::Stack(self.attribution.stable(stack), class), stack)],
             Grouping::Class => vec![(Key::Name(class), &[])],
             Grouping::Thread => vec![(Key::Name(thread), &[])],
             Grouping::Line => {

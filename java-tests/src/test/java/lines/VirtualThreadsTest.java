@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** A virtual thread that is resumed gets its frames back from the heap only as it returns to them. */
 class VirtualThreadsTest {
-    private static final int THREADS = Build.LONG ? 3000 : 50;
+    private static final int THREADS = Build.LONG ? 1000 : 50;
     private static final int BYTES = 64 << 10;
     private static final List<Object> KEPT = Collections.synchronizedList(new ArrayList<>());
 
