@@ -7,6 +7,7 @@ import harness.NativeLibrary;
 import harness.Result;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 import workloads.CollectorWork;
 import workloads.H2;
@@ -29,7 +30,8 @@ final class CollectorsSection implements Section {
             Jdk newest = Jdk.of(25);
             for (Collector collector : Collector.in(newest)) {
                 if (collector != Collector.EPSILON) {
-                    addRows(table, newest, collector.toString(), collector.flags());
+                    String name = collector.name();
+                    addRows(table, newest, name.length() > 3 ? name.charAt(0) + name.substring(1).toLowerCase(Locale.ROOT) : name, collector.flags());
                 }
             }
             if (Collector.SHENANDOAH.isIn(newest)) {
