@@ -21,9 +21,9 @@ pub const EVENT_GARBAGE_COLLECTION_FINISH: jint = 82;
 pub const EVENT_SAMPLED_OBJECT_ALLOC: jint = 86;
 pub const RESOURCE_EXHAUSTED_OOM_ERROR: jint = 1;
 
-/// Bit numbers in [`Capabilities`].
 pub const CLASS_STATUS_INITIALIZED: u32 = 4;
 
+/// Bit numbers in [`Capabilities`].
 pub const CAN_GET_SOURCE_FILE_NAME: u32 = 11;
 pub const CAN_GET_LINE_NUMBERS: u32 = 12;
 pub const CAN_GET_SOURCE_DEBUG_EXTENSION: u32 = 13;
