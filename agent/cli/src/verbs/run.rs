@@ -101,7 +101,7 @@ fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
     }
 }
 
-/// With no view chosen, both what is in use and what was allocated.
+/// With no view chosen, what is in use, what was allocated, and any native memory.
 fn tables(profile: &Profile, view: Option<View>) -> String {
     let (colour, query) = (colour_of(&io::stderr()), Query { limit: Some(SUMMARY_ROWS), ..Query::default() });
     let mut text = format!("\n{}\n", Top::of(profile, view, &query).text(colour));
@@ -109,6 +109,11 @@ fn tables(profile: &Profile, view: Option<View>) -> String {
         let allocated = Top::of(profile, Some(View::Alloc), &query);
         text += &format!("{}\n\n{}\n", Tone::Strong.paint(&allocated.title(), colour), allocated.table(colour));
         text.extend(Leaks::of_heap(profile).alarm(colour).map(|alarm| alarm + "\n"));
+        if profile.total(View::Native).samples > 0 {
+            let native = Top::of(profile, Some(View::Native), &query);
+            text += &format!("{}\n\n{}\n", Tone::Strong.paint(&native.title(), colour), native.table(colour));
+            text.extend(Leaks::of_native(profile).alarm(colour).map(|alarm| alarm + "\n"));
+        }
     }
     text
 }

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import workloads.H2;
+import workloads.NativeLeak;
 
 class RunTest {
     private static List<String> holder(Jdk jdk, Object... arguments) {
@@ -31,11 +32,18 @@ class RunTest {
         Result run = Heapmon.command("run", "--", h2).run().succeeded();
 
         assertThat(run.stdout()).startsWith("READY\n").doesNotContain("BYTES  ");
-        assertThat(run.stderr()).contains("Allocated: ", "org.h2.mvstore.").containsPattern("Wrote heapmon-\\d+.pb.gz");
+        assertThat(run.stderr()).contains("Allocated: ", "workloads.H2.addOrder(").containsPattern("Wrote heapmon-\\d+.pb.gz");
         List<String> suggested = run.stderr().lines().filter(line -> line.startsWith("  heapmon ")).collect(Collectors.toList());
         assertThat(suggested).hasSize(3);
         String path = Build.COMMAND.getParent() + ":" + System.getenv("PATH");
         suggested.forEach(line -> new Program("sh", "-c", line).env("PATH", path).in(run.folder()).run().succeeded());
+    }
+
+    @Test
+    void theSummaryHasNativeMemoryWhereThatIsTracked() {
+        List<String> leak = Jvm.on(Jdk.newest()).flags("-Xmx512m").main(NativeLeak.class).words();
+        assertThat(Heapmon.command("run", "--native", "detail", "--", leak).run().succeeded().stderr())
+                .contains("workloads.NativeLeak.leakDeflater(");
     }
 
     @ParameterizedTest
