@@ -89,6 +89,8 @@ fn a_caller_has_all_that_is_beneath_it_once() {
     assert_eq!(rows(&profile, &callers(&["Handler"])), ["12 app.LogHandler.read", "8 app.PayHandler.read"]);
     assert_eq!(rows(&profile, &callers(&["netty|Timer"])), ["8 io.netty.Handlers.next", "1 app.Timer.tick"]);
     assert_eq!(rows(&profile, &callers(&[])).len(), 4);
+    let table = Top::of(&profile, None, &callers(&["Handler"])).table(Colour::Off);
+    assert!(table.contains("SELF") && table.contains("4.00 KiB  A +1"), "{table}");
     let title = Top::of(&profile, None, &callers(&["Handler"])).title();
     assert!(title.contains(": 12.0 KiB ± ") && title.ends_with("beneath these callers, of 13.0 KiB"), "{title}");
 }

@@ -13,6 +13,11 @@ use super::unattributed::Unattributed;
 /// What can be added up and ranked.
 pub trait Amount: Default + Clone + AddAssign {
     fn rank(&self) -> f64;
+
+    /// The bytes, if one figure can stand for it.
+    fn plain_bytes(&self) -> Option<f64> {
+        None
+    }
 }
 
 /// What one thread has at one site.

@@ -2,6 +2,7 @@
 
 use heapmon_model::names::{simple_method_name, simple_name};
 use heapmon_model::profile::Frame;
+use heapmon_model::units::human_bytes;
 
 use super::group::{Amount, Group, total};
 use super::query::Grouping;
@@ -16,9 +17,12 @@ pub fn group_table<T: Amount, F: IntoIterator<Item = Cell>>(
 ) -> Table {
     let place = by.name().to_uppercase();
     let has_via = groups.iter().any(|group| group.via.is_some());
+    let has_self = by == Grouping::Caller && T::default().plain_bytes().is_some();
     let names = [Some("CLASS"), (by != Grouping::Class).then_some(&*place), has_via.then_some("VIA")];
     let names = names.into_iter().flatten().map(|name| (name, Align::Left));
-    let mut table = Table::new(&columns.iter().copied().chain(names).collect::<Vec<_>>());
+    let mut table = Table::new(
+        &columns.iter().copied().chain(has_self.then_some(("SELF", Align::Right))).chain(names).collect::<Vec<_>>(),
+    );
     for group in groups {
         // Beside a line, the package would only make the table too wide for a terminal.
         let is_beside_code = by == Grouping::Line || by.is_by_method();
@@ -27,14 +31,15 @@ pub fn group_table<T: Amount, F: IntoIterator<Item = Cell>>(
         let mut frames = group.frame_names(frames, by);
         let place = (by != Grouping::Class).then(|| or_unknown(frames.next().as_deref().unwrap_or(group.thread)));
         let via = group.via.map(|via| Tone::Faint.cell(with_others(simple_method_name(via), group.other_vias)));
-        table.row(figures(&group.amount).into_iter().chain([class]).chain(place).chain(via));
+        let exclusive = group.exclusive.plain_bytes().filter(|_| has_self).map(|bytes| human_bytes(bytes).into());
+        table.row(figures(&group.amount).into_iter().chain(exclusive).chain([class]).chain(place).chain(via));
         frames.for_each(|caller| table.continuation(Tone::Faint.cell(caller)));
     }
     if !rest.is_empty() {
         let more = Tone::Faint.cell(format!("({} more)", rest.len()));
         // Rows by caller overlap, so they have no sum.
         let sum = figures(&total(rest)).into_iter().map(|cell| if by == Grouping::Caller { "".into() } else { cell });
-        table.row(sum.chain([more]));
+        table.row(sum.chain(has_self.then(Cell::default)).chain([more]));
     }
     table
 }

@@ -8,6 +8,8 @@ use heapmon_model::units::{human_bytes, human_count};
 
 /// A pool with less of a view than this is not worth a note.
 const NOTABLE_SHARE: f64 = 0.05;
+/// Less than this on the heap is the bookkeeping of native chunks.
+const MIN_HEAP_BYTES: f64 = (2 << 20) as f64;
 /// Fewer samples of buffers may be the idle ones that Netty recycles, which tell nothing of the line that made them.
 const MIN_BUFFER_SAMPLES: u64 = 5;
 const MAX_PLACES: usize = 3;
@@ -23,7 +25,8 @@ fn chunk_note(profile: &Profile, view: View) -> Option<String> {
     let attribution = profile.attribution();
     let chunks = profile.sites.iter().filter(|site| attribution.pool(&site.stack).is_some());
     let bytes: f64 = chunks.map(|site| site.total(view).bytes).sum();
-    if bytes <= 0.0 || bytes < NOTABLE_SHARE * profile.total(view).bytes {
+    let least_bytes = if view.is_native() { 1.0 } else { MIN_HEAP_BYTES };
+    if bytes < least_bytes || bytes < NOTABLE_SHARE * profile.total(view).bytes {
         return None;
     }
     let mut note = format!(

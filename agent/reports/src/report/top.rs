@@ -36,6 +36,10 @@ impl AddAssign for Held {
 }
 
 impl Amount for Held {
+    fn plain_bytes(&self) -> Option<f64> {
+        Some(self.bytes)
+    }
+
     fn rank(&self) -> f64 {
         self.bytes
     }

@@ -44,7 +44,7 @@ class VirtualThreadsTest {
     void aNativeAllocationAfterAParkHasAllItsFrames(Jdk jdk, Collector collector) {
         // Collections keep coming, so that the hooks meet safepoints and the frames move.
         Result run = Jvm.on(jdk).collector(collector).checkJni(false).agent("native=detail,native-interval=2k,file=p.pb.gz")
-                .scenario(VirtualThreadsTest.class, "serve").run().succeeded();
+                .scenario(VirtualThreadsTest.class, "serve", THREADS).run().succeeded();
         Report report = Heapmon.report("top", run.file("p.pb.gz"), "--view", "native");
         for (String method : List.of("allocateMemory0", "map0", "Deflater.init")) {
             // Not what the JVM allocates for itself as it links the method.
@@ -54,12 +54,12 @@ class VirtualThreadsTest {
         assertThat(report.bytesUnder("handle")).isGreaterThan(THREADS * 2L * BYTES);
     }
 
-    static void serve() throws Exception {
+    static void serve(String count) throws Exception {
         ExecutorService threads = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         try (RandomAccessFile file = new RandomAccessFile("mapped", "rw")) {
             file.setLength(BYTES);
             Callable<Object> request = () -> handle(file.getChannel());
-            for (int batch = 0; batch < THREADS / 10; batch++) {
+            for (int batch = 0; batch < Integer.parseInt(count) / 10; batch++) {
                 List<Future<Object>> done = Stream.generate(() -> threads.submit(request)).limit(10).collect(Collectors.toList());
                 done.get(0).get();
                 System.gc();
