@@ -146,6 +146,11 @@ impl<'a> Leaks<'a> {
             let age = human_millis(unjudged_millis);
             notes.push(format!("Verdicts are as of the last collection of the whole heap, {age} before this profile."));
         }
+        let unseen_millis = meta.duration_millis.saturating_sub(self.period.in_use_millis);
+        if !self.period.is_confirmed && unseen_millis > meta.duration_millis / 10 {
+            let age = human_millis(unseen_millis);
+            notes.push(format!("Verdicts are as of the last collection, {age} before this profile."));
+        }
         if self.has_growth() {
             let time = human_millis(self.period.length_millis());
             notes

@@ -14,7 +14,7 @@ const MIN_BYTES: f64 = (256 << 10) as f64;
 const MIN_FACTOR: f64 = 1.4;
 const MAX_FACTOR: f64 = 2.0;
 /// How the pace of one step may compare with that of the step before.
-const PACE_RATIOS: std::ops::RangeInclusive<f64> = 0.45..=4.0;
+const PACE_RATIOS: std::ops::RangeInclusive<f64> = 0.55..=3.0;
 /// How much longer than expected the last copy may have lasted.
 const PATIENCE: f64 = 1.3;
 /// Of the run, from the first of the copies.

@@ -177,6 +177,13 @@ fn nothing_is_judged_before_the_first_collection() {
 }
 
 #[test]
+fn verdicts_that_are_old_say_so() {
+    let mut profile = profile(Heap::YoungOnly, [(1, 0, leak(&mut SmallRng::seed_from_u64(3), 10.0))]);
+    profile.meta.duration_millis += 20_000;
+    assert!(Leaks::of_heap(&profile).notes().iter().any(|note| note.contains("last collection, 20.0 s before")));
+}
+
+#[test]
 fn a_profile_without_ages_is_refused() {
     let mut profile = profile(Heap::Once, [(1, 0, vec![(1.0, NEVER)])]);
     assert_eq!(Leaks::obstacle(&profile), None);

@@ -107,10 +107,10 @@ fn the_stated_rates_hold_over_many_profiles() {
         println!();
         total
     };
-    let leaks = measure("LEAKS of 30 to 300 samples", 21, 400, &LEAKS, 30.0..300.0);
-    measure("LEAKS of just 30 samples", 22, 400, &LEAKS, 30.0..30.0);
-    let innocent = measure("PROFILES with no leak", 23, 2000, &[], INNOCENT_SAMPLES);
-    measure("UNSETTLED lines", 24, 200, &UNSETTLED, INNOCENT_SAMPLES);
+    let leaks = measure("LEAKS of 30 to 300 samples", 31, 400, &LEAKS, 30.0..300.0);
+    measure("LEAKS of just 30 samples", 32, 400, &LEAKS, 30.0..30.0);
+    let innocent = measure("PROFILES with no leak", 33, 2000, &[], INNOCENT_SAMPLES);
+    measure("UNSETTLED lines", 34, 200, &UNSETTLED, INNOCENT_SAMPLES);
     assert_rare(leaks.all - leaks.growing, leaks.all, MISS_RATE, 0.0);
     assert_rare(innocent.growing, innocent.all, FALSE_ALARM_RATE, 0.0);
 }

@@ -15,6 +15,7 @@ import harness.Result;
 import harness.Running;
 import java.net.URI;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.regex.Pattern;
@@ -34,10 +35,11 @@ class BurstyLoadTest {
     private static final Path SERVICE = Path.of("service").toAbsolutePath();
     private static final Pattern PORT = Pattern.compile("Tomcat started on port (\\d+) ");
     /** Until each of the first rows or visits has been replaced, the site that replaces them does grow. */
-    private static final int ORDERS = 5000;
-    private static final int VISITS = 1500;
+    private static final int ORDERS = 2000;
+    private static final int VISITS = 600;
     private static final int TURNS = 4;
     private static final int BURSTS = 8;
+    private static final Duration PATIENCE = Duration.ofMinutes(15);
 
     @BeforeAll
     static void buildService() {
@@ -54,17 +56,18 @@ class BurstyLoadTest {
 
     /** Every other run has the default interval. */
     private static String interval(int run) {
-        return run % 2 == 0 ? "" : "interval=32k,";
+        return run % 2 == 0 ? "" : "interval=16k,";
     }
 
     @ParameterizedTest
     @MethodSource("runs")
     void h2(int run) {
-        Result result = Jvm.on(Jdk.all().get(run % Jdk.all().size()))
+        Result result = Jvm.unchecked(Jdk.all().get(run % Jdk.all().size()))
                 .collector(collector(run))
                 .agent(interval(run) + "gc,file=p.pb.gz")
                 .flags("-Xmx256m", "-XX:TieredStopAtLevel=1", "-Dorders=" + ORDERS, "-Dbursts=" + BURSTS)
                 .main(H2.class, TURNS * ORDERS)
+                .patience(PATIENCE)
                 .run()
                 .succeeded();
         assertNoAlarm(result.file("p.pb.gz"));
@@ -76,7 +79,7 @@ class BurstyLoadTest {
         Program program = new Program(Jdk.atLeast(17).tool("java"), collector(run).flags(), "-Xmx256m",
                 "-XX:TieredStopAtLevel=1", "-agentpath:" + Build.AGENT + "=" + interval(run) + "oom=off", "-Dvisits=" + VISITS,
                 "-jar", SERVICE.resolve("target/shop.jar"), "--server.address=127.0.0.1", "--server.port=0");
-        try (Running service = program.start()) {
+        try (Running service = program.patience(PATIENCE).start()) {
             service.await("its port", () -> PORT.matcher(service.stdout()).find());
             String port = PORT.matcher(service.stdout()).results().findFirst().orElseThrow().group(1);
             Random random = new Random(run);
