@@ -15,6 +15,8 @@ const MIN_FACTOR: f64 = 1.4;
 const MAX_FACTOR: f64 = 2.0;
 /// How the pace of one step may compare with that of the step before.
 const PACE_RATIOS: std::ops::RangeInclusive<f64> = 0.55..=3.0;
+/// The same by the time, where the traffic is known too. A timer is exact, and lulls make other steps look even.
+const TIMER_PACE_RATIOS: std::ops::RangeInclusive<f64> = 0.8..=1.25;
 /// How much longer than expected the last copy may have lasted.
 const PATIENCE: f64 = 1.3;
 /// Of the run, from the first of the copies.
@@ -39,7 +41,8 @@ pub fn growth_by_copying(window: &Window) -> Option<Growth> {
         (pair[1].bytes - pair[0].bytes) as f64 / (to - from)
     };
     let paces: Vec<f64> = copies.windows(2).map(pace).collect();
-    let is_steady = paces.windows(2).all(|pair| PACE_RATIOS.contains(&(pair[1] / pair[0])));
+    let ratios = if window.is_main { PACE_RATIOS } else { TIMER_PACE_RATIOS };
+    let is_steady = paces.windows(2).all(|pair| ratios.contains(&(pair[1] / pair[0])));
     let factor = (last.1 / before.1).min(MAX_FACTOR);
     // A copy is made when the one before is full, so the contents lag one step behind the sizes.
     let contents_pace = paces[COPIES - 2] / factor;

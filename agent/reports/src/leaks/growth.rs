@@ -11,8 +11,10 @@ use super::verdict::Rate;
 
 /// Below this many samples, a shape means nothing.
 const MIN_HINT: f64 = 5.0;
-/// With fewer there is at most a suspicion, so such sites are not paid for in false alarms.
+/// Sites with fewer are not judged apart from their row, nor paid for in false alarms.
 pub const MIN_TESTED_SAMPLES: f64 = 12.0;
+/// With fewer there is at most a suspicion: the classes that a slow start-up loads can lie as evenly as that.
+const MIN_ALARM_SAMPLES: f64 = 20.0;
 const SUSPICION_CHANCE: f64 = 0.015;
 pub(super) const MIN_WINDOW_MILLIS: f64 = 3000.0;
 /// Of the run, by either clock.
@@ -48,7 +50,7 @@ pub struct Window<'a> {
     pub evidence: &'a Evidence,
     pub clock: &'a Clock,
     /// If not, it is the time where the traffic is known too. Lulls would then pass for pauses between bursts.
-    is_main: bool,
+    pub is_main: bool,
     /// Readings of the clock.
     pub start: f64,
     pub end: f64,
@@ -122,7 +124,7 @@ impl<'a> Window<'a> {
         };
         let chance_if_dying = by_flow.into_iter().chain(by_ages()).reduce(f64::min)?;
 
-        let least_chance = if spread.samples < MIN_TESTED_SAMPLES { SUSPICION_CHANCE } else { 0.0 };
+        let least_chance = if spread.samples < MIN_ALARM_SAMPLES { SUSPICION_CHANCE } else { 0.0 };
         let per_sample = spread.sample_bytes / (1.0 - young_cut) / (end_millis - from_millis) * 1000.0;
         let (bytes_per_second, margin) = (spread.samples * per_sample, 1.96 * spread.samples.sqrt() * per_sample);
         Some(Growth {

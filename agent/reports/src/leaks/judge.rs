@@ -75,7 +75,7 @@ fn growth_verdict(
         }
         // The logarithm of the chance falls in step with the number of samples.
         Growth { chance, .. } => Some(Verdict::Unclear(Doubt::FaintGrowth(longer_by(
-            (1.3 * significance.ln() / chance.ln()).max(2.0) - 1.0,
+            (1.3 * significance.ln() / chance.ln()).max(SURE_SAMPLES * evidence.sample_bytes / growth.bytes) - 1.0,
         )))),
     };
 

@@ -177,6 +177,13 @@ fn nothing_is_judged_before_the_first_collection() {
 }
 
 #[test]
+fn a_handful_of_samples_raises_no_alarm_however_even() {
+    let even = |count: u32| (1..=count).map(|step| (SECONDS * f64::from(step) / f64::from(count + 1), NEVER)).collect();
+    let [few, enough] = [15, 30].map(|count| verdict(&profile(Heap::Whole, [(1, 0, even(count))])));
+    assert!(matches!(few, Verdict::Unclear(Doubt::FaintGrowth(_))) && enough.is_growing(), "{few:?}, {enough:?}");
+}
+
+#[test]
 fn verdicts_that_are_old_say_so() {
     let mut profile = profile(Heap::YoungOnly, [(1, 0, leak(&mut SmallRng::seed_from_u64(3), 10.0))]);
     profile.meta.duration_millis += 20_000;

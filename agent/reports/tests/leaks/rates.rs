@@ -107,10 +107,13 @@ fn the_stated_rates_hold_over_many_profiles() {
         println!();
         total
     };
-    let leaks = measure("LEAKS of 30 to 300 samples", 31, 400, &LEAKS, 30.0..300.0);
-    measure("LEAKS of just 30 samples", 32, 400, &LEAKS, 30.0..30.0);
-    let innocent = measure("PROFILES with no leak", 33, 2000, &[], INNOCENT_SAMPLES);
-    measure("UNSETTLED lines", 34, 200, &UNSETTLED, INNOCENT_SAMPLES);
+    let (leaks, innocent) = std::thread::scope(|scope| {
+        let innocent = scope.spawn(|| measure("PROFILES with no leak", 43, 2000, &[], INNOCENT_SAMPLES));
+        let leaks = measure("LEAKS of 30 to 300 samples", 41, 400, &LEAKS, 30.0..300.0);
+        measure("LEAKS of just 30 samples", 42, 400, &LEAKS, 30.0..30.0);
+        measure("UNSETTLED lines", 44, 200, &UNSETTLED, INNOCENT_SAMPLES);
+        (leaks, innocent.join().unwrap())
+    });
     assert_rare(leaks.all - leaks.growing, leaks.all, MISS_RATE, 0.0);
     assert_rare(innocent.growing, innocent.all, FALSE_ALARM_RATE, 0.0);
 }
