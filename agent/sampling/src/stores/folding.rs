@@ -87,7 +87,7 @@ impl<H> Stores<H> {
         threads.remove(&address(&OTHER_THREADS));
 
         let mut threads: Vec<_> = threads.into_values().collect();
-        threads.sort_unstable_by(|a, b| b.worth().total_cmp(&a.worth()));
+        threads.sort_unstable_by(|a, b| b.worth().total_cmp(&a.worth()).then_with(|| a.name.cmp(&b.name)));
         let mut kept_bytes = 0;
         let light = threads.iter().skip_while(|thread| {
             let has_room = kept_bytes < quota_bytes;
