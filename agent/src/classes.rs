@@ -18,6 +18,7 @@ use crate::jvm::{DETECTOR_HOLDER, JWeak, Jvm};
 
 /// Of an entry in a map, beside its key and what its value holds.
 const ENTRY_BYTES: usize = 96;
+const DETECTOR_ROOM_BYTES: u64 = 1 << 20;
 
 pub struct Classes {
     symbols: Arc<Symbols>,
@@ -79,9 +80,12 @@ impl Classes {
         facts.source_maps.extend(found.source_maps);
     }
 
-    /// It makes a few Java objects, if the program has Netty.
+    /// It makes a few Java objects, if the program has Netty and the heap has room.
     pub fn read_leak_detectors(&self, jvm: Jvm<'_>) {
         let Some(detectors) = self.detectors.try_lock().filter(|detectors| !detectors.is_empty()) else { return };
+        if !jvm.free_heap_bytes().is_ok_and(|bytes| bytes >= DETECTOR_ROOM_BYTES) {
+            return;
+        }
         let reports = detectors.iter().flat_map(|(holder, prefix)| jvm.netty_leak_reports(holder, prefix));
         let unreleased = reports.filter_map(|report| UnreleasedBuffer::parse(&report)).collect();
         self.facts.lock().unreleased = unreleased;

@@ -26,6 +26,8 @@ pub struct Quirks {
     /// `Unsafe.allocateMemory` calls `malloc` as the JVM's code, though it holds no lock and no object. A JVMTI call from
     /// there leaves the thread marked as in native code a little early, which is how later releases run all of it.
     pub allocates_for_unsafe_in_jvm: bool,
+    /// `Class` keeps it in a field of its own, and no longer has a native method for it.
+    pub has_protection_domain_field: bool,
     /// G1's last attempt before an OutOfMemoryError moves humongous objects.
     pub moves_humongous_objects: bool,
     /// There is no flag for it any more.
@@ -54,6 +56,7 @@ impl Quirks {
             has_virtual_threads: release >= 19,
             has_virtual_thread_events: (19..=20).contains(&release),
             allocates_for_unsafe_in_jvm: release == 21,
+            has_protection_domain_field: release >= 25,
             moves_humongous_objects: release >= 21,
             zgc_is_generational: release >= 24,
         }

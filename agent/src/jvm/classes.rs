@@ -1,8 +1,9 @@
 //! Questions about the classes that are loaded.
 
+use heapmon_hotspot::Quirks;
 use heapmon_model::source_map::SourceMap;
 use jni::objects::{JObject, JString};
-use jni::{Env, jni_sig, jni_str};
+use jni::{jni_sig, jni_str};
 
 use super::handles::Local;
 use super::jni::Jvm;
@@ -23,20 +24,25 @@ impl Jvm<'_> {
         })
     }
 
-    /// The URL that a class was loaded from, or nothing. Only final methods of the JDK run.
+    /// The URL that a class was loaded from, or nothing. No Java code runs, since that may allocate in a heap that is full.
     pub fn code_source(self, class: Local<'_>) -> String {
         let url = self.quietly(|env| {
             // SAFETY: the reference is valid, and outlives its use here.
             let class = unsafe { JObject::from_raw(env, class.raw()) };
-            let domain = jni_sig!("()Ljava/security/ProtectionDomain;");
-            let domain = env.call_method(&class, jni_str!("getProtectionDomain"), domain, &[])?.l()?;
-            let source = jni_sig!("()Ljava/security/CodeSource;");
-            let source = env.call_method(&domain, jni_str!("getCodeSource"), source, &[])?.l()?;
-            let url = env.call_method(&source, jni_str!("getLocation"), jni_sig!("()Ljava/net/URL;"), &[])?.l()?;
-            let [protocol, path] = [jni_str!("getProtocol"), jni_str!("getPath")];
-            let protocol = env.call_method(&url, protocol, jni_sig!("()Ljava/lang/String;"), &[])?.l()?;
-            let path = env.call_method(&url, path, jni_sig!("()Ljava/lang/String;"), &[])?.l()?;
-            Ok(format!("{}:{}", text_of(env, protocol)?, text_of(env, path)?))
+            let domain = if Quirks::get().has_protection_domain_field {
+                env.get_field(&class, jni_str!("protectionDomain"), jni_sig!("Ljava/security/ProtectionDomain;"))?
+            } else {
+                let signature = jni_sig!("()Ljava/security/ProtectionDomain;");
+                env.call_method(&class, jni_str!("getProtectionDomain0"), signature, &[])?
+            };
+            let source = env.get_field(domain.l()?, jni_str!("codesource"), jni_sig!("Ljava/security/CodeSource;"))?;
+            let url = env.get_field(source.l()?, jni_str!("location"), jni_sig!("Ljava/net/URL;"))?.l()?;
+            let [protocol, path] = [jni_str!("protocol"), jni_str!("path")].map(|name| {
+                let text = env.get_field(&url, name, jni_sig!("Ljava/lang/String;"))?.l()?;
+                // SAFETY: the field holds a string or null. A checked cast would look the class up through a loader.
+                unsafe { JString::from_raw(env, text.into_raw()) }.try_to_string(env)
+            });
+            Ok(format!("{}:{}", protocol?, path?))
         });
         url.unwrap_or_default()
     }
@@ -60,8 +66,4 @@ impl Jvm<'_> {
         let known = check(unsafe { sys::GetClassStatus(self.jvmti.0, class.raw(), &mut status) });
         known.is_ok() && status.cast_unsigned() & sys::CLASS_STATUS_INITIALIZED != 0
     }
-}
-
-pub(super) fn text_of(env: &mut Env<'_>, string: JObject<'_>) -> jni::errors::Result<String> {
-    env.cast_local::<JString>(string)?.try_to_string(env)
 }

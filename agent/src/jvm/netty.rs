@@ -1,12 +1,11 @@
 //! Reads what Netty's leak detector has found. It changes nothing, so Netty still logs each leak.
 
 use jni::errors::Result;
-use jni::objects::{JClass, JObject, JValue};
+use jni::objects::{JClass, JObject, JString, JValue};
 use jni::signature::RuntimeFieldSignature;
 use jni::strings::JNIStr;
 use jni::{Env, jni_sig, jni_str};
 
-use super::classes::text_of;
 use super::handles::{JWeak, Local};
 use super::jni::{Jvm, jni_call};
 
@@ -101,4 +100,8 @@ fn records(env: &mut Env<'_>, tracker: &JObject<'_>, record_type: &RuntimeFieldS
         }
         Ok(text)
     })
+}
+
+fn text_of(env: &mut Env<'_>, string: JObject<'_>) -> Result<String> {
+    env.cast_local::<JString>(string)?.try_to_string(env)
 }

@@ -49,9 +49,13 @@ fn start_child() -> Child {
     child
 }
 
-/// The address, the scroll position, the focus, the open row and the number of rows.
-fn place(page: &mut Browser) -> (String, f64, String, Vec<String>, usize) {
-    (page.address(), page.eval("scrollY"), page.focused(), page.texts("tr.open b"), page.texts("tr.site").len())
+/// The address, the focus, the open row and the number of rows.
+fn place(page: &mut Browser) -> (String, String, Vec<String>, usize) {
+    (page.address(), page.focused(), page.texts("tr.open b"), page.texts("tr.site").len())
+}
+
+fn row_top(page: &mut Browser) -> f64 {
+    page.eval("document.querySelector('tr.open').getBoundingClientRect().top")
 }
 
 /// Saves the wait for the next update.
@@ -78,11 +82,13 @@ fn the_page_keeps_up_and_keeps_its_place_until_the_jvm_ends() {
         page.click_at("#flame-canvas", 0.5, 30.0);
         page.click("#more");
         page.click("tr.site:nth-child(25) button");
-        let (before, figure) = (place(page), page.texts("td.number").remove(0));
-        assert!(before.0.contains("zoom=") && before.1 > 0.0 && before.4 == 30, "{before:?}");
+        let (before, top, figure) = (place(page), row_top(page), page.texts("td.number").remove(0));
+        assert!(before.0.contains("zoom=") && page.eval::<f64>("scrollY") > 0.0 && before.3 == 30, "{before:?}");
         let next = figure.trim_end_matches(" MiB").parse::<u32>().unwrap() + 100;
         page.await_text("tr.site:first-child", &format!("{next} MiB"));
         assert_eq!(place(page), before);
+        // A page scrolls by whole pixels.
+        assert!((row_top(page) - top).abs() <= 1.0);
         assert!(page.texts("#scope")[0].ends_with("under Cache.put"));
 
         drop(jvm.stdin.take());

@@ -163,7 +163,8 @@ impl<'a> Judge<'a, '_> {
             class: main.first().map_or("", |site| &site.class),
             other_classes: classes.len().saturating_sub(1),
             line: row.line.or_else(|| self.grouper.attribution.line_frame(stack)),
-            via: self.grouper.via(stack),
+            // An intrinsic's frame is left out of `stack`, but is still worth showing.
+            via: self.grouper.via(stack).or_else(|| main.iter().find_map(|site| self.grouper.via(&site.stack))),
             caller: None,
             in_use: self.in_use(sites),
             shown: match self.min_age_millis {

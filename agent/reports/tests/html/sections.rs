@@ -58,7 +58,8 @@ fn with_no_suspect_the_verdicts_are_folded_and_with_no_ages_there_are_none() {
         assert!(page.texts("#leaks .aside")[0].starts_with("No growth found") && page.texts(".verdict").is_empty());
         assert!(page.texts("#leaks .aside")[0].contains("a leak of up to"));
         page.click("#leaks .switches button");
-        assert!(page.texts(".finding p")[0].ends_with("in use, via Arrays.copyOf"));
+        let remarks = page.texts(".finding p");
+        assert!(remarks[0].ends_with("in use, via Arrays.copyOf"), "{remarks:?}");
         assert_eq!(page.texts(".verdict"), ["level"; 3]);
 
         let mut unconfirmed = with_ages([1000, 1000, 27_500]);

@@ -38,10 +38,11 @@ fn at_the_cap_heavy_threads_stay_right_and_the_rest_is_counted() {
     for number in 0..30_000 {
         // These stay alive, so their traces hold on to their names too.
         heap.allocate_one("A", &[number % 7], SIZE, &format!("request-{number}"));
-        if number % 50 == 0 {
+        // Not just before room is made: with one sample, a new name is as light as any other.
+        if number % 50 == 1 {
             heap.allocate_one("A", &[number % 7], SIZE, if number < 15_000 { "early" } else { "late" });
         }
-        if number % 200 == 0 {
+        if number % 100 == 0 {
             heap.make_room();
         }
     }

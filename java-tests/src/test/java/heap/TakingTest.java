@@ -36,9 +36,10 @@ class TakingTest {
             Path kept = result.file("kept.hprof");
             assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(kept))).isEqualTo("rw-------");
 
-            for (List<Object> flags : List.of(List.<Object>of("--keep", kept), List.<Object>of("-o", kept), List.<Object>of("-o", "no/such.json"))) {
+            for (List<Object> flags : List.of(List.<Object>of("--keep", kept), List.<Object>of("-o", "no/such.json"))) {
                 assertThat(Heapmon.command("heap", jvm.pid(), flags).run().exitedWith(1).stderr()).doesNotContain("pause");
             }
+            assertThat(Heapmon.command("heap", jvm.pid(), "-o", kept).run().exitedWith(2).stderr()).contains("--keep");
             assertThat(Heapmon.text("heap", kept)).contains("KnownHeap.sessions");
             jvm.finish().succeeded();
         }
