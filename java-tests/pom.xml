@@ -10,6 +10,8 @@
     <maven.compiler.release>11</maven.compiler.release>
     <kotlin.version>2.2.21</kotlin.version>
     <!-- The folder that Cargo built the agent, the command and the jar into. -->
+    <!-- Tests that have only a long form. -->
+    <excludedGroups>long</excludedGroups>
     <heapmon.build>${project.basedir}/../target/release</heapmon.build>
   </properties>
 
@@ -132,4 +134,19 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>long</id>
+      <activation>
+        <property>
+          <name>heapmon.long</name>
+          <value>true</value>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
+  </profiles>
 </project>

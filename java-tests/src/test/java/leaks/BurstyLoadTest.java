@@ -21,7 +21,7 @@ import java.util.Random;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,7 +30,7 @@ import workloads.H2;
 
 /** Real programs with no leak raise no alarm, under a load that comes in bursts and ends in a lull. */
 @Execution(ExecutionMode.CONCURRENT)
-@EnabledIfSystemProperty(named = "heapmon.long", matches = "true")
+@Tag("long")
 class BurstyLoadTest {
     private static final Path SERVICE = Path.of("service").toAbsolutePath();
     private static final Pattern PORT = Pattern.compile("Tomcat started on port (\\d+) ");
