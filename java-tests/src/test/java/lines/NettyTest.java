@@ -26,7 +26,10 @@ class NettyTest {
         try (Running jvm = serve(List.of("-Dio.netty.allocator.type=" + allocator), "good,scratch")) {
             String atFault = jvm.awaitLine("LEAKS_AT");
             String stacks = Heapmon.text("top", jvm.pid(), "--gc", "--view", "native", "--by", "stack");
-            assertThat(stacks).contains("chunks of Netty's buffer pool", "heapmon heap " + jvm.pid()).doesNotContain("GoodHandler");
+            assertThat(stacks).contains("chunks of Netty's buffer pool", "heapmon heap " + jvm.pid());
+            // The JVM's own small blocks may be sampled under any handler.
+            assertThat(Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "stack").under("newChunk"))
+                    .isNotEmpty().noneMatch(site -> site.toString().contains("GoodHandler"));
 
             Report lines = Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "line");
             assertThat(lines.sites.get(0).frames.get(0)).contains("io.netty.buffer.", ".newChunk");

@@ -47,11 +47,15 @@ class VirtualThreadsTest {
                 .scenario(VirtualThreadsTest.class, "serve", THREADS).run().succeeded();
         Report report = Heapmon.report("top", run.file("p.pb.gz"), "--view", "native");
         for (String method : List.of("allocateMemory0", "map0", "Deflater.init")) {
-            // Not what the JVM allocates for itself as it links the method.
-            assertThat(report.under(method).stream().filter(site -> site.isUnder("allocate") && !site.toString().contains("Runtime::")))
+            assertThat(report.under(method).stream().filter(site -> site.isUnder("allocate") && !isTheJvmsOwn(site)))
                     .as(method).isNotEmpty().allMatch(site -> site.isUnder("handle") && !site.frames.contains("[truncated]"));
         }
         assertThat(report.bytesUnder("handle")).isGreaterThan(THREADS * 2L * BYTES);
+    }
+
+    /** As it links the method, or at a safepoint. Unsafe itself has at most three frames in libjvm. */
+    private static boolean isTheJvmsOwn(Report.Site site) {
+        return site.toString().contains("Runtime::") || site.frames.stream().filter(frame -> frame.contains("libjvm.so")).count() > 3;
     }
 
     static void serve(String count) throws Exception {
