@@ -136,7 +136,8 @@ impl Reports {
         self.is_closed
             || self.last.as_ref().is_some_and(|(reported, then)| {
                 let change = now.samples.saturating_sub(then.samples).max(now.live_samples.abs_diff(then.live_samples));
-                description.is_none_or(|description| description == reported)
+                // A full heap gives "GC overhead limit exceeded" and "Java heap space" by turns.
+                description.is_none_or(|new| new == reported || is_of_the_heap(new) && is_of_the_heap(reported))
                     && change <= then.live_samples / CHANGE_DIVISOR
             })
     }
