@@ -3,44 +3,36 @@ package benchmark;
 import com.google.gson.JsonObject;
 import harness.Jdk;
 import harness.Result;
+import java.util.List;
 import workloads.H2;
 import workloads.Javac;
 
-/** What a sample costs in real programs, with the walker and with {@code GetStackTrace}. */
+/** What samples cost in real programs. */
 final class ProgramsSection implements Section {
-    private static final int PAIRS = 3;
+    private static final int RUNS = 3;
 
     @Override
     public void run() {
-        String caption = "Time in the agent by its own stats, over whole runs at the default interval. The share is that of "
-                + "samples and sweeps in the process's CPU time. Median and range of " + PAIRS + " pairs.";
-        try (Table table = new Table(
-                caption, "JDK", "Program", "µs per sample", "with `stacks=jvmti`", "Ratio", "Share of CPU, %")) {
-            for (Jdk jdk : Contestants.jdks()) {
-                addRow(table, jdk, "javac, 4 rounds", Javac.class, "4");
-                addRow(table, jdk, "javac, 20 rounds", Javac.class, "20");
-                addRow(table, jdk, "H2", H2.class, "7s");
+        String caption = "Time in the agent by its own stats, over whole runs with the defaults. The share is that of "
+                + "samples and sweeps in the process's CPU time. Median and range of " + RUNS + " runs.";
+        try (Table table = new Table(caption, "JDK", "Program", "µs per sample", "Share of CPU, %")) {
+            for (int feature : List.of(17, 21, 25)) {
+                addRow(table, Jdk.of(feature), "javac, 8 rounds", Javac.class, "8");
+                addRow(table, Jdk.of(feature), "H2, 7 s", H2.class, "7s");
             }
         }
     }
 
     private static void addRow(Table table, Jdk jdk, String name, Class<?> program, String length) {
-        double[] walker = new double[PAIRS];
-        double[] jvmti = new double[PAIRS];
-        double[] share = new double[PAIRS];
-        for (int pair = 0; pair < PAIRS; pair++) {
-            Result run = Contestants.heapmon(jdk, "stacks=auto").main(program, length).run();
+        double[] micros = new double[RUNS];
+        double[] share = new double[RUNS];
+        for (int round = 0; round < RUNS; round++) {
+            Result run = Contestants.heapmon(jdk, "").main(program, length).run();
             JsonObject stats = Contestants.stats(run);
-            walker[pair] = microsPerSample(stats);
-            share[pair] = 100 * (stats.get("sampling_nanos").getAsDouble() + stats.get("sweeping_nanos").getAsDouble())
-                    / run.figure("CPU_NANOS");
-            jvmti[pair] = microsPerSample(Contestants.stats(Contestants.heapmon(jdk, "stacks=jvmti").main(program, length).run()));
+            double nanos = stats.get("sampling_nanos").getAsDouble();
+            micros[round] = nanos / stats.get("samples").getAsDouble() / 1000;
+            share[round] = 100 * (nanos + stats.get("sweeping_nanos").getAsDouble()) / run.figure("CPU_NANOS");
         }
-        table.row(jdk.feature(), name, new Series(walker).format(1), new Series(jvmti).format(1),
-                new Series(walker).over(new Series(jvmti)).format(2), new Series(share).format(2));
-    }
-
-    private static double microsPerSample(JsonObject stats) {
-        return stats.get("sampling_nanos").getAsDouble() / stats.get("samples").getAsDouble() / 1000;
+        table.row(jdk.feature(), name, new Series(micros).format(1), new Series(share).format(2));
     }
 }
