@@ -10,6 +10,8 @@ pub struct Counters(Vec<u8>);
 
 impl Counters {
     const MAX_BYTES: u64 = 2 << 20;
+    /// G1 cannot fill the regions of the class archive, which are much of a small heap.
+    const UNUSABLE_BYTES: u64 = 4 << 20;
 
     pub fn of(process: &Process, mapped_files: &[String]) -> Self {
         let read = || {
@@ -45,7 +47,8 @@ impl Counters {
 
     pub fn is_heap_full(&self) -> bool {
         let most = self.data().number("sun.gc.generation.1.maxCapacity").and_then(|bytes| u64::try_from(bytes).ok());
-        self.used_bytes(1, 0).zip(most).is_some_and(|(used, most)| used >= most / 10 * 9)
+        let is_full = |(used, most): (u64, u64)| most.saturating_sub(used) <= (most / 10).max(Self::UNUSABLE_BYTES);
+        self.used_bytes(1, 0).zip(most).is_some_and(is_full)
     }
 
     fn used_bytes(&self, generation: u32, space: u32) -> Option<u64> {

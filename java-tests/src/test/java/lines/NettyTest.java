@@ -28,7 +28,8 @@ class NettyTest {
             String stacks = Heapmon.text("top", jvm.pid(), "--gc", "--view", "native", "--by", "stack");
             assertThat(stacks).contains("chunks of Netty's buffer pool", "heapmon heap " + jvm.pid());
             // The JVM's own small blocks may be sampled under any handler.
-            assertThat(Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "stack").under("newChunk"))
+            assertThat(Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "stack").sites)
+                    .filteredOn(site -> site.toString().contains(".newChunk"))
                     .isNotEmpty().noneMatch(site -> site.toString().contains("GoodHandler"));
 
             Report lines = Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "line");
