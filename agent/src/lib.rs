@@ -9,7 +9,7 @@
 //! oom       measure    worker
 //! output    session
 //! gc        native     sampler    sites
-//! classes
+//! classes   labels
 //! jvm
 //! support
 //! ```
@@ -20,6 +20,7 @@ mod controller;
 mod entry;
 mod gc;
 mod jvm;
+mod labels;
 mod measure;
 mod native;
 mod oom;

@@ -29,7 +29,7 @@ impl Rates {
 
 #[derive(clap::Args)]
 pub struct AgentFlags {
-    /// Write FILE at exit: .pb.gz, .html, .collapsed, .json or .txt; %p is the pid and %t the time; may repeat
+    /// Write FILE at exit: .pb.gz, .html, .collapsed, .json or .txt; %p is the pid, %h the host and %t the time; may repeat
     #[arg(short = 'o', long = "file", alias = "output", value_name = "FILE", value_parser = profile_file)]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -48,6 +48,9 @@ pub struct AgentFlags {
     /// Where the profile goes at OutOfMemoryError, or off [default: heapmon-%p-oom.pb.gz]
     #[arg(long, value_name = "FILE")]
     oom: Option<String>,
+    /// Give all samples this label; %p is the pid and %h the host; may repeat
+    #[arg(long, value_name = "KEY=VALUE")]
+    label: Vec<String>,
     /// Cap on the agent's own memory [default: 64m, or 1/32 of a container under 2g]
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
@@ -84,6 +87,7 @@ impl AgentFlags {
             ("stacks", &self.stacks),
             ("sampler", &self.sampler),
         ]));
+        all.extend(self.label.iter().map(|label| format!("label={label}")));
         all.extend(self.gc.then(|| "gc".to_owned()));
         for file in files {
             all.push(format!("file={}", for_agent(file)?));

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use heapmon_model::format::Format;
 use heapmon_model::profile::{Owner, Profile, View};
 use heapmon_model::units::parse_duration;
-use heapmon_reports::report::{AGED_VIEWS, Grouping, Pattern, Query, drop_younger};
+use heapmon_reports::report::{AGED_VIEWS, Grouping, LabelFilter, Pattern, Query, drop_younger, visible};
 
 use crate::output::{self, remark};
 use crate::progress::while_waiting;
@@ -35,11 +35,32 @@ impl ViewFlag {
     }
 }
 
+#[derive(Clone)]
+struct By {
+    grouping: Grouping,
+    label_key: Option<String>,
+    /// For a bare word, which may be a slip and no key.
+    advice: String,
+}
+
+impl By {
+    /// `label:KEY` reaches a key that is also a grouping's name.
+    fn parse(text: &str) -> Result<Self, String> {
+        let label = |key: &str, advice| Self { grouping: Grouping::Label, label_key: Some(key.trim().into()), advice };
+        match (text.split_once([':', '=']), Grouping::parse(text)) {
+            (Some((word, key)), _) if Grouping::parse(word) == Ok(Grouping::Label) => Ok(label(key, String::new())),
+            (_, Ok(grouping)) => Ok(Self { grouping, label_key: None, advice: String::new() }),
+            (_, Err(advice)) if text.trim().is_empty() => Err(advice),
+            (_, Err(advice)) => Ok(label(text, format!(". For another grouping: {advice}"))),
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct RowFlags {
-    /// Group by line, method, caller, class, stack or thread [default: line; stack in JSON]
-    #[arg(long, value_name = "WHAT", value_parser = Grouping::parse)]
-    by: Option<Grouping>,
+    /// Group by line, method, caller, class, stack, thread, label, or one label's key [default: line; stack in JSON]
+    #[arg(long, value_name = "WHAT", value_parser = By::parse)]
+    by: Option<By>,
     /// A row for each method that has PATTERN in its name, with all that is allocated beneath it; may repeat
     #[arg(long, value_name = "PATTERN")]
     caller: Vec<String>,
@@ -49,6 +70,9 @@ pub struct RowFlags {
     /// Leave out what has PATTERN in a frame, its class or its thread; may repeat
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
+    /// Keep only what has this label: tenant=acme, tenant=eu-*|us-* or tenant!=acme; may repeat
+    #[arg(long, value_name = "KEY=VALUE", value_parser = LabelFilter::parse)]
+    label: Vec<LabelFilter>,
     /// Count only objects that are at least DURATION old
     #[arg(long, visible_alias = "older-than", value_name = "DURATION", value_parser = parse_duration)]
     min_age: Option<Duration>,
@@ -75,7 +99,7 @@ impl RowFlags {
 
     /// With other defaults.
     pub fn query_or(&self, by: Grouping, limit: usize) -> Result<Query> {
-        let by = self.by.unwrap_or(if self.caller.is_empty() { by } else { Grouping::Caller });
+        let by = self.by.as_ref().map_or(if self.caller.is_empty() { by } else { Grouping::Caller }, |by| by.grouping);
         ensure!(
             self.caller.is_empty() || by == Grouping::Caller,
             "--caller groups the rows itself; leave --by out, or use --filter"
@@ -85,6 +109,8 @@ impl RowFlags {
             by,
             min_age_millis: self.min_age.map(|age| age.as_millis() as u64),
             callers: patterns(&self.caller),
+            label_key: self.by.as_ref().and_then(|by| by.label_key.clone()),
+            labels: self.label.clone(),
             innermost: self.innermost,
             filters: patterns(&self.filter),
             excludes: patterns(&self.exclude),
@@ -95,7 +121,30 @@ impl RowFlags {
     /// Whether any flag but `-n` was given.
     pub fn chooses_rows(&self) -> bool {
         let lists = [&self.caller, &self.filter, &self.exclude, &self.own, &self.library];
-        lists.iter().any(|list| !list.is_empty()) || self.by.is_some() || self.min_age.is_some() || self.innermost
+        lists.iter().any(|list| !list.is_empty())
+            || !self.label.is_empty()
+            || self.by.is_some()
+            || self.min_age.is_some()
+            || self.innermost
+    }
+
+    /// Refuses a label's key that none of the profiles has, since that is a slip more often than not.
+    pub fn check_labels(&self, profiles: &[&Profile]) -> Result<()> {
+        let by = self.by.iter().filter_map(|by| Some((by.label_key.as_deref()?, &*by.advice)));
+        for (key, advice) in by.chain(self.label.iter().map(|filter| (&*filter.key, ""))) {
+            let known: BTreeSet<&str> = profiles.iter().flat_map(|profile| profile.label_keys()).collect();
+            let known_text = match known.is_empty() {
+                true => "none has any, and they come from HeapMonitor.label or the option label=KEY=VALUE".to_owned(),
+                false => format!("choose from {}", Vec::from_iter(known.iter().copied()).join(", ")),
+            };
+            ensure!(
+                known.contains(key),
+                "no sample has the label '{}'; {}{advice}",
+                visible(key),
+                visible(&known_text)
+            );
+        }
+        Ok(())
     }
 
     /// Tells a profile whose code is whose.

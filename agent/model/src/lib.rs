@@ -11,6 +11,7 @@ pub mod options;
 pub mod pattern;
 pub mod perf_data;
 pub mod pins;
+pub mod placeholders;
 pub mod profile;
 pub mod program;
 pub mod roots;

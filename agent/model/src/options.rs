@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::choice::{choice, nearest};
 use crate::format::Format;
-use crate::profile::View;
+use crate::profile::{Labels, View};
 use crate::units::{parse_duration, parse_size, size_option};
 
 /// JVMTI takes the interval as a Java `int`.
@@ -20,9 +20,11 @@ pub const MAX_GARBAGE: u64 = 10_000_000;
 pub const MAX_KEEP: u64 = 100_000;
 pub const MIN_PERIOD: Duration = Duration::from_secs(1);
 pub const MAX_PERIOD: Duration = Duration::from_secs(365 * 86_400);
+pub const MAX_FIXED_LABELS: usize = 16;
+pub const MAX_LABEL_BYTES: usize = 255;
 pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "interval",
     "garbage",
     "depth",
@@ -38,6 +40,7 @@ const KEYS: [&str; 15] = [
     "oom",
     "every",
     "keep",
+    "label",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,7 +67,7 @@ pub struct Options {
     pub memory_bytes: usize,
     /// Whether the user chose `memory_bytes`.
     pub memory_is_given: bool,
-    /// Patterns: `%p` and `%t` are still in them.
+    /// Patterns: `%p`, `%h` and `%t` are still in them.
     pub files: Vec<PathBuf>,
     /// `None` means "in use".
     pub view: Option<View>,
@@ -78,6 +81,8 @@ pub struct Options {
     pub oom_file: Option<PathBuf>,
     pub period: Option<Duration>,
     pub keep: usize,
+    /// `%p` and `%h` are still in their values.
+    pub labels: Labels,
 }
 
 /// One line that names the bad item and the remedy.
@@ -105,6 +110,7 @@ impl Default for Options {
             oom_file: Some(PathBuf::from("heapmon-%p-oom.pb.gz")),
             period: None,
             keep: 24,
+            labels: Labels::default(),
         }
     }
 }
@@ -174,6 +180,7 @@ impl Options {
                     self.files.push(file);
                 }
             }
+            ("label", Some(value)) => self.labels = with_label(&self.labels, value)?,
             ("view", Some(value)) => self.view = View::parse(value)?,
             ("stacks", Some(value)) => {
                 self.stacks = choice(
@@ -223,6 +230,22 @@ fn period(value: &str) -> Result<Duration, String> {
     Some(parse_duration(value)?)
         .filter(|period| (MIN_PERIOD..=MAX_PERIOD).contains(period))
         .ok_or_else(|| "choose a period from 1s to 365d".to_owned())
+}
+
+/// An empty value removes the label, so that a variable which is not set keeps no JVM from starting.
+fn with_label(labels: &Labels, text: &str) -> Result<Labels, String> {
+    let pair = text.split_once(['=', ':']).map(|(key, value)| (key.trim(), unquote(value)));
+    let (key, value) = pair.filter(|(key, _)| !key.is_empty()).ok_or("write label=KEY=VALUE, such as label=host=%h")?;
+    if text.contains(',') {
+        return Err("a comma ends an option, so a fixed label cannot have one".to_owned());
+    }
+    let labels: Labels = labels.iter().chain([(key, value)]).collect();
+    if key.len().max(value.len()) > MAX_LABEL_BYTES || labels.iter().count() > MAX_FIXED_LABELS {
+        return Err(format!(
+            "give at most {MAX_FIXED_LABELS} labels, with up to {MAX_LABEL_BYTES} bytes in a key or value"
+        ));
+    }
+    Ok(labels)
 }
 
 fn output_path(value: &str) -> Result<PathBuf, String> {

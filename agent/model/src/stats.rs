@@ -41,6 +41,8 @@ pub struct Stats {
     pub coarsened_samples: u64,
     /// Samples whose thread's name was given up at the memory cap.
     pub unattributed_samples: u64,
+    /// How often a label's value became `[other]` because of the memory cap.
+    pub folded_labels: u64,
     /// How often the memory cap left a frame or a class without its name.
     pub refused_names: u64,
     /// Points of sites' histories that the memory cap left no room for.

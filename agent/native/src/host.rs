@@ -2,6 +2,7 @@
 
 use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
+use heapmon_sampling::stores::Label;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Settings {
@@ -24,6 +25,11 @@ pub trait Host: Send + Sync {
 
     /// Appends this thread's Java frames, innermost first. It is called inside hooks, on any thread in any state.
     fn java_stack(&self, frames: &mut Vec<FrameId>, callers: Callers<'_>);
+
+    /// This thread's, for a sample that stands for `bytes`. It is called inside hooks, on a thread that has Java frames.
+    fn labels(&self, _bytes: f64) -> Vec<Label> {
+        Vec::new()
+    }
 
     /// Names a frame that [`Self::java_stack`] gave.
     fn java_frame(&self, id: FrameId) -> Frame;

@@ -1,12 +1,14 @@
 //! Questions about the classes that are loaded.
 
+use std::ffi::CStr;
+
 use heapmon_hotspot::Quirks;
 use heapmon_model::source_map::SourceMap;
 use jni::objects::{JObject, JString};
 use jni::{jni_sig, jni_str};
 
 use super::handles::Local;
-use super::jni::Jvm;
+use super::jni::{Jvm, jni_call};
 use super::jvmti::{JvmtiError, check};
 use super::sys;
 
@@ -57,6 +59,20 @@ impl Jvm<'_> {
             }
             let pool = jvmti.array(|size, bytes| sys::GetConstantPool(jvmti.0, class, &mut constants, size, bytes));
             SourceMap::in_constant_pool(&pool.ok()?)
+        }
+    }
+
+    /// Sets a static `boolean`, if the class has been initialised and has one of that name.
+    pub fn raise_flag(self, class: Local<'_>, name: &CStr) {
+        if !self.is_initialised(class) {
+            return;
+        }
+        // SAFETY: the reference is a class, since it has a status, and the field is used only if it was found.
+        unsafe {
+            match jni_call!(self, v1_1.GetStaticFieldID(class.raw(), name.as_ptr(), c"Z".as_ptr())) {
+                field if field.is_null() => self.clear_exception(),
+                field => jni_call!(self, v1_1.SetStaticBooleanField(class.raw(), field, true)),
+            }
         }
     }
 

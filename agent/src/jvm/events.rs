@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
-use std::ptr::{dangling, null_mut};
+use std::ptr::null_mut;
 
 use foldhash::HashMap;
 use heapmon_hotspot::g1::{Occupant, Regions};
@@ -103,11 +103,11 @@ impl Jvm<'_> {
     /// makes its state, and turning the event on again updates every state.
     pub fn extend_to_new_threads(self, event: Event) -> Result<(), JvmtiError> {
         let jvmti = self.jvmti;
-        self.in_frame(|_| {
+        self.in_frame(|jvm| {
             // SAFETY: the call sets an array of local references, which last as long as the frame.
             for thread in unsafe { jvmti.array(|count, list| sys::GetAllThreads(jvmti.0, count, list)) }? {
-                // SAFETY: the reference is valid, and the pointer is never read. It fails only for a thread that has ended.
-                unsafe { sys::SetThreadLocalStorage(jvmti.0, thread, dangling()) };
+                // SAFETY: as above.
+                jvm.ensure_word(unsafe { Local::new(thread) });
             }
             jvmti.set_event(event, true)
         })

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
 
 use heapmon_hotspot::flags::bool_flag;
 use heapmon_hotspot::thread::OwnEnv;
@@ -183,6 +184,15 @@ impl<'call> Jvm<'call> {
             self.delete_local(array);
             Some(result)
         }
+    }
+
+    /// A direct buffer through which Java code reads and writes these words. Null if the heap is full.
+    pub fn share(self, words: &'static [AtomicU64]) -> Local<'call> {
+        let (address, bytes) = (words.as_ptr().cast_mut().cast(), size_of_val(words) as i64);
+        // SAFETY: the memory is never freed, and Rust touches it only through atomics. The reference is the call's.
+        let buffer = unsafe { Local::new(jni_call!(self, v1_4.NewDirectByteBuffer(address, bytes))) };
+        self.clear_exception();
+        buffer
     }
 
     /// `None` on a JVM that keeps no such count.

@@ -11,6 +11,7 @@ mod phantoms;
 pub mod stacks;
 pub mod sys;
 mod thread_identity;
+mod thread_word;
 mod threads;
 
 pub use events::{Allocation, Event, EventHandler, InPause};

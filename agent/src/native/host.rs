@@ -6,12 +6,14 @@ use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
 use heapmon_native::{Callers, Host};
 use heapmon_process::{OwnRss, ProcDir};
+use heapmon_sampling::stores::{Label, LabelTable};
 use heapmon_sampling::symbols::Symbols;
 
 use super::resumed::Call;
 use crate::classes::Classes;
 use crate::jvm::Jvmti;
 use crate::jvm::stacks::StackCapture;
+use crate::labels;
 use crate::support::clock::Clock;
 
 /// The second maps the JDK's class image.
@@ -22,6 +24,7 @@ pub struct JvmHost {
     pub jvmti: Jvmti,
     pub classes: Arc<Classes>,
     pub symbols: Arc<Symbols>,
+    pub labels: Arc<LabelTable>,
     pub stacks: Arc<StackCapture>,
     pub clock: Clock,
     /// Each tracker has its own, from when it starts.
@@ -39,6 +42,12 @@ impl Host for JvmHost {
             Call { method, libraries, running, is_mapping: callers.is_mapping, is_jni_checked: jvm.is_checked() }
                 .may_ask_the_jvm()
         });
+    }
+
+    fn labels(&self, bytes: f64) -> Vec<Label> {
+        let mut found = Vec::new();
+        labels::read(self.jvmti, &self.labels, bytes, &mut found);
+        found
     }
 
     fn java_frame(&self, id: FrameId) -> Frame {

@@ -1,26 +1,23 @@
-//! File name patterns: `%p` is the pid, `%t` the time in UTC such as `20261225-183000`, and `%%` a percent sign.
+//! File name patterns: paths with placeholders. `%t` is the time in UTC, such as `20261225-183000`.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use heapmon_model::options::Options;
+use heapmon_model::placeholders::{fill, host_name};
 use heapmon_reports::formats::check_writable;
 
 use super::writing::unless_closed;
 
 pub fn expand(pattern: &Path, time: SystemTime) -> PathBuf {
     let stamp = humantime::format_rfc3339_seconds(time).to_string().replace(['-', ':', 'Z'], "").replace('T', "-");
-    fill(&pattern.to_string_lossy(), &std::process::id().to_string(), &stamp).into()
+    fill(&pattern.to_string_lossy(), &std::process::id().to_string(), &stamp, &host_name()).into()
 }
 
-/// A regular expression for what `pattern` gives in any process at any time. The pid is its first group, if it has one.
+/// A regular expression for what `pattern` gives in any process of this host at any time. The pid is its first group, if it has one.
 pub fn name_matcher(pattern: &str) -> String {
-    fill(&regex_lite::escape(pattern), r"(\d+)", r"\d{8}-\d{6}")
-}
-
-fn fill(pattern: &str, pid: &str, time: &str) -> String {
-    pattern.split("%%").map(|part| part.replace("%p", pid).replace("%t", time)).collect::<Vec<_>>().join("%")
+    fill(&regex_lite::escape(pattern), r"(\d+)", r"\d{8}-\d{6}", &regex_lite::escape(&host_name()))
 }
 
 /// The pattern that gives `path`.

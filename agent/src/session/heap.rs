@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 use crate::gc::{GcTracker, Handle};
 use crate::jvm::{Allocation, Jvm, ThreadFields};
+use crate::labels;
 use crate::sites::SiteResolver;
 use crate::support::clock::Clock;
 use crate::support::{failure, os};
@@ -66,7 +67,9 @@ impl HeapSamples {
             allocation.identify_thread(thread_fields, &mut scratch.thread);
             let (thread_id, thread_name) = (scratch.thread.id, &scratch.thread.name);
             let (stack, birth) = (&mut scratch.stack, self.gc.birth(jvm, began));
-            let sample = Sample { stack, class, size_bytes, weight, thread_id, thread_name, birth };
+            labels::read(jvm.jvmti, &self.stores.labels, size_bytes as f64 * weight, &mut scratch.labels);
+            let labels = &scratch.labels;
+            let sample = Sample { stack, class, labels, size_bytes, weight, thread_id, thread_name, birth };
             let follow = || self.gc.follow(jvm, object, size_bytes);
             if let Some(refused) = self.stores.record(sample, &mut scratch.recorder, follow) {
                 refused.release(jvm);

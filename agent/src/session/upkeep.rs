@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::whole::Session;
 use crate::jvm::Jvm;
+use crate::labels;
 use crate::support::os;
 
 const TICK: Duration = Duration::from_millis(200);
@@ -16,6 +17,8 @@ const MAX_REST: Duration = Duration::from_secs(10);
 const CLASS_LOOKUPS: RangeInclusive<Duration> = Duration::from_millis(500)..=Duration::from_secs(30);
 
 pub struct Upkeep {
+    /// After a late start, when to tell the jar's labels of the agent. The JVM finds its functions only once it has loaded.
+    wakings: Vec<Instant>,
     next_lookup: Instant,
     next_sweep: Instant,
     next_tidy: Instant,
@@ -27,6 +30,7 @@ impl Default for Upkeep {
     fn default() -> Self {
         let now = Instant::now();
         Self {
+            wakings: vec![now + *CLASS_LOOKUPS.start(), now],
             next_lookup: now + *CLASS_LOOKUPS.start(),
             next_sweep: now,
             next_tidy: now,
@@ -62,6 +66,9 @@ impl Upkeep {
             let began = os::thread_cpu_time();
             session.heap.stores.make_room(now, || session.native.java_frames());
             self.next_tidy = rest_after(os::thread_cpu_time().saturating_sub(began));
+        }
+        if self.wakings.pop_if(|due| now >= *due).is_some() && session.is_late() {
+            labels::wake_api(jvm);
         }
         if now >= self.next_lookup {
             let began = os::thread_cpu_time();

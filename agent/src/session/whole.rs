@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use heapmon_hotspot::Collector;
 use heapmon_model::native::NativeReport;
 use heapmon_model::options::Options;
-use heapmon_model::profile::{Meta, Profile, State, Stats};
+use heapmon_model::placeholders::{fill, host_name};
+use heapmon_model::profile::{Labels, Meta, Profile, State, Stats};
 use heapmon_model::program::program_name;
 use heapmon_sampling::sampler::Load;
 use heapmon_sampling::stores::{Budget, Deliveries};
@@ -48,10 +49,12 @@ impl Session {
         let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
         let program = program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments);
         let classes = Arc::new(Classes::new(symbols.clone(), program.clone()));
-        let host = JvmHost { jvmti, symbols, stacks, classes: classes.clone(), clock, rss: Arc::default() };
+        let labels = heap.stores.labels.clone();
+        let host = JvmHost { jvmti, symbols, labels, stacks, classes: classes.clone(), clock, rss: Arc::default() };
         let identity = Meta {
             pid: std::process::id(),
             program,
+            labels: fixed_labels(&options),
             jvm: format!("{} {}", property(c"java.vm.name"), property(c"java.vm.version")),
             collector: heap.gc.collector.name().to_owned(),
             started_unix_millis: clock.started_unix_millis,
@@ -178,6 +181,7 @@ impl Session {
         };
         self.native.add_to(&mut profile);
         self.classes.add_to(&mut profile);
+        profile.apply_fixed_labels();
         profile
     }
 
@@ -212,4 +216,9 @@ impl Session {
             ..heap
         }
     }
+}
+
+fn fixed_labels(options: &Options) -> Labels {
+    let fill = |value| fill(value, &std::process::id().to_string(), "%t", &host_name());
+    options.labels.iter().map(|(key, value)| (key.to_owned(), fill(value))).collect()
 }

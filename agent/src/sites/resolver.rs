@@ -11,7 +11,7 @@ use std::time::Duration;
 use heapmon_hotspot::prefetch;
 use heapmon_model::options::Options;
 use heapmon_model::profile::FrameId;
-use heapmon_sampling::stores::{MAX_THREAD_NAME_UNITS, RecorderState};
+use heapmon_sampling::stores::{Label, MAX_THREAD_NAME_UNITS, RecorderState};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
@@ -27,6 +27,7 @@ const BYTES_PER_FRAME: usize = 24;
 
 pub struct Scratch {
     pub stack: Vec<FrameId>,
+    pub labels: Vec<Label>,
     pub thread: ThreadIdentity,
     pub recorder: RecorderState,
     stacks: StackScratch,
@@ -141,6 +142,7 @@ impl SiteResolver {
     fn new_scratch(&self, class_cache_bytes: usize) -> Box<Scratch> {
         Box::new(Scratch {
             stack: Vec::new(),
+            labels: Vec::new(),
             // One more than the stores keep, so that they can tell a name that is too long.
             thread: ThreadIdentity::new(MAX_THREAD_NAME_UNITS + 1),
             recorder: RecorderState::new(os::random_seed()),

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use heapmon_model::placeholders;
 use heapmon_model::profile::{Profile, View};
 use heapmon_reports::formats::{check_writable, with_suffix};
 
@@ -85,7 +86,7 @@ impl Landing {
 
 fn name_for(output: &Path, pid: u32, is_largest: bool) -> PathBuf {
     let pattern = output.file_name().unwrap_or_default().to_string_lossy();
-    let fill = |pid: &str| pattern.split("%%").map(|part| part.replace("%p", pid)).collect::<Vec<_>>().join("%");
+    let fill = |pid: &str| placeholders::fill(&pattern, pid, "%t", &placeholders::host_name());
     let name = fill(&pid.to_string());
     let path = output.with_file_name(&name);
     if !is_largest && name == fill("") { with_suffix(&path, &format!("-{pid}")) } else { path }

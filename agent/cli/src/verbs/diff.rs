@@ -48,6 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     let has_jvm = source::pid(&args.before).or(source::pid(&args.after)).is_some();
     ensure!(has_jvm || !args.gc, source::GC_NEEDS_A_JVM);
     let (mut before, mut after) = (source::load(&args.before, args.gc)?, source::load(&args.after, args.gc)?);
+    args.rows.check_labels(&[&before, &after])?;
     line_up_native(&mut before, &mut after);
     [&mut before, &mut after].into_iter().try_for_each(|profile| args.rows.prepare(profile, args.view.get()))?;
     if let Some(file) = args.output.file().filter(|_| args.output.format() == Format::Html) {

@@ -58,6 +58,7 @@ pub fn run(args: Args) -> Result<()> {
         "ages are not kept per thread, so threads cannot be judged; choose another --by"
     );
     let mut profile = args.source.load()?;
+    args.rows.check_labels(&[&profile])?;
     args.rows.set_own_code(&mut profile);
     args.rows.note_threads(&mut profile, "so a site is judged whole if one of its threads passes the filter");
     if let Some(obstacle) = Leaks::obstacle(&profile) {

@@ -81,6 +81,7 @@ fn text(stats: &Stats, colour: Colour) -> String {
     let mut table = Table::new(&[("", Align::Left); 2]);
     let rare_losses = [
         (stats.unfollowed_samples, "of the thinned were never followed, to spare the collector"),
+        (stats.folded_labels, "values of labels folded into [other]"),
         (stats.refused_names, "frames and classes left without a name"),
         (stats.lost_history_points, "points missing from histories"),
     ];

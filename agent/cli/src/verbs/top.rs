@@ -21,6 +21,7 @@ Examples:
   heapmon top app.pb.gz --view alloc --by class  Which classes were allocated most
   heapmon top app.pb.gz --view alloc --caller Test Which tests allocate most, with all that they call
   heapmon top 4242 --gc --min-age 10m            What has been held for ten minutes
+  heapmon top 4242 --gc --by tenant              Which value of that label holds the heap
   heapmon top app.pb.gz --filter Cache --by stack
   heapmon top app.pb.gz --lifetimes --view medium-lived")]
 pub struct Args {
@@ -56,6 +57,7 @@ pub fn run(args: Args) -> Result<()> {
         Some(window) => watch(&args.source, window, view)?,
         None => args.source.load()?,
     };
+    args.rows.check_labels(&[&profile])?;
     args.rows.prepare(&mut profile, view)?;
     if args.lifetimes {
         ensure!(

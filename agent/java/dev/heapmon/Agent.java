@@ -37,7 +37,9 @@ final class Agent {
             if (!isLinked()) {
                 loadCarriedLibrary();
             }
-            return connect(INTERFACE_VERSION);
+            String problem = connect(INTERFACE_VERSION);
+            LabelCell.mayHaveAgent = true;
+            return problem;
         } catch (IOException | LinkageError | RuntimeException e) {
             return e.getMessage() + "; start the JVM with -agentpath:/path/to/libheapmon.so";
         }

@@ -7,13 +7,18 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
-/** Reads the agent's results. agent/src/api/encoder.rs writes them, and describes their layout. */
+/** Reads the agent's results. agent/src/entry/api/encoder.rs writes them, and describes their layout. */
 final class Decoder {
+    private static final int LABEL_LINE = -3;
+
     private final ByteBuffer input;
     private final List<String> texts = new ArrayList<>();
     private final List<StackTraceElement> frames = new ArrayList<>();
     private final List<List<StackTraceElement>> stacks = new ArrayList<>();
+    private final List<Map<String, String>> labels = new ArrayList<>();
 
     Decoder(byte[] bytes) {
         input = ByteBuffer.wrap(bytes);
@@ -22,8 +27,10 @@ final class Decoder {
     List<Trace> traces() {
         List<Trace> traces = new ArrayList<>();
         while (input.hasRemaining()) {
-            traces.add(new Trace(stack(), text(), input.getLong(), input.getDouble(), input.getLong(), text(),
-                    Instant.ofEpochMilli(input.getLong()), Duration.ofMillis(input.getLong()), input.getInt()));
+            int stack = stack();
+            traces.add(new Trace(stacks.get(stack), labels.get(stack), text(), input.getLong(), input.getDouble(),
+                    input.getLong(), text(), Instant.ofEpochMilli(input.getLong()), Duration.ofMillis(input.getLong()),
+                    input.getInt()));
         }
         return Collections.unmodifiableList(traces);
     }
@@ -31,7 +38,7 @@ final class Decoder {
     Allocations allocations() {
         List<Allocations.Site> sites = new ArrayList<>();
         while (input.hasRemaining()) {
-            sites.add(new Allocations.Site(stack(), text(), input.getLong(), input.getLong()));
+            sites.add(new Allocations.Site(stacks.get(stack()), text(), input.getLong(), input.getLong()));
         }
         return new Allocations(sites);
     }
@@ -41,16 +48,24 @@ final class Decoder {
                 input.getDouble(), input.getLong(), input.getLong(), Duration.ofNanos(input.getLong()));
     }
 
-    private List<StackTraceElement> stack() {
+    /** Returns its place among the stacks, and their labels. */
+    private int stack() {
         int index = input.getInt();
         if (index == stacks.size()) {
-            StackTraceElement[] stack = new StackTraceElement[input.getInt()];
-            for (int i = 0; i < stack.length; i++) {
-                stack[i] = frame();
+            List<StackTraceElement> stack = new ArrayList<>();
+            Map<String, String> pairs = new TreeMap<>();
+            for (int left = input.getInt(); left > 0; left--) {
+                StackTraceElement frame = frame();
+                if (frame.getLineNumber() == LABEL_LINE) {
+                    pairs.put(frame.getClassName(), frame.getMethodName());
+                } else {
+                    stack.add(frame);
+                }
             }
-            stacks.add(List.of(stack));
+            stacks.add(List.copyOf(stack));
+            labels.add(pairs.isEmpty() ? Map.of() : Collections.unmodifiableMap(pairs));
         }
-        return stacks.get(index);
+        return index;
     }
 
     private StackTraceElement frame() {

@@ -5,14 +5,18 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
 
 /**
  * Starts, tunes and queries heap sampling. Every method may be called from any thread.
  *
  * <p>It uses the agent that {@code -agentpath} or an attach has loaded, or else loads the one that this jar carries.
- * Where neither can be had, {@link #isAvailable()} and {@link #isEnabled()} return false, and the other methods throw an
- * {@link IllegalStateException} that says why.
+ * Where neither can be had, {@link #isAvailable()} and {@link #isEnabled()} return false, labels do nothing, and the
+ * other methods throw an {@link IllegalStateException} that says why.
  */
 public final class HeapMonitor {
     private HeapMonitor() {}
@@ -190,6 +194,76 @@ public final class HeapMonitor {
         Objects.requireNonNull(code, "code is null");
         Agent.require();
         return new Decoder(Agent.measure(code)).allocations();
+    }
+
+    /**
+     * Labels what this thread allocates, on the heap and off it, until the scope is closed. Scopes nest, and the
+     * innermost value of a key counts. With no agent it does nothing, and loads none.
+     *
+     * <pre>{@code try (var scope = HeapMonitor.label("tenant", "acme")) { … }}</pre>
+     *
+     * @param key such as {@code "tenant"}
+     * @param value any text, of which 255 bytes are kept; null or empty means that there is no such label
+     * @return the scope, to be closed on this thread
+     * @throws IllegalArgumentException if the key is empty
+     */
+    public static LabelScope label(String key, String value) {
+        if (Objects.requireNonNull(key, "key is null").isEmpty()) {
+            throw new IllegalArgumentException("key is empty; name the label, as in \"tenant\"");
+        }
+        return LabelCell.open(key, value == null ? "" : value);
+    }
+
+    /**
+     * Carries this thread's labels to wherever a task runs.
+     *
+     * @param task what to run
+     * @return a task that runs it with the labels of this moment, in place of its own thread's
+     */
+    public static Runnable wrap(Runnable task) {
+        return LabelledExecutor.wrap(task);
+    }
+
+    /**
+     * Carries this thread's labels to wherever a task runs.
+     *
+     * @param <T> its result
+     * @param task what to call
+     * @return a task that calls it with the labels of this moment, in place of its own thread's
+     */
+    public static <T> Callable<T> wrap(Callable<T> task) {
+        return LabelledExecutor.wrap(task);
+    }
+
+    /**
+     * Carries labels to an executor's threads.
+     *
+     * @param executor what runs the tasks
+     * @return one that runs each task with the labels that its thread had on handing it over
+     */
+    public static Executor wrap(Executor executor) {
+        Objects.requireNonNull(executor, "executor is null");
+        return task -> executor.execute(wrap(task));
+    }
+
+    /**
+     * Carries labels to an executor's threads.
+     *
+     * @param executor what runs the tasks
+     * @return one that runs each task with the labels that its thread had on handing it over
+     */
+    public static ExecutorService wrap(ExecutorService executor) {
+        return new LabelledExecutor(Objects.requireNonNull(executor, "executor is null"));
+    }
+
+    /**
+     * Carries labels to a scheduler's threads.
+     *
+     * @param executor what runs the tasks
+     * @return one that runs each task, every time, with the labels that its thread had on scheduling it
+     */
+    public static ScheduledExecutorService wrap(ScheduledExecutorService executor) {
+        return new LabelledExecutor.Scheduled(Objects.requireNonNull(executor, "executor is null"));
     }
 
     private static List<Trace> traces(int store) {

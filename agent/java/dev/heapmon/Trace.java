@@ -4,11 +4,13 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 
 /** One sampled object. An immutable value that holds no reference to the object. */
 public final class Trace {
     private final List<StackTraceElement> frames;
+    private final Map<String, String> labels;
     private final String className;
     private final long size;
     private final double weight;
@@ -18,9 +20,10 @@ public final class Trace {
     private final Duration age;
     private final int collectionsSurvived;
 
-    Trace(List<StackTraceElement> frames, String className, long size, double weight, long threadId, String threadName,
-            Instant birthTime, Duration age, int collectionsSurvived) {
+    Trace(List<StackTraceElement> frames, Map<String, String> labels, String className, long size, double weight,
+            long threadId, String threadName, Instant birthTime, Duration age, int collectionsSurvived) {
         this.frames = frames;
+        this.labels = labels;
         this.className = className;
         this.size = size;
         this.weight = weight;
@@ -84,6 +87,15 @@ public final class Trace {
      */
     public List<StackTraceElement> frames() {
         return frames;
+    }
+
+    /**
+     * The labels of the scopes in which the object was allocated.
+     *
+     * @return an unmodifiable map, in the order of its keys
+     */
+    public Map<String, String> labels() {
+        return labels;
     }
 
     /**

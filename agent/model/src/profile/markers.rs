@@ -6,5 +6,7 @@ pub const TRUNCATED: &str = "[truncated]";
 pub const OTHER_FRAMES: &str = "[over the memory cap]";
 pub const OTHER_CLASSES: &str = "[other classes]";
 pub const OTHER_THREADS: &str = "[other threads]";
-/// Ends a thread's name that was too long to keep whole.
+/// The value of a label that was folded at the memory cap. As a key, it stands for labels of any key.
+pub const OTHER_LABEL: &str = "[other]";
+/// Ends a thread's name or a label that was too long to keep whole.
 pub const NAME_CUT: &str = "[cut]";

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::labels::Labels;
 use super::own_code::OwnCode;
 use super::unreleased::UnreleasedBuffer;
 use super::view::View;
@@ -19,6 +20,8 @@ pub struct Meta {
     /// The main class or jar, without arguments, which may hold secrets.
     pub program: String,
     pub own_code: OwnCode,
+    /// The fixed labels, which every site has too unless a scope gave the key another value.
+    pub labels: Labels,
     /// Such as `OpenJDK 64-Bit Server VM 21.0.10`.
     pub jvm: String,
     /// Such as `G1`.

@@ -2,6 +2,7 @@
 
 mod attribution;
 mod frame;
+mod labels;
 mod libraries;
 mod lifetimes;
 pub mod markers;
@@ -13,10 +14,13 @@ mod site;
 mod unreleased;
 mod view;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 pub use crate::estimate::Estimate;
 pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, Stats};
 pub use attribution::Attribution;
 pub use frame::{Frame, FrameId, FrameKind};
+pub use labels::Labels;
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint, TrafficPoint};
 pub use own_code::{OwnCode, Owner};
@@ -46,6 +50,20 @@ impl Profile {
     /// It looks at every frame, so make it once for a report.
     pub fn attribution(&self) -> Attribution {
         Attribution::new(&self.frames, &self.meta.own_code)
+    }
+
+    /// Gives each site the fixed labels whose keys it lacks.
+    pub fn apply_fixed_labels(&mut self) {
+        let mut known = BTreeMap::new();
+        for site in self.sites.iter_mut().filter(|_| !self.meta.labels.is_empty()) {
+            site.labels = known.entry(site.labels.clone()).or_insert_with(|| site.labels.or(&self.meta.labels)).clone();
+        }
+    }
+
+    /// The keys of the sites' labels.
+    pub fn label_keys(&self) -> BTreeSet<&str> {
+        let labels = self.sites.iter().flat_map(|site| site.labels.iter()).chain(self.meta.labels.iter());
+        labels.map(|(key, _)| key).filter(|&key| key != markers::OTHER_LABEL).collect()
     }
 
     /// What "in use" means: the survivors of the last collection, or all live objects before the first.

@@ -1,8 +1,9 @@
-//! A stack and a class, with all that is known of what was allocated there.
+//! A stack, a class and labels, with all that is known of what was allocated there.
 
 use std::sync::Arc;
 
 use super::frame::FrameId;
+use super::labels::Labels;
 use super::lifetimes::Lifetimes;
 use super::view::View;
 use crate::estimate::Estimate;
@@ -13,6 +14,8 @@ pub struct Site {
     pub stack: Vec<FrameId>,
     /// Such as `byte[]`. For native memory, the kind of call, such as `malloc`.
     pub class: Arc<str>,
+    /// Those of the scopes that its threads were in, and the run's fixed ones.
+    pub labels: Labels,
     /// At most one for each view and thread name. A site has heap views or native views, never both.
     pub rows: Vec<Row>,
     /// The samples that are live, oldest first.

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use heapmon_model::native::{NativeReport, SiteUsage, Usage};
 use heapmon_model::profile::{Attribution, OwnCode, bytes_at};
-use heapmon_model::profile::{Frame, FrameId, FrameKind, HistoryPoint, Profile, Site, Survivor, View};
+use heapmon_model::profile::{Frame, FrameId, FrameKind, HistoryPoint, Labels, Profile, Site, Survivor, View};
+use heapmon_sampling::stores::Label;
 use heapmon_sampling::symbols::{OVERFLOW_FRAME, TRUNCATED_FRAME};
 
 use super::snapshot::{TableSnapshot, Tally};
@@ -59,7 +60,7 @@ impl<'a> NamedSites<'a> {
         symbolizer.learn(&snapshot.tallies.iter().flat_map(|tally| &tally.site.key.native).copied().collect());
         let mut named = NamedSites { frames: FrameTable::default(), groups: BTreeMap::new() };
         for tally in &snapshot.tallies {
-            let SiteKey { library, call, native, java, is_cut } = &*tally.site.key;
+            let SiteKey { library, call, native, java, is_cut, .. } = &*tally.site.key;
             let library = libraries::get(*library);
             let in_library = || Frame { kind: FrameKind::Native, ..Frame::marker(&library.name) };
             let gap = (native.len() == unwind::MAX_FRAMES).then_some(&TRUNCATED_FRAME);
@@ -83,20 +84,27 @@ impl<'a> NamedSites<'a> {
             if !is_used || name.is_own || name.call.is_mapping() && host.is_runtime_library(&name.library) {
                 continue;
             }
-            let mut site = Site {
-                stack: name.stack.iter().map(|id| table.intern(self.frames.frames[id.index()].clone())).collect(),
-                class: name.call.name().into(),
-                survivors: survivors(tallies),
-                history: history(tallies, now_millis),
-                ..Site::default()
-            };
-            for tally in tallies {
-                site.add(View::NativeAlloc, &any_thread, tally.record.allocated);
-                if !tally.live.is_empty() {
-                    site.add(View::Native, &any_thread, tally.live);
+            let mut by_labels = BTreeMap::<Labels, Vec<&Tally>>::new();
+            tallies
+                .iter()
+                .for_each(|tally| by_labels.entry(Label::resolve(&tally.site.key.labels)).or_default().push(tally));
+            for (labels, tallies) in by_labels {
+                let mut site = Site {
+                    stack: name.stack.iter().map(|id| table.intern(self.frames.frames[id.index()].clone())).collect(),
+                    class: name.call.name().into(),
+                    labels,
+                    survivors: survivors(&tallies),
+                    history: history(&tallies, now_millis),
+                    ..Site::default()
+                };
+                for tally in tallies {
+                    site.add(View::NativeAlloc, &any_thread, tally.record.allocated);
+                    if !tally.live.is_empty() {
+                        site.add(View::Native, &any_thread, tally.live);
+                    }
                 }
+                profile.sites.push(site);
             }
-            profile.sites.push(site);
         }
         profile.frames = table.frames;
     }

@@ -9,6 +9,8 @@ use heapmon_model::profile::NativeLosses;
 /// What matters least stops first.
 #[derive(Clone, Copy)]
 pub enum Limit {
+    /// Sites for the passing values of a label that has endless ones.
+    Labels = 6,
     /// Sites that hold nothing give up their stacks until use is down to this.
     IdleSites = 11,
     /// More room for sampled blocks, and for histories.

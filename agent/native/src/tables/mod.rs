@@ -75,8 +75,8 @@ impl Tables {
     }
 
     pub fn add_block(&self, address: usize, size_bytes: usize, interval_bytes: u32, call: Call, caller: LibraryId) {
-        let Some(site) = self.site(call, caller, true) else { return };
         let weight = weight(size_bytes as u64, interval_bytes);
+        let Some(site) = self.site(call, caller, size_bytes as f64 * weight, true) else { return };
         let block = Block { site, size_bytes, weight, born_millis: self.host.now_millis(), is_in_baseline: false };
         locked(&block.site.record).allocated += block.estimate();
         self.restore_block(address, block);
@@ -92,7 +92,7 @@ impl Tables {
         if is_overlay && !is_accessible {
             return self.ranges().overlay(range, None);
         }
-        let Some(site) = self.mapping_site(call, caller) else { return };
+        let Some(site) = self.mapping_site(call, caller, range.len()) else { return };
         let commit = is_accessible.then(|| self.commit_by(site.clone(), range.len()));
         if is_overlay { self.ranges().overlay(range, commit) } else { self.ranges().reserve(range, site, commit) }
     }
@@ -102,7 +102,7 @@ impl Tables {
             return self.ranges().overlay(range, None);
         }
         let new_bytes = self.ranges().uncommitted_bytes(range.clone());
-        if let Some(site) = (new_bytes > 0).then(|| self.mapping_site(Call::Mmap, caller)).flatten() {
+        if let Some(site) = (new_bytes > 0).then(|| self.mapping_site(Call::Mmap, caller, new_bytes)).flatten() {
             let commit = self.commit_by(site, new_bytes);
             self.ranges().commit(range, &commit);
         }
@@ -134,8 +134,8 @@ impl Tables {
     }
 
     /// Ranges cannot be thinned. Without stacks they merge as the kernel's do, and its limit on those bounds them.
-    fn mapping_site(&self, call: Call, caller: LibraryId) -> Option<Arc<Site>> {
-        self.site(call, caller, self.budget.request(PIECE_BYTES, Limit::ShortStacks))
+    fn mapping_site(&self, call: Call, caller: LibraryId, bytes: usize) -> Option<Arc<Site>> {
+        self.site(call, caller, bytes as f64, self.budget.request(PIECE_BYTES, Limit::ShortStacks))
     }
 
     /// Says whether this much can be allocated just now, and records a failure if not.
@@ -151,7 +151,7 @@ impl Tables {
         has_room
     }
 
-    fn site(&self, call: Call, caller: LibraryId, has_room: bool) -> Option<Arc<Site>> {
+    fn site(&self, call: Call, caller: LibraryId, bytes: f64, has_room: bool) -> Option<Arc<Site>> {
         if !self.check_headroom(HEADROOM_BYTES) {
             return None;
         }
@@ -168,6 +168,9 @@ impl Tables {
                         let libraries = || key.native.iter().map(name).collect();
                         let callers = Callers { libraries: &libraries, is_mapping: call.is_mapping() };
                         self.host.java_stack(&mut key.java, callers);
+                    }
+                    if !key.java.is_empty() {
+                        key.labels = self.host.labels(bytes);
                     }
                 }
                 unwind::Stack::Own(own) => key.library = own,

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use heapmon_model::native::Usage;
 use heapmon_model::profile::{Estimate, FrameId, HistoryPoint};
+use heapmon_sampling::stores::Label;
 
 use super::budget::{Budget, Limit};
 use crate::libraries::LibraryId;
@@ -51,13 +52,14 @@ pub struct SiteKey {
     /// Innermost first. Both are empty at the summary level.
     pub native: Vec<CodeAddress>,
     pub java: Vec<FrameId>,
+    pub labels: Vec<Label>,
     /// Frames were left out to stay under the memory cap.
     pub is_cut: bool,
 }
 
 impl SiteKey {
     pub fn bare(library: LibraryId, call: Call) -> Self {
-        Self { library, call, native: Vec::new(), java: Vec::new(), is_cut: false }
+        Self { library, call, native: Vec::new(), java: Vec::new(), labels: Vec::new(), is_cut: false }
     }
 
     fn has_stack(&self) -> bool {
@@ -71,8 +73,14 @@ impl SiteKey {
         self
     }
 
+    fn with_labels(self, replacement: fn(&Label) -> &Label) -> Self {
+        Self { labels: Label::replace(&self.labels, replacement), ..self }
+    }
+
     fn site_bytes(&self) -> usize {
-        size_of::<(Site, Self)>() + 128 + size_of_val(&*self.native) + size_of_val(&*self.java)
+        // It may come to hold the last reference to a label.
+        let label_bytes: usize = self.labels.iter().map(Label::memory_bytes).sum();
+        size_of::<(Site, Self)>() + 128 + size_of_val(&*self.native) + size_of_val(&*self.java) + label_bytes
     }
 }
 
@@ -114,7 +122,13 @@ impl Sites {
         Self { shards: Default::default(), budget }
     }
 
-    pub fn intern(&self, key: SiteKey) -> Arc<Site> {
+    pub fn intern(&self, mut key: SiteKey) -> Arc<Site> {
+        if key.labels.iter().any(|label| label.if_settled() != label) {
+            match self.find_or_add(key, Limit::Labels) {
+                Ok(site) => return site,
+                Err(refused) => key = refused.with_labels(Label::if_settled),
+            }
+        }
         let site = self.find_or_add(key, Limit::Detail).unwrap_or_else(|key| {
             let short = self.find_or_add(key.cut(SHORT_STACK_FRAMES), Limit::ShortStacks);
             short.unwrap_or_else(|key| self.without_stack(key))
@@ -171,7 +185,9 @@ impl Sites {
     }
 
     fn without_stack(&self, key: SiteKey) -> Arc<Site> {
-        self.find_or_add(key.cut(0), Limit::ShortStacks).unwrap_or_else(Site::new)
+        let bare = |key: SiteKey| self.find_or_add(key, Limit::ShortStacks);
+        let key = key.cut(0).with_labels(Label::if_settled);
+        bare(key).or_else(|key| bare(key.with_labels(Label::other))).unwrap_or_else(Site::new)
     }
 
     fn remove_if_idle(&self, site: Arc<Site>) -> Option<Site> {
@@ -179,13 +195,14 @@ impl Sites {
         (is_idle(&site) && shard.remove(&site.key).is_some()).then(|| Arc::into_inner(site)).flatten()
     }
 
-    /// A site with no stack is never refused: a library has only a few.
+    /// A site with no stack and no value of a label is never refused: a library has only a few.
     fn find_or_add(&self, mut key: SiteKey, limit: Limit) -> Result<Arc<Site>, SiteKey> {
         let mut shard = self.shard(&key);
         if let Some(site) = shard.get(&key) {
             return Ok(site.clone());
         }
-        if key.has_stack() && !self.budget.request(key.site_bytes(), limit) {
+        let has_values = key.labels.iter().any(|label| label.other() != label);
+        if (key.has_stack() || has_values) && !self.budget.request(key.site_bytes(), limit) {
             return Err(key);
         }
         self.budget.charge(key.site_bytes());

@@ -21,7 +21,7 @@ pub const PROFILE: Document = Document {
     styles: "",
     body: include_str!("page/body.html"),
     scripts: concat!(
-        page_files!("scripts": "report.js", "place.js", "stacks.js", "tally.js", "search.js", "charts.js"),
+        page_files!("scripts": "report.js", "place.js", "stacks.js", "tally.js", "labels.js", "search.js", "charts.js"),
         page_files!("scripts": "flame-tree.js", "zoom.js", "flame-colours.js", "flame-painter.js", "flame.js"),
         page_files!("scripts": "site-detail.js", "row-names.js", "table-columns.js", "table.js", "scope.js"),
         page_files!("scripts": "overview.js", "leaks.js", "native.js", "live.js", "settings.js", "main.js"),

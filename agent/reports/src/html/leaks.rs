@@ -66,6 +66,7 @@ impl<'a> FindingData<'a> {
             .via
             .map(|via| format!(", via {}", simple_method_name(&profile.frame(via).function)))
             .unwrap_or_default();
+        let whose = if finding.owners.is_empty() { String::new() } else { format!(", for {}", finding.owners.text()) };
         let [bytes, margin] = [finding.in_use.bytes, finding.in_use.bytes_margin()].map(human_bytes);
         Self {
             verdict: finding.verdict.name(),
@@ -75,7 +76,7 @@ impl<'a> FindingData<'a> {
             place: line.map(place).unwrap_or_default(),
             class_name: finding.class,
             view: leaks.view,
-            remark: format!("{bytes} ± {margin} {memory}{via}{caller}"),
+            remark: format!("{bytes} ± {margin} {memory}{whose}{via}{caller}"),
             trend: finding.trend.iter().map(|point| (point.millis, point.bytes)).collect(),
         }
     }

@@ -3,6 +3,7 @@
 //! Rust writes the profile into the page as JSON, and the scripts in `page/` draw it.
 
 mod document;
+mod labels;
 mod lead;
 mod leaks;
 mod native;
@@ -17,6 +18,7 @@ use heapmon_model::profile::{Attribution, Profile, View};
 use serde::Serialize;
 
 pub use self::document::Document;
+use self::labels::LabelData;
 use self::leaks::LeakData;
 use self::native::NativeData;
 pub use self::served::{Served, Trouble};
@@ -34,6 +36,7 @@ struct PageData<'a> {
     names: &'a Names<'a>,
     frames: Frames<'a>,
     sites: PackedSites<'a>,
+    labels: LabelData<'a>,
     views: Vec<ViewData<'a>>,
     first_view: View,
     lifetimes: LifetimeData<'a>,
@@ -109,6 +112,7 @@ impl<'a> Subject<'a> {
             names,
             frames: Frames { frames, attribution, names },
             sites: PackedSites { attribution, sites: &sites, names },
+            labels: LabelData::of(&sites),
             views: views::offered(profile, compared.map(|(_, diffs)| diffs), first_view, &sites, names),
             first_view,
             lifetimes: LifetimeData::of(&sites),
@@ -123,16 +127,24 @@ impl<'a> Subject<'a> {
             let meta = &self.profile.meta;
             let totals = self.profile.sites.iter();
             return totals
-                .map(|site| PageSite { stack: &site.stack, class: &site.class, figures: Figures::Totals(meta, site) })
+                .map(|site| PageSite {
+                    stack: &site.stack,
+                    class: &site.class,
+                    labels: &site.labels,
+                    figures: Figures::Totals(meta, site),
+                })
                 .collect();
         };
         let mut changes = BTreeMap::<_, Vec<_>>::new();
         for diff in diffs {
             for site in &diff.sites {
-                changes.entry((&*site.stack, &*site.class)).or_default().push((diff.after_view, &*site.threads));
+                changes
+                    .entry((&*site.stack, &*site.class, &site.labels))
+                    .or_default()
+                    .push((diff.after_view, &*site.threads));
             }
         }
-        let site = |((stack, class), all)| PageSite { stack, class, figures: Figures::Changes(all) };
+        let site = |((stack, class, labels), all)| PageSite { stack, class, labels, figures: Figures::Changes(all) };
         changes.into_iter().map(site).collect()
     }
 }

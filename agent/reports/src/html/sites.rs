@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Attribution, Frame, FrameId, FrameKind, Lifetimes, Meta, Owner, Site, View};
+use heapmon_model::profile::{Attribution, Frame, FrameId, FrameKind, Labels, Lifetimes, Meta, Owner, Site, View};
 use serde::{Serialize, Serializer};
 
 use crate::report::garbage::unproved_share;
@@ -12,6 +12,7 @@ use crate::report::{Change, Unproved};
 pub struct PageSite<'a> {
     pub stack: &'a [FrameId],
     pub class: &'a str,
+    pub labels: &'a Labels,
     pub figures: Figures<'a>,
 }
 

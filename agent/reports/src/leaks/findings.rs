@@ -6,12 +6,13 @@
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
-use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Meta, Profile, Site, View};
+use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Labels, Meta, Profile, Site, View};
 use heapmon_model::roots::Holders;
 
 use super::evidence::Evidence;
 use super::growth::MIN_TESTED_SAMPLES;
 use super::judge::judge;
+use super::owners::Owners;
 use super::period::Period;
 use super::verdict::{Doubt, Verdict};
 use crate::report::{Grouper, Query, old_part};
@@ -31,6 +32,10 @@ pub struct Finding<'a> {
     pub via: Option<FrameId>,
     /// The caller that sets it apart, where one line has two findings.
     pub caller: Option<FrameId>,
+    /// Those that name the row, where rows are by label.
+    pub labels: Labels,
+    /// Whose growth it is.
+    pub owners: Owners<'a>,
     pub in_use: Estimate,
     /// The part of it that has the query's minimum age.
     pub shown: Estimate,
@@ -59,19 +64,12 @@ struct Judge<'a, 'p> {
     grouper: Grouper<'a>,
     significance: f64,
     meta: &'a Meta,
-    min_age_millis: Option<u64>,
+    query: &'p Query,
 }
 
 pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period, query: &Query) -> Vec<Finding<'a>> {
     let grouper = Grouper::new(&profile.frames, &profile.meta.own_code, query);
-    let mut judge = Judge {
-        view,
-        period,
-        grouper,
-        significance: FALSE_ALARM_RATE,
-        meta: &profile.meta,
-        min_age_millis: query.min_age_millis,
-    };
+    let mut judge = Judge { view, period, grouper, significance: FALSE_ALARM_RATE, meta: &profile.meta, query };
     let rows = judge.rows(profile);
     let groups = rows.iter().flat_map(|row| row.parts.iter().chain([&row.sites]));
     judge.significance /= groups.filter(|sites| is_tested(sites)).count().max(1) as f64;
@@ -85,8 +83,8 @@ impl<'a> Judge<'a, '_> {
     fn rows(&mut self, profile: &'a Profile) -> Vec<Row<'a>> {
         let mut members = Vec::new();
         for site in profile.sites.iter().filter(|site| site.is_native() == self.view.is_native()) {
-            if site.rows.iter().any(|row| self.grouper.admits(&site.stack, &site.class, &row.thread).0) {
-                let rows = self.grouper.rows(&site.stack, &site.class, "").into_iter();
+            if site.rows.iter().any(|row| self.grouper.admits(&site.stack, &site.class, &row.thread, &site.labels).0) {
+                let rows = self.grouper.rows(&site.stack, &site.class, "", &site.labels).into_iter();
                 members.extend(rows.map(|(key, shown)| (key, shown, site)));
             }
         }
@@ -98,13 +96,15 @@ impl<'a> Judge<'a, '_> {
         group_by(members, |member| member.0).into_iter().filter_map(row).collect()
     }
 
-    /// Each large stack, then each large group of the others with one class and place, and then the rest.
+    /// Each large stack with its labels, then each large stack, then each large group of the others with one class and place, and then the rest.
     fn parts(&self, sites: &[&'a Site]) -> Vec<Sites<'a>> {
-        let stacks = group_by(sites.to_vec(), |&site| (&*site.class, self.stack(site)));
+        let labelled = group_by(sites.to_vec(), |&site| (&*site.class, self.stack(site), &site.labels));
+        let (labelled, others): (Vec<_>, Vec<_>) = labelled.into_iter().partition(|sites| is_tested(sites));
+        let stacks = group_by(others.concat(), |&site| (&*site.class, self.stack(site)));
         let (large, small): (Vec<_>, Vec<_>) = stacks.into_iter().partition(|sites| is_tested(sites));
         let (places, rest): (Vec<_>, Vec<_>) =
             self.by_place(small.concat()).into_iter().partition(|sites| is_tested(sites));
-        let parts: Vec<Sites> = large.into_iter().chain(places).chain([rest.concat()]).collect();
+        let parts: Vec<Sites> = labelled.into_iter().chain(large).chain(places).chain([rest.concat()]).collect();
         if parts.iter().filter(|sites| self.holds(sites)).count() > 1 { parts } else { Vec::new() }
     }
 
@@ -166,8 +166,10 @@ impl<'a> Judge<'a, '_> {
             // An intrinsic's frame is left out of `stack`, but is still worth showing.
             via: self.grouper.via(stack).or_else(|| main.iter().find_map(|site| self.grouper.via(&site.stack))),
             caller: None,
+            labels: self.query.row_labels(&sites[0].labels),
+            owners: self.owners(sites, verdict),
             in_use: self.in_use(sites),
-            shown: match self.min_age_millis {
+            shown: match self.query.min_age_millis {
                 Some(age) => sites.iter().map(|site| old_part(site, self.meta, self.view, age)).sum(),
                 None => self.in_use(sites),
             },
@@ -176,6 +178,12 @@ impl<'a> Judge<'a, '_> {
             trend: evidence.trend(self.period),
             holders: None,
         }
+    }
+
+    fn owners(&self, sites: &[&'a Site], verdict: Verdict) -> Owners<'a> {
+        let rate = |verdict: Verdict| verdict.rate().map(|rate| rate.bytes_per_second);
+        let of_part = |part: &[&'a Site]| rate(self.verdict(&Evidence::of(part, self.period)));
+        rate(verdict).map(|whole| Owners::of(sites, &self.meta.labels, whole, of_part)).unwrap_or_default()
     }
 
     /// Of the callers of two stacks' lines.

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
+use heapmon_model::profile::Labels;
 use heapmon_model::roots::Holders;
 use serde::Serialize;
 
 use super::analysis::Leaks;
 use super::findings::{FALSE_ALARM_RATE, Finding};
+use super::owners::Owners;
 use super::verdict::Verdict;
 use crate::report::Unattributed;
 use crate::report::json::{self, Figures, Omissions, Report, whole};
@@ -25,6 +27,10 @@ struct Site<'a> {
     frames: Vec<String>,
     line: Option<String>,
     class: &'a str,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    labels: &'a Labels,
+    #[serde(skip_serializing_if = "Owners::is_empty")]
+    growing_labels: &'a Owners<'a>,
     #[serde(flatten)]
     in_use: Figures,
     verdict: &'static str,
@@ -73,6 +79,8 @@ impl Leaks<'_> {
             frames: finding.stack.iter().map(|&id| self.profile.frame(id).to_string()).collect(),
             line: self.line(finding).map(ToString::to_string),
             class: finding.class,
+            labels: &finding.labels,
+            growing_labels: &finding.owners,
             in_use: finding.shown.into(),
             verdict: finding.verdict.name(),
             detail: finding.verdict.detail(),

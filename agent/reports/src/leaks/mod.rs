@@ -10,6 +10,7 @@ mod growth;
 mod holders;
 mod json;
 mod judge;
+mod owners;
 mod period;
 mod spread;
 mod text;

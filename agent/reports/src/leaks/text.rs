@@ -8,7 +8,7 @@ use super::analysis::Leaks;
 use super::findings::Finding;
 use super::holders::holders_text;
 use super::verdict::Verdict;
-use crate::report::{Align, Cell, Colour, Grouping, Table, Tone, bars, heading_with_notes};
+use crate::report::{Align, Cell, Colour, Grouping, NO_LABEL, Table, Tone, bars, heading_with_notes};
 
 const TREND_WIDTH: u64 = 16;
 
@@ -46,16 +46,19 @@ impl Leaks<'_> {
     }
 
     fn table(&self, findings: &[Finding]) -> Table {
-        // By class, a row still names its main line.
-        let place =
-            if self.query.by == Grouping::Class { "LINE".to_owned() } else { self.query.by.name().to_uppercase() };
+        // By class or label, a row still names its main line.
+        let by =
+            if matches!(self.query.by, Grouping::Class | Grouping::Label) { Grouping::Line } else { self.query.by };
+        let place = by.name().to_uppercase();
+        let has_labels = findings.iter().any(|finding| !self.whose(finding).is_empty());
+        let has_via = findings.iter().any(|finding| finding.via.is_some());
         let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", &place];
-        let titles = titles.into_iter().chain(findings.iter().any(|finding| finding.via.is_some()).then_some("VIA"));
+        let titles = titles.into_iter().chain(has_labels.then_some("LABEL")).chain(has_via.then_some("VIA"));
         let columns = titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left }));
         let mut table = Table::new(&columns.collect::<Vec<_>>());
         for finding in findings {
             let via = finding.via.map(|id| Tone::Faint.cell(simple_method_name(&self.profile.frame(id).function)));
-            table.row(self.row(finding).into_iter().chain(via));
+            table.row(self.row(finding).into_iter().chain(has_labels.then(|| self.whose(finding).into())).chain(via));
             let callers = match self.query.by {
                 Grouping::Stack => finding.stack.iter().skip(1).map(|&id| self.profile.frame(id).to_string()).collect(),
                 _ => Vec::from_iter(finding.caller.map(|id| format!("from {}", self.profile.frame(id)))),
@@ -85,6 +88,14 @@ impl Leaks<'_> {
             },
             self.line_name(finding).into(),
         ]
+    }
+
+    fn whose(&self, finding: &Finding) -> String {
+        match self.query.by {
+            Grouping::Label if finding.labels.is_empty() => NO_LABEL.to_owned(),
+            Grouping::Label => finding.labels.to_string(),
+            _ => finding.owners.text(),
+        }
     }
 
     fn line_name(&self, finding: &Finding) -> String {

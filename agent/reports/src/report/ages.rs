@@ -81,6 +81,7 @@ impl<'a> Ages<'a> {
             stack: &site.stack,
             class: &site.class,
             thread: "",
+            labels: &site.labels,
             amount: Survival::of(site, view),
         });
         let (groups, rest, unattributed) = gather(&profile.frames, &profile.meta.own_code, parts, query);

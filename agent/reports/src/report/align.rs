@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Frame, FrameId, Lifetimes, Row, Site};
+use heapmon_model::profile::{Frame, FrameId, Labels, Lifetimes, Row, Site};
 
 /// Gives equal sites the same place, counting from 0 in order of first appearance.
 #[derive(Default)]
 pub struct SiteIndex {
     frames: Vec<Frame>,
     frame_ids: HashMap<Frame, FrameId>,
-    /// By stack, class and whether the memory is native.
-    places: HashMap<(Vec<FrameId>, Arc<str>, bool), usize>,
+    /// By stack, class, labels and whether the memory is native.
+    places: HashMap<(Vec<FrameId>, Arc<str>, Labels, bool), usize>,
 }
 
 impl SiteIndex {
@@ -21,16 +21,16 @@ impl SiteIndex {
         let places = sites.iter().map(|site| {
             let stack = site.stack.iter().map(|id| ids[id.index()]).collect();
             let next = self.places.len();
-            *self.places.entry((stack, site.class.clone(), site.is_native())).or_insert(next)
+            *self.places.entry((stack, site.class.clone(), site.labels.clone(), site.is_native())).or_insert(next)
         });
         places.collect()
     }
 
-    /// The frames, and a site with only a stack and a class for each place.
+    /// The frames, and a site with only a stack, a class and labels for each place.
     pub fn into_empty_sites(self) -> (Vec<Frame>, Vec<Site>) {
         let mut sites = vec![Site::default(); self.places.len()];
-        for ((stack, class, _), place) in self.places {
-            sites[place] = Site { stack, class, ..Site::default() };
+        for ((stack, class, labels, _), place) in self.places {
+            sites[place] = Site { stack, class, labels, ..Site::default() };
         }
         (self.frames, sites)
     }

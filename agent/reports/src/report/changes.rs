@@ -36,6 +36,7 @@ impl<'a> Changes<'a> {
                 stack: &site.stack,
                 class: &site.class,
                 thread: std::sync::Arc::as_ref(thread),
+                labels: &site.labels,
                 amount: *change,
             };
             site.threads.iter().map(part)

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Estimate, Frame, FrameId, Meta, Profile, Site, View};
+use heapmon_model::profile::{Estimate, Frame, FrameId, Labels, Meta, Profile, Site, View};
 
 use super::SiteIndex;
 use super::garbage::{Unproved, is_notable, unproved_share};
@@ -115,6 +115,7 @@ pub struct SiteChange {
     /// Innermost first; indexes into [`Diff::frames`].
     pub stack: Vec<FrameId>,
     pub class: Arc<str>,
+    pub labels: Labels,
     /// By thread name.
     pub threads: Vec<(Arc<str>, Change)>,
 }
@@ -132,7 +133,8 @@ impl Diff {
         let sites = pairs.into_iter().filter_map(|pair| {
             let sides = [Side::new(before, before_view, &pair.before), Side::new(after, after_view, &pair.after)];
             let threads = changes(&sides);
-            (!threads.is_empty()).then_some(SiteChange { stack: pair.site.stack, class: pair.site.class, threads })
+            let Site { stack, class, labels, .. } = pair.site;
+            (!threads.is_empty()).then_some(SiteChange { stack, class, labels, threads })
         });
         Self { before_view, after_view, frames, sites: sites.collect() }
     }
@@ -170,17 +172,18 @@ pub fn is_same_run(a: &Meta, b: &Meta) -> bool {
 
 /// A note, if the memory cap may have moved bytes from one row to another between two profiles of a run.
 pub(super) fn folded_between(a: &Meta, b: &Meta) -> Option<String> {
-    let folded = |meta: &Meta| (meta.stats.coarsened_samples, meta.stats.unattributed_samples);
+    let folded =
+        |meta: &Meta| (meta.stats.coarsened_samples, meta.stats.unattributed_samples, meta.stats.folded_labels);
     (is_same_run(a, b) && folded(a) != folded(b)).then(|| {
-        "Between the two profiles, light stacks or threads were folded at the memory cap. Their bytes may show as a fall \
-         there and a rise under [over the memory cap], [other classes] or [other threads]. The total is right."
+        "Between the two profiles, light stacks, threads or labels were folded at the memory cap. Their bytes may show \
+         as a fall there and a rise under [over the memory cap] or [other …]. The total is right."
             .to_owned()
     })
 }
 
 /// One place of a [`SiteIndex`], with the sites of each profile that have it. That is seldom more than one.
 pub(super) struct Pair<'a> {
-    /// Only a stack and a class.
+    /// Only a stack, a class and labels.
     pub site: Site,
     pub before: Vec<&'a Site>,
     pub after: Vec<&'a Site>,

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::AddAssign;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Frame, FrameId, OwnCode};
+use heapmon_model::profile::{Frame, FrameId, Labels, OwnCode};
 
 use super::grouper::Grouper;
 use super::query::{Grouping, Query};
@@ -25,6 +25,7 @@ pub struct Part<'a, T> {
     pub stack: &'a [FrameId],
     pub class: &'a str,
     pub thread: &'a str,
+    pub labels: &'a Labels,
     pub amount: T,
 }
 
@@ -41,6 +42,8 @@ pub struct Group<'a, T> {
     pub other_vias: usize,
     /// Empty unless the grouping is by thread.
     pub thread: &'a str,
+    /// Empty unless the grouping is by label.
+    pub labels: Labels,
     pub amount: T,
     /// By caller, the part of `amount` that is beneath no other row's method. Otherwise all of it.
     pub exclusive: T,
@@ -76,18 +79,18 @@ pub fn gather<'a, T: Amount>(
     let mut places = HashMap::default();
     let (mut classes, mut vias) = (Ranking::default(), Ranking::default());
     let mut unattributed = Unattributed::default();
-    for Part { stack, class, thread, amount } in parts {
-        let (passes, loss) = grouper.admits(stack, class, thread);
+    for Part { stack, class, thread, labels, amount } in parts {
+        let (passes, loss) = grouper.admits(stack, class, thread, labels);
         let rank = amount.rank().abs();
         loss.into_iter().for_each(|loss| unattributed.add(loss, rank));
         if !passes {
             continue;
         }
         let via = grouper.via(stack).map(|id| &*frames[id.index()].function);
-        for (depth, (key, stack)) in grouper.rows(stack, class, thread).into_iter().enumerate() {
+        for (depth, (key, stack)) in grouper.rows(stack, class, thread, labels).into_iter().enumerate() {
             let place = *places.entry(key).or_insert_with(|| {
                 let thread = if query.by == Grouping::Thread { thread } else { "" };
-                groups.push(Group { stack, class, thread, ..Group::default() });
+                groups.push(Group { stack, class, thread, labels: query.row_labels(labels), ..Group::default() });
                 groups.len() - 1
             });
             if !matches!(query.by, Grouping::Stack | Grouping::Class) {

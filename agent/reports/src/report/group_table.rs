@@ -8,6 +8,8 @@ use super::group::{Amount, Group, total};
 use super::query::Grouping;
 use super::table::{Align, Cell, Table, Tone};
 
+pub const NO_LABEL: &str = "[no label]";
+
 /// Has a row for each of `groups`, and one for all of `rest`.
 pub fn group_table<T: Amount, F: IntoIterator<Item = Cell>>(
     columns: &[(&str, Align)],
@@ -29,7 +31,12 @@ pub fn group_table<T: Amount, F: IntoIterator<Item = Cell>>(
         let class = if is_beside_code { simple_name(group.class) } else { group.class };
         let class = or_unknown(&with_others(class, group.other_classes));
         let mut frames = group.frame_names(frames, by);
-        let place = (by != Grouping::Class).then(|| or_unknown(frames.next().as_deref().unwrap_or(group.thread)));
+        let place = match by {
+            Grouping::Class => None,
+            Grouping::Label if group.labels.is_empty() => Some(Tone::Faint.cell(NO_LABEL)),
+            Grouping::Label => Some(group.labels.to_string().into()),
+            _ => Some(or_unknown(frames.next().as_deref().unwrap_or(group.thread))),
+        };
         let via = group.via.map(|via| Tone::Faint.cell(with_others(simple_method_name(via), group.other_vias)));
         let exclusive = group.exclusive.plain_bytes().filter(|_| has_self).map(|bytes| human_bytes(bytes).into());
         table.row(figures(&group.amount).into_iter().chain(exclusive).chain([class]).chain(place).chain(via));

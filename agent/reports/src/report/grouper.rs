@@ -2,8 +2,10 @@
 
 use foldhash::HashMap;
 use heapmon_model::pattern::Pattern;
-use heapmon_model::profile::{Attribution, Frame, FrameId, OwnCode, Owner};
+use heapmon_model::profile::markers::OTHER_LABEL;
+use heapmon_model::profile::{Attribution, Frame, FrameId, Labels, OwnCode, Owner};
 
+use super::label_filter::LabelFilter;
 use super::query::{Grouping, Query};
 use super::unattributed::Loss;
 
@@ -13,6 +15,7 @@ pub enum Key<'a> {
     Line(Option<&'a Frame>),
     Name(&'a str),
     Stack(&'a [FrameId], &'a str),
+    Labels(&'a Labels),
 }
 
 pub struct Grouper<'a> {
@@ -24,6 +27,8 @@ pub struct Grouper<'a> {
     is_caller: Vec<bool>,
     filters: Matcher<'a>,
     excludes: Matcher<'a>,
+    label_key: Option<String>,
+    label_filters: Vec<LabelFilter>,
 }
 
 impl<'a> Grouper<'a> {
@@ -40,12 +45,32 @@ impl<'a> Grouper<'a> {
             },
             filters: Matcher::new(&query.filters, frames),
             excludes: Matcher::new(&query.excludes, frames),
+            label_key: query.label_key.clone(),
+            label_filters: query.labels.clone(),
             attribution,
         }
     }
 
     /// Whether it passes the filters, and the lost name that might have changed that or its row.
-    pub fn admits(&mut self, stack: &[FrameId], class: &'a str, thread: &'a str) -> (bool, Option<Loss>) {
+    pub fn admits(
+        &mut self,
+        stack: &[FrameId],
+        class: &'a str,
+        thread: &'a str,
+        labels: &Labels,
+    ) -> (bool, Option<Loss>) {
+        let (passes, loss) = self.admits_names(stack, class, thread);
+        let has_labels = LabelFilter::all_pass(&self.label_filters, labels);
+        let is_row_folded = || match &self.label_key {
+            Some(key) => labels.value(key) == OTHER_LABEL,
+            None => labels.iter().any(|(_, value)| value == OTHER_LABEL),
+        };
+        let is_in_doubt = self.label_filters.iter().any(|filter| filter.cannot_judge(labels))
+            || has_labels && self.by == Grouping::Label && is_row_folded();
+        (passes && has_labels, loss.filter(|_| has_labels).or((passes && is_in_doubt).then_some(Loss::Label)))
+    }
+
+    fn admits_names(&mut self, stack: &[FrameId], class: &'a str, thread: &'a str) -> (bool, Option<Loss>) {
         let stack = self.attribution.essential(stack);
         let [is_wanted, is_excluded] =
             [&mut self.filters, &mut self.excludes].map(|matcher| matcher.matches(stack, [class, thread]));
@@ -67,7 +92,13 @@ impl<'a> Grouper<'a> {
     /// The key of each row that it belongs to, and the frames that the row shows.
     ///
     /// That is one row, but by caller it is any number, innermost first.
-    pub fn rows(&self, stack: &'a [FrameId], class: &'a str, thread: &'a str) -> Vec<(Key<'a>, &'a [FrameId])> {
+    pub fn rows(
+        &self,
+        stack: &'a [FrameId],
+        class: &'a str,
+        thread: &'a str,
+        labels: &'a Labels,
+    ) -> Vec<(Key<'a>, &'a [FrameId])> {
         let stack = self.attribution.essential(stack);
         let method = |frame: &[FrameId]| Key::Name(frame.first().map_or("", |id| &self.frames[id.index()].function));
         let charged = || {
@@ -78,6 +109,9 @@ impl<'a> Grouper<'a> {
             Grouping::Stack => vec![(Key::Stack(self.attribution.stable(stack), class), stack)],
             Grouping::Class => vec![(Key::Name(class), &[])],
             Grouping::Thread => vec![(Key::Name(thread), &[])],
+            Grouping::Label => {
+                vec![(self.label_key.as_ref().map_or(Key::Labels(labels), |key| Key::Name(labels.value(key))), &[])]
+            }
             Grouping::Line => {
                 let frame = charged();
                 vec![(Key::Line(frame.first().map(|id| &self.frames[id.index()])), frame)]

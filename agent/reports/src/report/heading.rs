@@ -65,6 +65,7 @@ pub(super) fn describe_sampling(meta: &Meta, view: View) -> String {
     let parts = [
         meta.program.clone(),
         known(meta.pid != 0, format!("pid {}", meta.pid)),
+        meta.labels.to_string(),
         meta.jvm.clone(),
         meta.collector.clone(),
         known(has_sampled, format!("sampled {rate} for {time}")),

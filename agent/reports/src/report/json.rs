@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use heapmon_model::profile::{Estimate, Frame, Meta, Stats};
+use heapmon_model::profile::{Estimate, Frame, Labels, Meta, Stats};
 use serde::{Serialize, Serializer};
 
 use super::unattributed::Unattributed;
@@ -32,6 +32,8 @@ pub struct Run<'a> {
     program: &'a str,
     jvm: &'a str,
     collector: &'a str,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    labels: &'a Labels,
     started_unix_millis: u64,
     duration_millis: u64,
     last_collection_millis: Option<u64>,
@@ -46,6 +48,7 @@ impl<'a> From<&'a Meta> for Run<'a> {
             program: &meta.program,
             jvm: &meta.jvm,
             collector: &meta.collector,
+            labels: &meta.labels,
             started_unix_millis: meta.started_unix_millis,
             duration_millis: meta.duration_millis,
             last_collection_millis: meta.last_collection_millis,
@@ -94,6 +97,8 @@ pub struct Site<'a, F> {
     via: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thread: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Labels>,
     #[serde(flatten)]
     figures: F,
 }
@@ -101,7 +106,15 @@ pub struct Site<'a, F> {
 impl<'a, F> Site<'a, F> {
     pub fn new<T>(group: &Group<'a, T>, frames: &[Frame], by: Grouping, figures: F) -> Self {
         let thread = (by == Grouping::Thread).then_some(group.thread);
-        Self { frames: group.frame_names(frames, by).collect(), class: group.class, via: group.via, thread, figures }
+        let labels = (by == Grouping::Label).then(|| group.labels.clone());
+        Self {
+            frames: group.frame_names(frames, by).collect(),
+            class: group.class,
+            via: group.via,
+            thread,
+            labels,
+            figures,
+        }
     }
 }
 

@@ -97,11 +97,13 @@ fn meta(metas: &[Meta], replaced: usize, sites: usize) -> Meta {
     let duration_millis = metas.iter().map(|meta| meta.duration_millis).max().unwrap_or(0);
     let collection_ages =
         metas.iter().filter_map(|meta| Some(meta.duration_millis.saturating_sub(meta.last_collection_millis?)));
+    let is_shared = |&(key, value): &(&str, &str)| metas.iter().all(|meta| meta.labels.value(key) == value);
     let mut own_code = OwnCode::default();
     metas.iter().for_each(|meta| own_code.extend(&meta.own_code));
     let unreleased: BTreeSet<_> = metas.iter().flat_map(|meta| meta.unreleased_buffers.clone()).collect();
     Meta {
         own_code,
+        labels: metas.iter().take(1).flat_map(|first| first.labels.iter()).filter(is_shared).collect(),
         unreleased_buffers: Vec::from_iter(unreleased),
         program: common(|meta| &meta.program),
         jvm: common(|meta| &meta.jvm),
@@ -178,6 +180,7 @@ fn stats(metas: &[Meta], sites: usize) -> Stats {
         coarsened_samples: sum(|stats| stats.coarsened_samples),
         unfollowed_samples: sum(|stats| stats.unfollowed_samples),
         unattributed_samples: sum(|stats| stats.unattributed_samples),
+        folded_labels: sum(|stats| stats.folded_labels),
         refused_names: sum(|stats| stats.refused_names),
         lost_history_points: sum(|stats| stats.lost_history_points),
         undelivered_samples: sum(|stats| stats.undelivered_samples),

@@ -2,6 +2,9 @@
 
 use heapmon_model::choice::choice;
 use heapmon_model::pattern::Pattern;
+use heapmon_model::profile::Labels;
+
+use super::label_filter::LabelFilter;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Grouping {
@@ -14,10 +17,13 @@ pub enum Grouping {
     /// By site: the whole stack and the class.
     Stack,
     Thread,
+    /// By the value of the query's key, or by all labels.
+    Label,
 }
 
 impl Grouping {
-    const ALL: [Self; 6] = [Self::Line, Self::Method, Self::Caller, Self::Class, Self::Stack, Self::Thread];
+    const ALL: [Self; 7] =
+        [Self::Line, Self::Method, Self::Caller, Self::Class, Self::Stack, Self::Thread, Self::Label];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -27,6 +33,7 @@ impl Grouping {
             Self::Class => "class",
             Self::Stack => "stack",
             Self::Thread => "thread",
+            Self::Label => "label",
         }
     }
 
@@ -46,6 +53,9 @@ pub struct Query {
     pub by: Grouping,
     /// The methods that [`Grouping::Caller`] gives a row. Empty means all of the user's.
     pub callers: Vec<Pattern>,
+    /// The key that [`Grouping::Label`] goes by. `None` is all of them.
+    pub label_key: Option<String>,
+    pub labels: Vec<LabelFilter>,
     /// Charge the innermost frame, whoever's it is.
     pub innermost: bool,
     /// Keep only what has a frame, a class or a thread that matches one of these. Empty keeps all.
@@ -61,6 +71,15 @@ pub struct Query {
 impl Query {
     /// Whether some of a view may be in no row.
     pub fn is_filtered(&self) -> bool {
-        !self.filters.is_empty() || !self.excludes.is_empty() || self.by == Grouping::Caller
+        !self.filters.is_empty() || !self.excludes.is_empty() || !self.labels.is_empty() || self.by == Grouping::Caller
+    }
+
+    /// Of a site's labels, those that name its row.
+    pub fn row_labels(&self, labels: &Labels) -> Labels {
+        match (self.by, &self.label_key) {
+            (Grouping::Label, Some(key)) => [(&**key, labels.value(key))].into_iter().collect(),
+            (Grouping::Label, None) => labels.clone(),
+            _ => Labels::default(),
+        }
     }
 }

@@ -68,7 +68,7 @@ impl<'a> Top<'a> {
             let share = unproved_share(&profile.meta, view, site);
             rows.map(move |row| {
                 let amount = Held { estimate: row.estimate, unproved_bytes: row.estimate.bytes * share };
-                Part { stack: &site.stack, class: &site.class, thread: &row.thread, amount }
+                Part { stack: &site.stack, class: &site.class, thread: &row.thread, labels: &site.labels, amount }
             })
         });
         let (groups, rest, unattributed) = gather(&profile.frames, &profile.meta.own_code, parts, query);

@@ -1,4 +1,4 @@
-//! The bytes that a filter or a grouping by thread cannot place, because the agent did not keep a name.
+//! The bytes that a filter or a grouping cannot place, because the agent did not keep a name.
 
 use heapmon_model::profile::markers::{NAME_CUT, OTHER_CLASSES, OTHER_FRAMES, OTHER_THREADS, TRUNCATED};
 use heapmon_model::profile::{Frame, FrameId, FrameKind};
@@ -11,10 +11,11 @@ pub enum Loss {
     FramesOrClass,
     Depth,
     LongThreadName,
+    Label,
 }
 
 impl Loss {
-    const ALL: [Self; 4] = [Self::Thread, Self::FramesOrClass, Self::Depth, Self::LongThreadName];
+    const ALL: [Self; 5] = [Self::Thread, Self::FramesOrClass, Self::Depth, Self::LongThreadName, Self::Label];
 
     pub fn of_thread(thread: &str) -> Option<Self> {
         match thread {
@@ -38,6 +39,7 @@ impl Loss {
             Self::FramesOrClass => "lost frames or its class at the memory cap (raise `memory`)",
             Self::Depth => "has a truncated stack (raise `depth`)",
             Self::LongThreadName => "has a thread name that was too long to keep whole",
+            Self::Label => "has a label whose value was folded into [other]",
         }
     }
 }

@@ -135,6 +135,7 @@ fn any_site(frame_count: u32) -> impl Strategy<Value = Site> {
     (stack, any_name(), vec(any_row(), 0..6), vec(survivor, 0..20), vec(point, 0..3), prop::option::of(lifetimes))
         .prop_map(|(stack, class, rows, survivors, history, lifetimes)| Site {
             stack,
+            labels: rows.iter().take(2).map(|row| (&*row.thread, &*class)).collect(),
             class: class.into(),
             rows,
             survivors,

@@ -6,6 +6,7 @@ mod flame;
 mod garbage;
 mod input;
 mod keyboard;
+mod labels;
 mod narrow;
 mod profiles;
 mod search;

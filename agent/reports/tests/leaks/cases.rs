@@ -273,3 +273,23 @@ fn reassurance_says_what_could_have_been_missed() {
     let profile = under(&Traffic::steady(), Heap::Whole, [huge]);
     assert!(Leaks::of_heap(&profile).summary().contains("up to 2.00 GiB"));
 }
+
+#[test]
+fn a_leak_names_the_tenant_that_has_it_and_not_the_one_that_holds_the_most() {
+    let rng = &mut SmallRng::seed_from_u64(3);
+    let tenants = ["large", "leaky", "small"];
+    let lives = [sessions(rng, 200.0, SECONDS / 20.0), leak(rng, 2.0), sessions(rng, 20.0, SECONDS / 20.0)];
+    let mut profile = profile(Heap::Whole, lives.map(|lives| (1, 0, lives)));
+    for (site, tenant) in profile.sites.iter_mut().zip(tenants) {
+        site.labels = [("tenant", tenant)].into_iter().collect();
+    }
+    profile.meta.labels = [("host", "h")].into_iter().collect();
+    profile.apply_fixed_labels();
+
+    let leaks = Leaks::of_heap(&profile);
+    let found: Vec<_> = leaks.findings.iter().map(|it| (it.verdict.is_growing(), it.owners.text())).collect();
+    assert_eq!(found, [(true, "tenant=leaky".to_owned()), (false, String::new())]);
+    assert!(
+        leaks.text(None, Colour::Off).lines().any(|line| line.starts_with("growing") && line.contains("tenant=leaky"))
+    );
+}

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 use heapmon_model::profile::{FrameId, View};
 
+use super::label_folding::{LEAST_VALUES, VALUES_BEFORE_STACKS};
 use super::rows::{PREPAID_ROWS, TYPICAL_ROW_BYTES};
 use super::store_set::{NameRound, Stores};
 use super::thread_names::{OTHER_THREADS, address, name_bytes};
@@ -61,8 +62,10 @@ impl<H> Stores<H> {
         if let Some(quota_bytes) = self.room.threads_quota() {
             self.fold_light_threads(quota_bytes);
         }
+        self.fold_light_labels(VALUES_BEFORE_STACKS);
         if self.room.is_crowded() {
             self.sites.fold_idle_sites(self.state.lock().peak_sweep);
+            self.fold_light_labels(LEAST_VALUES);
         }
         self.drop_names(now, other_frames);
     }

@@ -16,6 +16,8 @@ mod deliveries;
 mod folding;
 mod garbage;
 mod handles;
+mod label_folding;
+mod labels;
 mod live;
 mod notes;
 mod retention;
@@ -34,6 +36,7 @@ mod traffic;
 
 pub use budget::Budget;
 pub use deliveries::{Deliveries, Delivery};
+pub use labels::{Label, LabelTable};
 pub use live::RecorderState;
 pub use sites::SiteRecord;
 pub use store_set::{Limits, Store, Stores};

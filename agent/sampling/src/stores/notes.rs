@@ -41,6 +41,13 @@ impl<H> Stores<H> {
                  under [other threads]. Raise `memory` to keep them apart."
             ));
         }
+        if stats.folded_labels > 0 {
+            notes.push(format!(
+                "Labels had more values than fit under the memory cap, so the lightest were folded into [other], {} \
+                 times in all. Raise `memory` to keep more apart.",
+                stats.folded_labels
+            ));
+        }
         if stats.refused_names > 0 {
             notes.push("Some frames or classes have no name, because of the memory cap. Raise `memory`.".to_owned());
         }

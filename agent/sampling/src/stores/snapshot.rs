@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use heapmon_model::profile::{
-    Estimate, Frame, FrameId, HistoryPoint, Meta, Profile, Row, Site, Survivor, TimelinePoint, View,
+    Estimate, Frame, FrameId, HistoryPoint, Labels, Meta, Profile, Row, Site, Survivor, TimelinePoint, View,
 };
 
+use super::labels::Label;
 use super::rows::row_key;
 use super::sites::SiteRecord;
 use super::store_set::Stores;
@@ -93,14 +94,15 @@ struct Builder<'a> {
     /// Records are folded away only under the sweep state's lock, so their addresses are stable here.
     site_indexes: HashMap<*const SiteRecord, usize>,
     frame_ids: HashMap<FrameId, FrameId>,
+    labels: HashMap<Box<[Label]>, Labels>,
     /// By site and [`row_key`], for the views that traces add to.
     row_indexes: HashMap<(usize, usize), usize>,
 }
 
 impl<'a> Builder<'a> {
     fn new(symbols: &'a Symbols, peak_sweep: u32) -> Self {
-        let (site_indexes, frame_ids, row_indexes) = Default::default();
-        Self { symbols, peak_sweep, profile: Profile::default(), site_indexes, frame_ids, row_indexes }
+        let (site_indexes, frame_ids, labels, row_indexes) = Default::default();
+        Self { symbols, peak_sweep, profile: Profile::default(), site_indexes, frame_ids, labels, row_indexes }
     }
 
     fn add(&mut self, site: usize, view: View, thread: &Arc<str>, estimate: Estimate) {
@@ -114,7 +116,7 @@ impl<'a> Builder<'a> {
 
     /// Returns the site's index in the profile.
     fn site(&mut self, record: &Arc<SiteRecord>) -> usize {
-        let Self { symbols, peak_sweep, profile, site_indexes, frame_ids, row_indexes } = self;
+        let Self { symbols, peak_sweep, profile, site_indexes, frame_ids, labels, row_indexes } = self;
         *site_indexes.entry(Arc::as_ptr(record)).or_insert_with(|| {
             let own_id =
                 |&id: &FrameId| *frame_ids.entry(id).or_insert_with(|| push(&mut profile.frames, symbols.frame(id)));
@@ -128,6 +130,7 @@ impl<'a> Builder<'a> {
             profile.sites.push(Site {
                 stack,
                 class: symbols.class(record.class()),
+                labels: labels.entry(record.labels().into()).or_insert_with_key(|all| Label::resolve(all)).clone(),
                 rows,
                 survivors: Vec::new(),
                 history: totals.history.clone(),

@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::budget::Budget;
 use super::garbage::Garbage;
+use super::labels::LabelTable;
 use super::live::{Live, RecorderState, Tracked};
 use super::retention::{Candidate, RetentionLimit};
 use super::room::Room;
@@ -18,6 +19,9 @@ use super::sweep_state::SweepState;
 use super::thread_names::ThreadNames;
 use super::trace::{Sample, Trace};
 use crate::symbols::Symbols;
+
+/// Labels may take this part of the sites' memory.
+const LABELS_DIVISOR: usize = 8;
 
 /// The stores that hold single traces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +57,7 @@ pub struct NameRound {
 
 /// `H` is a weak handle. The stores never look into one: they ask the caller's predicate, and hand it back at the end.
 pub struct Stores<H> {
+    pub labels: Arc<LabelTable>,
     pub(super) symbols: Arc<Symbols>,
     pub(super) limits: Limits,
     pub(super) room: Arc<Room>,
@@ -69,10 +74,11 @@ pub struct Stores<H> {
 impl<H> Stores<H> {
     pub fn new(symbols: Arc<Symbols>, limits: Limits, seed: u64) -> Self {
         let room = Arc::new(Room::new(limits.budget.sites, limits.budget.threads));
+        let labels = Arc::new(LabelTable::new(room.clone(), limits.budget.sites / LABELS_DIVISOR));
         Self {
             name_round: Mutex::default(),
             thread_names: ThreadNames::new(room.clone()),
-            sites: Sites::new(symbols.clone(), room.clone()),
+            sites: Sites::new(symbols.clone(), room.clone(), labels.unknown().clone()),
             live: Live::new(limits.budget.live),
             retention: limits.retention_budget_bytes.map(RetentionLimit::new),
             state: Mutex::new(SweepState::new(Garbage::new(
@@ -80,6 +86,7 @@ impl<H> Stores<H> {
                 SmallRng::seed_from_u64(seed),
             ))),
             sweeping: Mutex::new(()),
+            labels,
             room,
             symbols,
             limits,
@@ -95,10 +102,10 @@ impl<H> Stores<H> {
         recorder: &mut RecorderState,
         make_handle: impl FnOnce() -> Option<H>,
     ) -> Option<H> {
-        let Sample { stack, class, size_bytes, weight, thread_id, thread_name, birth } = sample;
+        let Sample { stack, class, labels, size_bytes, weight, thread_id, thread_name, birth } = sample;
         let estimate = Estimate::of_sample(size_bytes, weight);
         let thread_name = self.thread_names.intern_after(&mut recorder.last_thread_name, thread_name);
-        let site = self.sites.intern(stack, class);
+        let site = self.sites.intern(stack, class, labels);
         let follow_probability = self.sites.update(&site, |totals| {
             totals.add(View::Alloc, &thread_name, estimate, &self.room);
             totals.note_size(birth.millis, size_bytes, &self.room);
@@ -215,6 +222,7 @@ impl<H> Stores<H> {
             unfollowed_samples: counts.unfollowed,
             coarsened_samples: self.sites.coarsened_samples(),
             unattributed_samples: self.sites.unattributed_samples(),
+            folded_labels: self.labels.folded() + self.sites.unlabelled_sites(),
             refused_names: self.symbols.refusals(),
             lost_history_points: state.lost_history_points,
             mean_interval_bytes: per_sample(counts.allocated_bytes),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use heapmon_model::profile::{Estimate, FrameId};
 
+use super::labels::Label;
 use super::sites::SiteRecord;
 use crate::symbols::ClassId;
 
@@ -42,6 +43,8 @@ pub struct Sample<'a> {
     /// Innermost first. It is borrowed as room to work in, and left as it was.
     pub stack: &'a mut Vec<FrameId>,
     pub class: ClassId,
+    /// As [`super::LabelTable::intern`] gives them.
+    pub labels: &'a [Label],
     pub size_bytes: u64,
     pub weight: f64,
     pub thread_id: i64,

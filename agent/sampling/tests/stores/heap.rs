@@ -16,6 +16,8 @@ pub struct Heap {
     pub handles: HashSet<u64>,
     /// Ids that are kept outside the stores.
     pub other_frames: Vec<FrameId>,
+    /// The open scopes, outermost first.
+    pub scopes: Vec<(String, String)>,
     now: Instant,
     reachable: HashSet<u64>,
     objects: u64,
@@ -36,6 +38,7 @@ impl Heap {
         Self {
             stores,
             other_frames,
+            scopes: Vec::new(),
             now,
             symbols,
             handles,
@@ -69,7 +72,10 @@ impl Heap {
         self.reachable.insert(object);
         let frame = |&line: &u32| self.symbols.intern_frame(Frame::java("app.Main.run", "Main.java", line));
         let GcEpoch { millis, cycles, horizon_pauses, .. } = self.epoch;
+        let (scopes, mut labels) = (self.scopes.iter().map(|(key, value)| (&**key, &**value)), Vec::new());
+        self.stores.labels.intern(scopes, (size_bytes as f64 * weight) as u64, &mut labels);
         let sample = Sample {
+            labels: &labels,
             stack: &mut lines.iter().map(frame).collect(),
             class: self.symbols.intern_class(class, || class.ends_with("Node")),
             size_bytes,

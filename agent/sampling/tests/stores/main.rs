@@ -2,6 +2,7 @@
 
 mod caps;
 mod heap;
+mod labels;
 mod listeners;
 mod names;
 mod retention;

@@ -1,14 +1,14 @@
 //! Writes results for the Java API's `Decoder`.
 //!
 //! Numbers are big-endian. A text, a frame or a stack is an `int` that counts the distinct ones so far; the first time
-//! that one appears, its contents follow.
+//! that one appears, its contents follow. Each label ends a stack as a frame of its own, with its key and value as names.
 
 use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use heapmon_model::profile::{FrameId, FrameKind, Stats};
-use heapmon_sampling::stores::Trace;
+use heapmon_sampling::stores::{Label, Trace};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 
 use crate::measure::Measurement;
@@ -16,6 +16,7 @@ use crate::measure::Measurement;
 /// As `StackTraceElement` has them.
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
+const LABEL_LINE: i32 = -3;
 
 /// `now_millis` is the time to which ages are counted; `None` for traces that are dead.
 pub fn encode_traces(
@@ -26,7 +27,7 @@ pub fn encode_traces(
 ) -> Vec<u8> {
     let mut encoder = Encoder::new(symbols);
     for trace in traces {
-        encoder.site(trace.site.stack(), trace.site.class());
+        encoder.site(trace.site.stack(), trace.site.class(), trace.site.labels());
         encoder.out.extend(
             [trace.size_bytes, trace.weight.to_bits(), trace.thread_id as u64].map(u64::to_be_bytes).as_flattened(),
         );
@@ -41,7 +42,7 @@ pub fn encode_traces(
 pub fn encode_measurement(measurement: &Measurement) -> Vec<u8> {
     let mut encoder = Encoder::new(measurement.symbols());
     for ((stack, class), tally) in measurement.sites() {
-        encoder.site(stack, class);
+        encoder.site(stack, class, &[]);
         encoder.out.extend([tally.bytes, tally.objects].map(u64::to_be_bytes).as_flattened());
     }
     encoder.out
@@ -61,12 +62,18 @@ pub fn encode_stats(stats: &Stats) -> Vec<u8> {
     numbers.map(u64::to_be_bytes).concat()
 }
 
+#[derive(PartialEq, Eq, Hash)]
+enum Entry<'a> {
+    Frame(FrameId),
+    Label(&'a Label),
+}
+
 struct Encoder<'a> {
     symbols: &'a Symbols,
     out: Vec<u8>,
     texts: HashMap<Arc<str>, u32>,
-    frames: HashMap<FrameId, u32>,
-    stacks: HashMap<&'a [FrameId], u32>,
+    frames: HashMap<Entry<'a>, u32>,
+    stacks: HashMap<(&'a [FrameId], &'a [Label]), u32>,
 }
 
 impl<'a> Encoder<'a> {
@@ -75,16 +82,17 @@ impl<'a> Encoder<'a> {
         Self { symbols, out, texts, frames, stacks }
     }
 
-    fn site(&mut self, stack: &'a [FrameId], class: ClassId) {
-        if write_number(&mut self.out, &mut self.stacks, stack) {
-            self.out.extend((stack.len() as u32).to_be_bytes());
+    fn site(&mut self, stack: &'a [FrameId], class: ClassId, labels: &'a [Label]) {
+        if write_number(&mut self.out, &mut self.stacks, (stack, labels)) {
+            self.out.extend(((stack.len() + labels.len()) as u32).to_be_bytes());
             stack.iter().for_each(|&id| self.frame(id));
+            labels.iter().for_each(|label| self.label(label));
         }
         self.text(self.symbols.class(class));
     }
 
     fn frame(&mut self, id: FrameId) {
-        if write_number(&mut self.out, &mut self.frames, id) {
+        if write_number(&mut self.out, &mut self.frames, Entry::Frame(id)) {
             let frame = self.symbols.frame(id);
             let (class, method) = frame.function.rsplit_once('.').unwrap_or(("", &frame.function));
             [class, method, &frame.file].into_iter().for_each(|text| self.text(text.into()));
@@ -94,6 +102,14 @@ impl<'a> Encoder<'a> {
                 (_, line) => line as i32,
             };
             self.out.extend(line.to_be_bytes());
+        }
+    }
+
+    fn label(&mut self, label: &'a Label) {
+        if write_number(&mut self.out, &mut self.frames, Entry::Label(label)) {
+            let (key, value) = label.pair();
+            [key, value, Arc::default()].into_iter().for_each(|text| self.text(text));
+            self.out.extend(LABEL_LINE.to_be_bytes());
         }
     }
 

@@ -3,4 +3,5 @@
 mod call;
 mod encoder;
 mod heap_monitor;
+mod labels;
 mod native_memory;

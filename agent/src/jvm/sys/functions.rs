@@ -16,6 +16,7 @@ jvmti_functions! {
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineNumberEntry);
     78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jclass);
     90 GetSourceDebugExtension(class: jclass, text: *mut *mut c_char);
+    102 GetThreadLocalStorage(thread: jobject, data: *mut *mut c_void);
     103 SetThreadLocalStorage(thread: jobject, data: *const c_void);
     104 GetStackTrace(thread: jobject, start: jint, most: jint, frames: *mut FrameInfo, count: *mut jint);
     108 ForceGarbageCollection();

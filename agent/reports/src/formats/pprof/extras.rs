@@ -4,7 +4,7 @@ use heapmon_model::profile::{Estimate, FrameId, FrameKind, HistoryPoint, Lifetim
 
 use super::ReadError;
 use super::strings::{StringsIn, StringsOut};
-use super::wire::SiteExtras;
+use super::wire::{Label, SiteExtras};
 
 // Files hold positions in these two lists, so they may only grow at the end.
 pub const FRAME_KINDS: [FrameKind; 4] = [FrameKind::Java, FrameKind::JavaNative, FrameKind::Native, FrameKind::Marker];
@@ -33,6 +33,11 @@ pub fn encode<'a>(site: &'a Site, strings: &mut StringsOut<'a>) -> SiteExtras {
     let lifetimes = site.lifetimes.as_deref();
     SiteExtras {
         class: strings.index(&site.class),
+        labels: site
+            .labels
+            .iter()
+            .map(|(key, text)| Label { key: strings.index(key), text: strings.index(text) })
+            .collect(),
         row_views: site.rows.iter().map(|row| code(&VIEWS, row.view)).collect(),
         row_threads: site.rows.iter().map(|row| strings.index(&row.thread)).collect(),
         row_samples: estimates.clone().map(|estimate| estimate.samples).collect(),
@@ -75,6 +80,7 @@ pub fn decode(extras: SiteExtras, stack: Vec<FrameId>, strings: &StringsIn) -> R
     Ok(Site {
         stack,
         class: strings.get(extras.class)?.clone(),
+        labels: strings.labels(&extras.labels, |_| true)?,
         rows,
         survivors: survivors.map(|(&born_millis, &bytes)| Survivor { born_millis, bytes }).collect(),
         history: history.map(|(&millis, &bytes)| HistoryPoint { millis, bytes }).collect(),

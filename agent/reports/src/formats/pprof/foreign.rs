@@ -40,6 +40,7 @@ pub fn profile(
             return Err(ReadError::damaged("a sample does not have one value for each sample type"));
         }
         let (class, thread) = (label(&sample, "class", strings)?, label(&sample, "thread", strings)?);
+        let labels = strings.labels(&sample.labels, |key| !["class", "thread"].contains(&key))?;
         let rows = columns.iter().map(|columns| {
             let objects = columns.objects.map_or(0.0, |index| sample.values[index] as f64);
             let estimate = Estimate { objects, bytes: sample.values[columns.bytes] as f64, ..Estimate::default() };
@@ -47,7 +48,7 @@ pub fn profile(
         });
         let rows: Vec<Row> = rows.filter(|row| !row.estimate.is_empty()).collect();
         if !rows.is_empty() {
-            sites.push(Site { stack, class, rows, ..Site::default() });
+            sites.push(Site { stack, class, labels, rows, ..Site::default() });
         }
     }
     // Go has a sample for each size of object at a stack, and pprof one for each thread.

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use heapmon_model::profile::Labels;
+
 use super::ReadError;
+use super::wire::Label;
 
 /// A string table that is being written. pprof wants the empty string first.
 pub struct StringsOut<'a> {
@@ -41,5 +44,11 @@ impl StringsIn {
 
     pub fn get(&self, index: u64) -> Result<&Arc<str>, ReadError> {
         self.0.get(index as usize).ok_or_else(|| ReadError::damaged(format!("string {index} is missing")))
+    }
+
+    /// Those that have a text, and a key that is wanted.
+    pub fn labels(&self, labels: &[Label], is_wanted: impl Fn(&str) -> bool) -> Result<Labels, ReadError> {
+        let pairs = labels.iter().map(|label| Ok((self.get(label.key)?.clone(), self.get(label.text)?.clone())));
+        pairs.filter(|pair| pair.as_ref().map_or(true, |(key, _)| is_wanted(key))).collect()
     }
 }

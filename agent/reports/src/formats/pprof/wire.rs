@@ -147,4 +147,6 @@ pub struct SiteExtras {
     pub record_size_millis: Vec<u64>,
     #[prost(uint64, repeated, tag = "17")]
     pub record_size_bytes: Vec<u64>,
+    #[prost(message, repeated, tag = "70")]
+    pub labels: Vec<Label>,
 }

@@ -43,6 +43,7 @@ pub fn write(profile: &Profile, view: Option<View>, out: &mut dyn Write) -> io::
         };
         for (thread, values) in values_by_thread(site, &columns) {
             let labels = [("class", &*site.class), ("thread", thread)].into_iter().filter(|(_, text)| !text.is_empty());
+            let labels = labels.chain(site.labels.iter().map(|(key, text)| (unreserved(key), text)));
             sample.labels =
                 labels.map(|(key, text)| Label { key: strings.index(key), text: strings.index(text) }).collect();
             sample.values = values;
@@ -57,6 +58,15 @@ pub fn write(profile: &Profile, view: Option<View>, out: &mut dyn Write) -> io::
     tables(profile, view, &columns, strings)?.encode(&mut chunk)?;
     packed.write_all(&chunk)?;
     packed.finish().map(drop)
+}
+
+/// A label's key, kept apart from those that every sample has.
+fn unreserved(key: &str) -> &str {
+    match key {
+        "class" => "label_class",
+        "thread" => "label_thread",
+        _ => key,
+    }
 }
 
 fn columns(profile: &Profile) -> Vec<Column> {

@@ -16,6 +16,7 @@ public final class Benchmark {
         sections.put("programs", ProgramsSection::new);
         sections.put("collectors", CollectorsSection::new);
         sections.put("overheads", OverheadsSection::new);
+        sections.put("labels", LabelsSection::new);
         sections.put("native", NativeSection::new);
         sections.put("reports", ReportsSection::new);
         sections.put("heap", HeapSection::new);

@@ -84,6 +84,12 @@ public final class Report {
             objects = json.get("objects").getAsLong();
         }
 
+        /** Of a row by label. Empty if it has none. */
+        public String label(String key) {
+            JsonElement value = json.getAsJsonObject("labels").get(key);
+            return value == null ? "" : value.getAsString();
+        }
+
         public boolean isUnder(String method) {
             return frames.stream().anyMatch(frame -> isOf(frame, method));
         }

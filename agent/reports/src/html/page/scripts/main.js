@@ -11,6 +11,7 @@ const SHAPES = ["inverted", "lines", "trimmed"];
 loadStacks();
 const settings = settingsFromAddress();
 const searchBox = /** @type {HTMLInputElement} */ (find("#search"));
+const labelBox = /** @type {HTMLSelectElement} */ (find("#label"));
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const table = new SiteTable(choose);
 const flame = new Flame((node) => choose({ zoom: zoomName(node) }));
@@ -40,8 +41,8 @@ function apply(changes, isNewerData = false) {
   if ("sort" in changes && !("measure" in changes)) return table.sort({ ...settings }, false);
   showControls();
   if ("search" in changes) flame.matches = findMatches(settings.search);
-  const isNewTree = ["view", "measure", ...SHAPES].some((key) => key in changes);
-  if (isNewTree) flame.plant(currentView().rows, { ...settings });
+  const isNewTree = ["view", "label", "measure", ...SHAPES].some((key) => key in changes);
+  if (isNewTree) flame.plant(rowsWithLabel(currentView().rows, settings.label), { ...settings });
   if (isNewTree || "zoom" in changes) {
     const route = zoomRoute(settings.zoom, settings) ?? [];
     const node = flame.root.follow(route);
@@ -53,12 +54,13 @@ function apply(changes, isNewerData = false) {
 }
 
 function showControls() {
+  labelBox.value = settings.label;
   for (const key of SWITCHES) find(`#${key}`).ariaPressed = String(settings[key]);
   for (const [selector, key] of SEGMENTS) {
     for (const button of find(selector).querySelectorAll("button"))
       button.ariaPressed = String(button.value === (key === "view" ? currentView().name : settings[key]));
   }
-  find("#charged").hidden = settings.grouping === "class" || settings.grouping === "thread";
+  find("#charged").hidden = !namesCode(settings.grouping);
   find("#unzoom").hidden = settings.zoom === "";
   find("#about").textContent = currentView().about;
   if (searchBox.value !== settings.search) searchBox.value = settings.search;
@@ -84,7 +86,7 @@ function chooseMeasure(measure) {
 
 /** @param {KeyboardEvent} event */
 function pressShortcut(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target === labelBox) return;
   if (event.target === searchBox && event.key !== "Escape") return;
   /** @type {Record<string, () => void>} */
   const shortcuts = {
@@ -121,6 +123,7 @@ function wireControls() {
     button.addEventListener("click", () => choose({ zoom: "", search: "" }));
   find("#theme").addEventListener("click", () => choose({ theme: flame.dark ? "light" : "dark" }));
   find("#unzoom").addEventListener("click", () => choose({ zoom: "" }));
+  labelBox.addEventListener("change", () => choose({ label: labelBox.value }));
   searchBox.addEventListener("input", () => choose({ search: searchBox.value }, true));
   searchBox.addEventListener("change", () => (isTyping = false));
   systemIsDark.addEventListener("change", () => keepingFocus(() => apply({}, true)));
@@ -133,7 +136,7 @@ function wireControls() {
 
 /** @param {Finding} finding */
 function locateFinding({ view, method, place }) {
-  choose({ view, search: method + place, zoom: "" });
+  choose({ view, search: method + place, label: "", zoom: "" });
   find(".explorer").scrollIntoView();
   find("#flame").focus({ preventScroll: true });
 }
@@ -147,6 +150,7 @@ function showReport() {
     element("button", { value: name, title: about, "data-key": `view ${name}` }, label),
   );
   find("#views").replaceChildren(...buttons);
+  showLabelControls(labelBox, find("#groupings"), settings.label);
   apply({ ...settings }, true);
 }
 

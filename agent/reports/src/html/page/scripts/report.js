@@ -7,12 +7,18 @@
  * @property {string[]} names Methods, classes and threads.
  * @property {[method: number, place: string, kind: SymbolKind][]} frames
  * @property {number[]} sites Packed; see `unpackStacks`.
+ * @property {LabelData} labels
  * @property {ViewData[]} views
  * @property {string} firstView
  * @property {LifetimeData} lifetimes
  * @property {LeakData | null} leaks
  * @property {NativeData | null} native
  * @property {Served | null} served
+ *
+ * @typedef {object} LabelData
+ * @property {string[]} keys
+ * @property {Record<string, string>[]} sets
+ * @property {number[]} sites Each site's set. Empty if no site has labels.
  *
  * @typedef {object} Served
  * @property {number[]} pids

@@ -21,9 +21,14 @@ function rowName(group, groups, shape) {
   return [symbolLabel(symbols[group.symbol]), remark && element("span", { class: "remark" }, remark)];
 }
 
+/** @param {string} grouping */
+function namesCode(grouping) {
+  return ["line", "method", "stack"].includes(grouping);
+}
+
 /** The library's methods that allocated on a row's behalf, by the largest. @param {Group} group @param {TableShape} shape */
 function viaText({ rows }, { grouping, charged }) {
-  if (!charged || grouping === "class" || grouping === "thread") return "";
+  if (!charged || !namesCode(grouping)) return "";
   const { largest, others } = largestPart(rows, (row) => stacks.via[row[SITE]]);
   return largest < 0 ? "" : `via ${shortName(symbols[largest])}${others}`;
 }

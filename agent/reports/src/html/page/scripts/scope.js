@@ -1,11 +1,12 @@
 // Says what the table lists, and what a zoom or a search keeps out of sight.
 
 /** @param {Row[]} rows Those that are listed. @param {Flame} flame @param {Settings} settings */
-function showScope(rows, { root, focus, matches }, { measure, search }) {
+function showScope(rows, { root, focus, matches }, { measure, search, label }) {
   const listed = new Tally(rows);
   const amount = amountText(listed.change(measure), measure);
   const scope = [
     rows.length === 0 ? "Nothing" : amount,
+    label && `with ${labelText(label)}`,
     focus.parent ? `under ${shortName(symbols[focus.symbol])}` : "",
     matches ? `matching “${search.trim()}”` : "",
   ];

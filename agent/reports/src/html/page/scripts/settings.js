@@ -6,6 +6,8 @@ const DEFAULT_SETTINGS = {
   /** @type {Measure} */
   measure: "bytes",
   search: "",
+  /** See `labelChoice`. Empty is all. */
+  label: "",
   /** See `zoomName`. */
   zoom: "",
   inverted: false,
@@ -37,11 +39,12 @@ function settingsFromAddress() {
     ),
     measure: oneOf("measure", ["bytes", "objects"]),
     search: given.get("search") ?? "",
+    label: given.get("label") ?? "",
     zoom: given.get("zoom") ?? "",
     inverted: flag("inverted"),
     lines: flag("lines"),
     trimmed: flag("trimmed"),
-    grouping: oneOf("grouping", ["line", "method", "class", "stack", "thread"]),
+    grouping: oneOf("grouping", ["line", "method", "class", "stack", "thread", ...report.labels.keys.map(labelGrouping)]),
     charged: flag("charged"),
     sort: given.get("sort") ?? "",
     ascending: flag("ascending"),

@@ -1,6 +1,6 @@
 // Unpacks the sites' stacks, and gives each distinct text a number, so that grouping compares integers.
 
-/** @typedef {{name: string, place: string, kind: SymbolKind}} Sym A method, line, class or thread. */
+/** @typedef {{name: string, place: string, kind: SymbolKind}} Sym A method, line, class, thread or label. */
 
 const [NO_STACK, EVERYTHING] = [0, 1];
 /** A symbol keeps its number when newer data comes. @type {Sym[]} */
@@ -10,7 +10,11 @@ const symbolIds = new Map();
 
 /** @param {number} nameIndex Into the report's names. @param {string} place @param {SymbolKind} kind */
 function symbolId(nameIndex, place, kind) {
-  const name = report.names[nameIndex];
+  return symbolNamed(report.names[nameIndex], place, kind);
+}
+
+/** @param {string} name @param {string} place @param {SymbolKind} kind */
+function symbolNamed(name, place, kind) {
   const key = `${kind} ${place.length} ${place}${name}`;
   let id = symbolIds.get(key);
   if (id === undefined) symbolIds.set(key, (id = symbols.push({ name, place, kind }) - 1));

@@ -8,6 +8,8 @@ const FURTHER_ROWS = 100;
 /** The symbol that names a row's group. @param {TableShape} shape @returns {(row: Row) => number} */
 function groupNamer({ grouping, charged }) {
   if (grouping === "class") return (row) => stacks.classes[row[SITE]];
+  const key = groupingKey(grouping);
+  if (key !== undefined) return labelNamer(key);
   /** @type {number[]} */
   const threads = [];
   if (grouping === "thread") return (row) => (threads[row[THREAD]] ??= symbolId(row[THREAD], "", "marker"));

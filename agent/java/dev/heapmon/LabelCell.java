@@ -1,0 +1,180 @@
+package dev.heapmon;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+
+/**
+ * Keeps each thread's labels in a cell of the agent's memory, which agent/src/labels/cells.rs lays out. A scope is then a
+ * few stores with no call into the agent, and the text is looked at only when an allocation is sampled.
+ */
+final class LabelCell {
+    private static final int CELL_BYTES = 512;
+    static final int TEXT_BYTES = CELL_BYTES - Long.BYTES;
+    private static final int CHUNK_CELLS = 1024;
+    private static final int MAX_CHUNKS = 4096;
+    private static final long GENERATION = -1L << 32;
+    private static final long ONE_SCOPE = 1 << 16;
+    private static final long SCOPES = 0xffff * ONE_SCOPE;
+    private static final long LENGTH = 0xffff;
+
+    /** False once the agent has been looked for in vain. One that is loaded later sets it. */
+    static volatile boolean mayHaveAgent = true;
+
+    private static boolean hasAgent;
+
+    private LabelCell() {}
+
+    /** A program that runs without the agent never sets these up. */
+    private static final class Shared {
+        static final VarHandle HEADER = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+        static final AtomicReferenceArray<ByteBuffer> CHUNKS = new AtomicReferenceArray<>(MAX_CHUNKS);
+        /** Only the JDK's types, so that a pool's threads keep no class loader of a redeployed application alive. */
+        static final ThreadLocal<long[]> TICKET = new ThreadLocal<>();
+    }
+
+    /** Adds a label to this thread's. An empty value hides the key. */
+    static LabelScope open(String key, String value) {
+        LabelScope scope = enter();
+        if (scope.cells != null) {
+            int start = scope.offset + Long.BYTES;
+            int end = start + TEXT_BYTES;
+            int at = putAscii(scope.cells, putAscii(scope.cells, start + length(scope.outer), end, key), end, value);
+            if (at <= end) {
+                publish(scope, at - start);
+            } else {
+                replace(scope, LabelText.with(text(scope.cells, scope.offset, scope.outer), key, value));
+            }
+        }
+        return scope;
+    }
+
+    /** Puts what {@link #capture} gave in place of this thread's labels. */
+    static LabelScope open(byte[] text) {
+        LabelScope scope = enter();
+        if (scope.cells != null) {
+            replace(scope, text);
+        }
+        return scope;
+    }
+
+    /** This thread's labels. */
+    static byte[] capture() {
+        try (LabelScope scope = enter()) {
+            return scope.cells == null ? LabelText.NONE : text(scope.cells, scope.offset, scope.outer);
+        }
+    }
+
+    /** Ends the scopes inside it too. If one outside it has done so already, the cell may be another thread's by now. */
+    static void close(LabelScope scope) {
+        long header = (long) Shared.HEADER.getOpaque(scope.cells, scope.offset);
+        if (((header ^ scope.outer) & GENERATION) == 0 && (header & SCOPES) > (scope.outer & SCOPES)) {
+            if (scope.outerText != null) {
+                put(scope, scope.outerText);
+            }
+            Shared.HEADER.setRelease(scope.cells, scope.offset, scope.outer);
+        }
+    }
+
+    /** Opens a scope that has the labels of the one round it. */
+    private static LabelScope enter() {
+        if (!hasAgent && !(mayHaveAgent && findAgent())) {
+            return LabelScope.NONE;
+        }
+        long[] held = Shared.TICKET.get();
+        for (long ticket = held == null ? renew() : held[0]; ticket != 0; ticket = renew()) {
+            ByteBuffer cells = Shared.CHUNKS.get((int) ticket / CHUNK_CELLS);
+            int offset = ((int) ticket & (CHUNK_CELLS - 1)) * CELL_BYTES;
+            long outer = (long) Shared.HEADER.getOpaque(cells, offset);
+            // The scope comes first, so that an OutOfMemoryError leaves the cell as it was.
+            LabelScope scope = new LabelScope(cells, offset, outer);
+            // Until it has an open scope, the cell can be taken.
+            if (((outer ^ ticket) & GENERATION) == 0
+                    && ((outer & SCOPES) != 0 || Shared.HEADER.compareAndSet(cells, offset, outer, inner(outer)))) {
+                return scope;
+            }
+        }
+        return LabelScope.NONE;
+    }
+
+    /** Returns a ticket that held a moment ago, or 0. */
+    private static long renew() {
+        long ticket = claim(Thread.currentThread());
+        int index = (int) ticket / CHUNK_CELLS;
+        if (ticket != 0 && Shared.CHUNKS.get(index) == null) {
+            Shared.CHUNKS.set(index, chunk(index));
+        }
+        if (ticket == 0 || Shared.CHUNKS.get(index) == null) {
+            return 0;
+        }
+        Shared.TICKET.set(new long[] {ticket});
+        return ticket;
+    }
+
+    /** It never loads the library that the jar carries: a label is no reason to. */
+    private static boolean findAgent() {
+        try {
+            hasAgent = chunk(0) != null;
+        } catch (UnsatisfiedLinkError e) {
+            mayHaveAgent = false;
+        }
+        return hasAgent;
+    }
+
+    /** The count stops at its limit, which only scopes that are never closed can reach. */
+    private static long inner(long outer) {
+        return (outer & SCOPES) == SCOPES ? outer : outer + ONE_SCOPE;
+    }
+
+    private static int length(long header) {
+        return (int) (header & LENGTH);
+    }
+
+    private static void publish(LabelScope scope, int length) {
+        Shared.HEADER.setRelease(scope.cells, scope.offset, inner(scope.outer) & ~LENGTH | length);
+    }
+
+    private static void replace(LabelScope scope, byte[] text) {
+        scope.outerText = text(scope.cells, scope.offset, scope.outer);
+        put(scope, text);
+        publish(scope, text.length);
+    }
+
+    /** Returns where the field ends, or a place past {@code end} if it is too long or not ASCII. */
+    private static int putAscii(ByteBuffer cells, int at, int end, String field) {
+        int length = field.length();
+        if (length > LabelText.MAX_FIELD_BYTES || length >= end - at) {
+            return end + 1;
+        }
+        cells.put(at, (byte) length);
+        int bits = 0;
+        for (int i = 0; i < length; i++) {
+            char unit = field.charAt(i);
+            bits |= unit;
+            cells.put(at + 1 + i, (byte) unit);
+        }
+        return bits < 0x80 ? at + 1 + length : end + 1;
+    }
+
+    private static void put(LabelScope scope, byte[] text) {
+        for (int i = 0; i < text.length; i++) {
+            scope.cells.put(scope.offset + Long.BYTES + i, text[i]);
+        }
+    }
+
+    private static byte[] text(ByteBuffer cells, int offset, long header) {
+        byte[] text = length(header) == 0 ? LabelText.NONE : new byte[length(header)];
+        for (int i = 0; i < text.length; i++) {
+            text[i] = cells.get(offset + Long.BYTES + i);
+        }
+        return text;
+    }
+
+    /** Returns the calling thread's ticket, or 0. */
+    private static native long claim(Thread thread);
+
+    /** Returns a buffer over that chunk of cells, or null. */
+    private static native ByteBuffer chunk(int index);
+}
