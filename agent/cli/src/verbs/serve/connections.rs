@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
+use super::peer::Peer;
 use super::routes::MAX_SECONDS;
 
 /// Further clients wait in the kernel's queue.
@@ -26,12 +27,14 @@ pub async fn accept(listener: TcpListener, router: Router) {
     // With one request to a connection, an idle client holds no place.
     http.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEADER_BYTES);
     while let Ok(place) = places.clone().acquire_owned().await {
-        let Ok((stream, _)) = listener.accept().await else {
+        let accepted = listener.accept().await;
+        let Ok((server, (stream, client))) = accepted.and_then(|accepted| Ok((accepted.0.local_addr()?, accepted))) else {
             // The client gave up, or descriptors have run out for now.
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+        let router = router.clone().layer(Extension(Peer { client, server }));
+        let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
         tokio::spawn(async move {
             // A broken connection concerns only its client.
             let _ = timeout(CONNECTION_TIMEOUT, connection).await;

@@ -36,6 +36,13 @@ impl Fleet {
         Self { jvms: Mutex::default(), discovers: true }
     }
 
+    /// The user whose JVMs these all are. There is none where more may be found.
+    pub fn sole_owner(&self) -> Option<u32> {
+        let jvms = self.jvms.lock().unwrap_or_else(PoisonError::into_inner);
+        let users = BTreeSet::from_iter(jvms.iter().map(|jvm| jvm.agent.process.uid));
+        users.first().copied().filter(|_| users.len() == 1 && !self.discovers)
+    }
+
     /// JVMs that were named stay here after they exit. Those that were found do not.
     pub fn current(&self) -> Result<Vec<Arc<Target>>, String> {
         let mut jvms = self.jvms.lock().unwrap_or_else(PoisonError::into_inner);

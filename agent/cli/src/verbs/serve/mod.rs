@@ -1,21 +1,26 @@
 //! `heapmon serve`.
 
+mod access;
 mod connections;
-mod cross_site;
 mod fleet;
 mod metrics;
 mod page;
+mod peer;
 mod routes;
 mod site_budget;
 mod target;
+mod token;
 
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::access::Access;
 use self::fleet::Fleet;
+use self::token::Token;
 use crate::output;
 
 /// Serve profiles, metrics and the HTML report over HTTP
@@ -30,7 +35,9 @@ Routes:
 Examples:
   heapmon serve 4242
   go tool pprof -top http://127.0.0.1:6060/debug/pprof/heap
-  heapmon serve --all --listen :6060     In a sidecar, which cannot know the pid")]
+  heapmon serve --all --listen :6060 --token-file token     In a sidecar, which cannot know the pid
+
+You get in on loopback. Other users and other machines need the token.")]
 pub struct Args {
     /// JVMs that have the agent
     #[arg(value_name = "PID", required_unless_present = "all", value_delimiter = ',')]
@@ -38,9 +45,12 @@ pub struct Args {
     /// Serve every JVM in sight that has the agent, including those that start later
     #[arg(long, conflicts_with = "pids")]
     all: bool,
-    /// HOST:PORT, or :PORT for every interface. There is no authentication
+    /// HOST:PORT, or :PORT for every interface
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:6060", value_parser = parse_address)]
     listen: SocketAddr,
+    /// Take the token from FILE, which is made if it is missing. Otherwise it is $HEAPMON_TOKEN, or new at each start
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
     /// Let the page's button, or a request with gc=1, have the JVM collect its whole heap, which pauses it
     #[arg(long)]
     allow_gc: bool,
@@ -61,16 +71,27 @@ async fn serve(fleet: Fleet, args: &Args) -> Result<()> {
     let listener = TcpListener::bind(args.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {} (choose another --listen)", args.listen))?;
     let address = listener.local_addr()?;
-    let is_local = address.ip().is_loopback();
-    output::write(None, |out| writeln!(out, "Serving on http://{address}/"))?;
-    if !is_local {
-        output::remark("Whoever can reach this port can read the names of classes, methods and threads.");
+    let token = Token::choose(args.token_file.as_deref())?;
+    output::write(None, |out| writeln!(out, "Serving on http://{}/{}", to_visit(address), token.query()))?;
+    if address.ip().is_unspecified() {
+        output::remark(&format!("It listens on {address}, which is every interface."));
     }
-    let router = cross_site::guard(routes::router(fleet, args.allow_gc), is_local);
+    output::remark(&token.advice());
+    let owners = [rustix::process::geteuid().as_raw()].into_iter().chain(fleet.sole_owner()).collect();
+    let router = access::guard(routes::router(fleet, args.allow_gc), Access { token, owners });
     tokio::spawn(connections::accept(listener, router));
     tokio::select! {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
+    }
+}
+
+/// Browsers refuse the address that stands for every interface.
+fn to_visit(address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
     }
 }
 
