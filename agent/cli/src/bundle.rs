@@ -83,6 +83,12 @@ pub fn link_to(folder: &Path) -> Result<PathBuf> {
     }
 }
 
+/// A folder under `place` that no other user can write to or replace.
+pub fn own_folder_in(place: &Path, name: &str) -> io::Result<PathBuf> {
+    let user = format!("heapmon-{}", geteuid().as_raw());
+    own_folder(&own_folder(&Folder::open(place)?, &user)?, name).map(|_| place.join(user).join(name))
+}
+
 fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);

@@ -1,15 +1,20 @@
 //! The bounds of `heapmon serve`, against a stand-in for the agent that can be made to hang.
 //! `ServeTest` in java-tests runs it against real JVMs and real clients.
 
+#[path = "serve/access.rs"]
+mod access;
 #[path = "../../reports/tests/html/browser.rs"]
 #[allow(dead_code, reason = "the reports' tests use the rest")]
 mod browser;
 #[path = "serve/page.rs"]
 mod page;
+#[path = "serve/scrapes.rs"]
+mod scrapes;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixListener;
+use std::path::Path;
 use std::process::{self, Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, mpsc};
 use std::time::Duration;
@@ -78,7 +83,10 @@ impl Drop for StandIn {
 
 struct Server {
     process: Child,
+    /// As it was printed.
+    url: String,
     address: String,
+    _totals: Option<tempfile::TempDir>,
 }
 
 impl Server {
@@ -87,10 +95,24 @@ impl Server {
     }
 
     fn of(pid: u32, flags: &[&str]) -> Self {
-        let arguments = ["serve", &pid.to_string(), "--listen", "0"];
-        let mut process = Command::new(HEAPMON).args(arguments).args(flags).stdout(Stdio::piped()).spawn().unwrap();
+        let totals = tempfile::tempdir().unwrap();
+        let mut server = Self::launch(pid, flags, totals.path());
+        server._totals = Some(totals);
+        server
+    }
+
+    fn keeping_totals_in(folder: &Path) -> Self {
+        Self::launch(process::id(), &[], folder)
+    }
+
+    fn launch(pid: u32, flags: &[&str], temporary: &Path) -> Self {
+        let listen = if flags.contains(&"--listen") { &[][..] } else { &["--listen", "0"] };
+        let mut command = Command::new(HEAPMON);
+        command.args(["serve", &pid.to_string()]).args(listen).args(flags).env("TMPDIR", temporary);
+        let mut process = command.env_remove("HEAPMON_TOKEN").stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { process, address: line.split('/').nth(2).unwrap().to_owned() }
+        let url = line.strip_prefix("Serving on ").unwrap().to_owned();
+        Self { process, address: url.split('/').nth(2).unwrap().to_owned(), url, _totals: None }
     }
 
     fn connect(&self) -> TcpStream {
@@ -99,13 +121,18 @@ impl Server {
         stream
     }
 
-    /// The status, and the whole response as text.
-    fn send(&self, method_and_path: &str, host: &str) -> (u16, String) {
+    /// Further headers may follow the host's name.
+    fn exchange(&self, method_and_path: &str, host: &str) -> Vec<u8> {
         let mut stream = self.connect();
         stream.write_all(format!("{method_and_path} HTTP/1.1\r\nHost: {host}\r\n\r\n").as_bytes()).unwrap();
         let mut response = Vec::new();
         stream.read_to_end(&mut response).unwrap();
-        let response = String::from_utf8_lossy(&response).into_owned();
+        response
+    }
+
+    /// The status, and the whole response as text.
+    fn send(&self, method_and_path: &str, host: &str) -> (u16, String) {
+        let response = String::from_utf8_lossy(&self.exchange(method_and_path, host)).into_owned();
         (response[9..12].parse().unwrap(), response)
     }
 

@@ -6,3 +6,4 @@ pub mod html;
 pub mod leaks;
 pub mod native_text;
 pub mod report;
+pub mod scrape;

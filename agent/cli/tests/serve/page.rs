@@ -109,7 +109,8 @@ fn the_page_keeps_up_and_keeps_its_place_until_the_jvm_ends() {
 fn the_page_collects_where_that_is_allowed_and_says_when_the_server_has_gone() {
     let (agent, server) = (StandIn::answering(profile), Server::start(&["--allow-gc"]));
     with_browser(|page| {
-        page.visit(&format!("http://{}/?pid={}", server.address, std::process::id()));
+        // By this name, the page and its updates get in only with the token.
+        page.visit(&format!("{}&pid={}", server.url.replace("127.0.0.1", "shop.localhost"), std::process::id()));
         assert!(page.texts("#advice")[0].contains("Collect the heap"));
         page.click("#collect");
         page.await_text("#headlines", "as of a collection");

@@ -7,7 +7,7 @@ mod pprof;
 use std::io::{self, Write};
 
 pub use file::{PRIVATE_MODE, Saved, check_writable, is_own, replace_file, with_suffix, write_buffered};
-pub use pprof::{MAX_PPROF_BYTES, ReadError, read_pprof};
+pub use pprof::{MAX_PPROF_BYTES, ReadError, Served, frame_address, read_pprof, render_served};
 
 use crate::report::{Colour, Grouping, Query, Top};
 use heapmon_model::format::Format;

@@ -56,7 +56,8 @@ fn is_complaint(event: &Value) -> bool {
         "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Log.entryAdded" => true,
         "Network.requestWillBeSent" => {
             let url = event["params"]["request"]["url"].as_str().unwrap();
-            let is_own = url.ends_with("/report.html") || url.starts_with("http://127.0.0.1:");
+            let is_served = ["http://127.0.0.1:", "http://shop.localhost:"].iter().any(|start| url.starts_with(start));
+            let is_own = url.ends_with("/report.html") || is_served;
             !url.starts_with("data:") && !is_own
         }
         _ => false,

@@ -75,7 +75,8 @@ impl Access {
 /// Whether the request brings the right token. `None` if it brings none.
 fn has_token(request: &Request, token: &Token) -> Option<bool> {
     let credentials = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let bearer = credentials.and_then(|text| text.split_once(' ')).filter(|(kind, _)| kind.eq_ignore_ascii_case("bearer"));
+    let bearer =
+        credentials.and_then(|text| text.split_once(' ')).filter(|(kind, _)| kind.eq_ignore_ascii_case("bearer"));
     let parameters = Query::<Vec<(String, String)>>::try_from_uri(request.uri()).unwrap_or_default().0;
     // A token in base64 is pasted as it is, and a query reads its plus signs as spaces.
     let in_address = parameters.iter().filter(|(name, _)| name == "token").map(|(_, text)| text.replace(' ', "+"));

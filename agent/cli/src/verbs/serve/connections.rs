@@ -28,7 +28,8 @@ pub async fn accept(listener: TcpListener, router: Router) {
     http.keep_alive(false).timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEADER_BYTES);
     while let Ok(place) = places.clone().acquire_owned().await {
         let accepted = listener.accept().await;
-        let Ok((server, (stream, client))) = accepted.and_then(|accepted| Ok((accepted.0.local_addr()?, accepted))) else {
+        let Ok((server, (stream, client))) = accepted.and_then(|accepted| Ok((accepted.0.local_addr()?, accepted)))
+        else {
             // The client gave up, or descriptors have run out for now.
             sleep(Duration::from_millis(100)).await;
             continue;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use heapmon_model::channel::Request;
 use heapmon_model::profile::Profile;
+use heapmon_model::units::human_millis;
 use heapmon_reports::report::{Merger, delta};
 use tokio::task::JoinSet;
 
@@ -34,6 +35,10 @@ impl Fleet {
 
     pub fn all() -> Self {
         Self { jvms: Mutex::default(), discovers: true }
+    }
+
+    pub fn discovers(&self) -> bool {
+        self.discovers
     }
 
     /// The user whose JVMs these all are. There is none where more may be found.
@@ -80,7 +85,9 @@ pub async fn ask_all(jvms: &[Arc<Target>], gc: bool, patience: Duration) -> Vec<
     let mut asking = JoinSet::new();
     for (index, jvm) in jvms.iter().cloned().enumerate() {
         asking.spawn(async move {
-            let late = |_| Err(format!("JVM {} did not answer within {} s", jvm.pid(), patience.as_secs()));
+            let late = |_| {
+                Err(format!("JVM {} did not answer within {}", jvm.pid(), human_millis(patience.as_millis() as u64)))
+            };
             (index, tokio::time::timeout(patience, jvm.profile(gc)).await.unwrap_or_else(late))
         });
     }
@@ -97,25 +104,47 @@ pub fn changes(earlier: Vec<Answer>, later: Vec<Answer>) -> Vec<Answer> {
     earlier.into_iter().zip(later).map(change).collect()
 }
 
-/// The sum over the JVMs that still run. If one of those gave no answer there is no sum, since it would be wrong.
+/// The profiles that a sum is made of.
+pub struct Addends {
+    pub profiles: Vec<Arc<Profile>>,
+    /// Which JVMs they are from, and which are left out. There are none if only one was asked.
+    pub notes: Vec<String>,
+}
+
+/// Those of the JVMs that still run and have sampled. If one of them gave no answer a sum would be wrong.
+pub fn addends(jvms: &[Arc<Target>], answers: Vec<Answer>) -> Result<Addends, String> {
+    if let [only] = &answers[..] {
+        return Ok(Addends { profiles: vec![only.clone()?], notes: Vec::new() });
+    }
+    let (mut profiles, [mut running, mut exited, mut paused]) = (Vec::new(), <[Vec<String>; 3]>::default());
+    for (jvm, answer) in jvms.iter().zip(answers) {
+        let list = match answer {
+            Err(_) if jvm.has_exited() => &mut exited,
+            Err(_) if jvm.is_paused() => &mut paused,
+            answer => {
+                profiles.push(answer?);
+                &mut running
+            }
+        };
+        list.push(jvm.pid().to_string());
+    }
+    let nothing = if paused.is_empty() { "no JVM with the agent is running" } else { "no JVM has sampled yet" };
+    let first = running.first().ok_or(nothing)?;
+    let mut notes =
+        vec![format!("It covers pid {}. For one alone, add ?pid={first} to the address.", running.join(", "))];
+    let left_out = [("having exited", exited), ("not having sampled yet", paused)].into_iter();
+    let left_out = left_out.filter(|(_, pids)| !pids.is_empty());
+    notes.extend(left_out.map(|(why, pids)| format!("Left out, {why}: pid {}.", pids.join(", "))));
+    Ok(Addends { profiles, notes })
+}
+
 pub fn add_up(jvms: &[Arc<Target>], answers: Vec<Answer>) -> Answer {
     if let [only] = &answers[..] {
         return only.clone();
     }
-    let (mut sum, mut running, mut exited) = (Merger::default(), Vec::new(), Vec::new());
-    for (jvm, answer) in jvms.iter().zip(answers) {
-        if answer.is_err() && jvm.has_exited() {
-            exited.push(jvm.pid().to_string());
-        } else {
-            sum.add(Profile::clone(&*answer?));
-            running.push(jvm.pid().to_string());
-        }
-    }
-    let first = running.first().ok_or("no JVM with the agent is running")?;
+    let (Addends { profiles, notes }, mut sum) = (addends(jvms, answers)?, Merger::default());
+    profiles.iter().for_each(|profile| sum.add(Profile::clone(profile)));
     let mut sum = sum.finish();
-    sum.meta
-        .notes
-        .push(format!("It covers pid {}. For one alone, add ?pid={first} to the address.", running.join(", ")));
-    sum.meta.notes.extend((!exited.is_empty()).then(|| format!("Left out, having exited: pid {}.", exited.join(", "))));
+    sum.meta.notes.extend(notes);
     Ok(Arc::new(sum))
 }

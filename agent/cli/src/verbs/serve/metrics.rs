@@ -2,18 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::slice::from_ref;
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use heapmon_model::profile::{Frame, Profile, Site, State, View};
+use heapmon_model::profile::{Frame, Labels, Profile, Site, State, View};
 use heapmon_reports::leaks::Leaks;
 use heapmon_reports::report::{Query, Top};
+use heapmon_reports::scrape::{Memory, label_name};
 
+use super::ledgers::Ledgers;
 use super::site_budget::SiteBudget;
 use super::target::{Answer, Target};
 
 const TOP_SITES: usize = 20;
 const MAX_LABEL_CHARS: usize = 250;
+/// The labels of these metrics, and those that Prometheus keeps for histograms and summaries.
+const OWN_LABELS: [&str; 9] = ["pid", "site", "label", "value", "program", "jvm", "collector", "le", "quantile"];
 
 /// A name after `heapmon_`, and its help. Names that end in `_total` are counters.
 type Metric = (&'static str, &'static str);
@@ -22,14 +27,16 @@ type Metric = (&'static str, &'static str);
 #[derive(Default)]
 struct Series(BTreeMap<Metric, BTreeMap<String, f64>>);
 
-pub fn exposition(jvms: &[Arc<Target>], answers: &[Answer]) -> String {
+pub fn exposition(jvms: &[Arc<Target>], answers: &[Answer], ledgers: &Ledgers) -> String {
     let mut series = Series::default();
     series.add(("jvms", "JVMs that answered."), "", answers.iter().flatten().count() as f64);
     for (jvm, answer) in jvms.iter().zip(answers) {
         let pid = label("pid", &jvm.pid().to_string());
         series.add(("up", "Whether the JVM's agent answered."), &pid, answer.is_ok().into());
         if let Ok(profile) = answer {
-            series.add_jvm(&pid, profile, &mut jvm.site_budget.lock().unwrap_or_else(PoisonError::into_inner));
+            let scrape = ledgers.scrape(from_ref(jvm), from_ref(profile), Memory::Heap);
+            let budget = &mut jvm.site_budget.lock().unwrap_or_else(PoisonError::into_inner);
+            series.add_jvm(&(pid + &fixed_labels(&profile.meta.labels)), profile, &scrape, budget);
         }
     }
     series.text()
@@ -41,7 +48,8 @@ impl Series {
         *self.0.entry(metric).or_default().entry(labels.to_owned()).or_default() += value;
     }
 
-    fn add_jvm(&mut self, pid: &str, profile: &Profile, budget: &mut SiteBudget) {
+    /// `pid` is the JVM's labels. Counters come from `scrape`, where folding does not make a line's total fall.
+    fn add_jvm(&mut self, pid: &str, profile: &Profile, scrape: &Profile, budget: &mut SiteBudget) {
         let meta = &profile.meta;
         let about = [("program", &meta.program), ("jvm", &meta.jvm), ("collector", &meta.collector)];
         let about = about.map(|(name, text)| label(name, text)).join(",");
@@ -51,14 +59,15 @@ impl Series {
 
         let mut withheld = 0.0;
         let leaks = Leaks::of_heap(profile);
-        if let Some(blind_spot) = leaks.blind_spot() {
+        if let Some(blind_spot) = leaks.blind_spot().filter(|_| Memory::Heap.is_followed(profile)) {
             let metric = ("missable_growth_bytes_per_second", "A slower leak could have been missed so far.");
             self.add(metric, pid, blind_spot.bytes_per_second.round());
         }
-        for (metric, site, value) in site_figures(profile, &leaks) {
-            let site = label("site", &site);
-            if budget.admits(&site, Instant::now()) {
-                self.add(metric, &format!("{pid},{site}"), value);
+        let sites = site_figures(profile, scrape, &leaks).into_iter();
+        let sites = sites.map(|(metric, site, value)| (metric, label("site", &site), value));
+        for (metric, labels, value) in sites.chain(label_figures(profile)) {
+            if budget.admits(&labels, Instant::now()) {
+                self.add(metric, &format!("{pid},{labels}"), value);
             } else {
                 withheld += 1.0;
             }
@@ -95,13 +104,16 @@ impl Series {
 
     fn add_totals(&mut self, pid: &str, profile: &Profile) {
         let bytes = |view| profile.total(view).bytes.round();
+        self.add(("allocated_bytes_total", "Estimated bytes allocated."), pid, bytes(View::Alloc));
+        if !Memory::Heap.is_followed(profile) {
+            return;
+        }
         self.add(
             ("in_use_bytes", "Estimated bytes that survived the last collection."),
             pid,
             bytes(profile.in_use_view()),
         );
-        self.add(("allocated_bytes_total", "Estimated bytes allocated."), pid, bytes(View::Alloc));
-        if profile.sites.iter().any(Site::is_native) {
+        if profile.sites.iter().any(Site::is_native) && Memory::Native.is_followed(profile) {
             self.add(("native_in_use_bytes", "Estimated native bytes in use."), pid, bytes(View::Native));
         }
         if let Some(millis) = profile.meta.last_collection_millis {
@@ -125,9 +137,10 @@ impl Series {
 }
 
 /// The lines that `heapmon leaks` calls growing or unconfirmed, and then the top lines as `heapmon top` has them.
-fn site_figures(profile: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> {
+fn site_figures(profile: &Profile, scrape: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> {
     let mut figures = Vec::new();
-    for finding in leaks.findings.iter().take(TOP_SITES) {
+    let [heap, native] = [Memory::Heap, Memory::Native].map(|memory| memory.is_followed(profile).then_some(profile));
+    for finding in leaks.findings.iter().take(TOP_SITES).filter(|_| heap.is_some()) {
         if let Some(rate) = finding.verdict.rate() {
             let metric = if finding.verdict.is_growing() {
                 ("site_growth_bytes_per_second", "Estimated growth, for the lines that keep growing.")
@@ -140,11 +153,16 @@ fn site_figures(profile: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> 
             figures.push((metric, site_name(leaks.line(finding)), rate.bytes_per_second.round()));
         }
     }
-    for (view, metric) in [
-        (None, ("site_in_use_bytes", "Estimated bytes in use, for the top lines.")),
-        (Some(View::Alloc), ("site_allocated_bytes_total", "Estimated bytes allocated, for the top lines.")),
-        (Some(View::Native), ("site_native_in_use_bytes", "Estimated native bytes in use, for the top lines.")),
+    for (profile, view, metric) in [
+        (heap, None, ("site_in_use_bytes", "Estimated bytes in use, for the top lines.")),
+        (
+            Some(scrape),
+            Some(View::Alloc),
+            ("site_allocated_bytes_total", "Estimated bytes allocated, for the top lines."),
+        ),
+        (native, Some(View::Native), ("site_native_in_use_bytes", "Estimated native bytes in use, for the top lines.")),
     ] {
+        let Some(profile) = profile else { continue };
         for group in Top::of(profile, view, &Query { limit: Some(TOP_SITES), ..Query::default() }).groups {
             figures.push((
                 metric,
@@ -154,6 +172,33 @@ fn site_figures(profile: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> 
         }
     }
     figures
+}
+
+/// The heaviest values of the labels that scopes gave.
+fn label_figures(profile: &Profile) -> Vec<(Metric, String, f64)> {
+    let mut sums = BTreeMap::<_, f64>::new();
+    for site in profile.sites.iter().filter(|_| Memory::Heap.is_followed(profile)) {
+        let bytes = site.total(profile.in_use_view()).bytes;
+        let of_scopes =
+            site.labels.iter().filter(|&(key, value)| bytes > 0.0 && profile.meta.labels.value(key) != value);
+        of_scopes.for_each(|pair| *sums.entry(pair).or_default() += bytes);
+    }
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let metric = ("label_in_use_bytes", "Estimated bytes in use, for the top values of the program's labels.");
+    let figure = |((key, value), bytes): (_, f64)| {
+        (metric, [label("label", key), label("value", value)].join(","), bytes.round())
+    };
+    sums.into_iter().take(TOP_SITES).map(figure).collect()
+}
+
+/// Each with a comma before it.
+fn fixed_labels(labels: &Labels) -> String {
+    let mut named = BTreeMap::new();
+    for (key, value) in labels.iter() {
+        named.insert(label_name(key, |name| OWN_LABELS.contains(&name) || named.contains_key(name)), value);
+    }
+    named.iter().map(|(name, value)| format!(",{}", label(name, value))).collect()
 }
 
 fn site_name(line: Option<&Frame>) -> String {
@@ -184,7 +229,7 @@ mod tests {
 
     fn lines_of(profile: &Profile, name: &str) -> Vec<String> {
         let mut series = Series::default();
-        series.add_jvm(&label("pid", "7"), profile, &mut SiteBudget::default());
+        series.add_jvm(&label("pid", "7"), profile, profile, &mut SiteBudget::default());
         series.text().lines().filter(|line| line.starts_with(name)).map(str::to_owned).collect()
     }
 

@@ -3,9 +3,11 @@
 mod access;
 mod connections;
 mod fleet;
+mod ledgers;
 mod metrics;
 mod page;
 mod peer;
+mod profiles;
 mod routes;
 mod site_budget;
 mod target;
@@ -15,11 +17,13 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use heapmon_reports::scrape::DEFAULT_LABEL_SETS;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::access::Access;
 use self::fleet::Fleet;
+use self::ledgers::Ledgers;
 use self::token::Token;
 use crate::output;
 
@@ -30,7 +34,10 @@ Routes:
   /                      The HTML report, which keeps itself up to date
   /debug/pprof/heap      pprof that opens on the memory in use; ?seconds=30 gives the change in that time
   /debug/pprof/allocs    The same, opening on what was allocated
+  /debug/pprof/native    The same for native memory
   /metrics               For Prometheus
+
+These are made for Pyroscope and Parca. ?full=1 gives a whole profile, with classes and threads.
 
 Examples:
   heapmon serve 4242
@@ -54,6 +61,9 @@ pub struct Args {
     /// Let the page's button, or a request with gc=1, have the JVM collect its whole heap, which pauses it
     #[arg(long)]
     allow_gc: bool,
+    /// How many sets of labels a scrape may have; each is four series in Pyroscope. 0 leaves labels out
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_LABEL_SETS as u16)]
+    label_sets: u16,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -78,7 +88,8 @@ async fn serve(fleet: Fleet, args: &Args) -> Result<()> {
     }
     output::remark(&token.advice());
     let owners = [rustix::process::geteuid().as_raw()].into_iter().chain(fleet.sole_owner()).collect();
-    let router = access::guard(routes::router(fleet, args.allow_gc), Access { token, owners });
+    let ledgers = Ledgers::new(args.listen, args.label_sets.into());
+    let router = access::guard(routes::router(fleet, ledgers, args.allow_gc), Access { token, owners });
     tokio::spawn(connections::accept(listener, router));
     tokio::select! {
         _ = terminate.recv() => Ok(()),

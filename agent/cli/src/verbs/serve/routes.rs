@@ -6,35 +6,36 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use heapmon_model::channel::ANSWER_TIMEOUT;
-use heapmon_model::format::Format;
 use heapmon_model::profile::View;
-use heapmon_reports::formats;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::fleet::{self, Fleet};
+use super::ledgers::Ledgers;
 use super::metrics;
 use super::page::Pages;
+use super::profiles::{Form, Question, Round};
 use super::target::Target;
 
 pub const MAX_SECONDS: u64 = 600;
 /// Of each kind: profiles, changes over `seconds`, and metrics. One kind cannot crowd out another.
 const MAX_REQUESTS: usize = 8;
-/// Less than Prometheus waits by default, so that one stuck JVM does not cost the others their metrics.
-const METRICS_PATIENCE: Duration = Duration::from_secs(8);
+const DEFAULT_SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
 
 const INDEX: &str = "\
 /                     the HTML report
 /debug/pprof/heap     pprof, opening on the memory in use
 /debug/pprof/allocs   pprof, opening on what was allocated
+/debug/pprof/native   pprof of native memory
 /metrics              for Prometheus
 ";
 
 struct Server {
     fleet: Fleet,
+    ledgers: Ledgers,
     allow_gc: bool,
     pages: Pages,
     profile_requests: Semaphore,
@@ -48,18 +49,20 @@ type Refusal = (StatusCode, String);
 type Reply = Result<Response, Refusal>;
 type Parameters = HashMap<String, String>;
 
-pub fn router(fleet: Fleet, allow_gc: bool) -> Router {
+pub fn router(fleet: Fleet, ledgers: Ledgers, allow_gc: bool) -> Router {
     let [profile_requests, change_requests, metric_requests] = [MAX_REQUESTS; 3].map(Semaphore::new);
     let workers = Arc::new(Semaphore::new(2));
     let pages = Pages::new(allow_gc);
-    let server = Server { fleet, allow_gc, pages, profile_requests, change_requests, metric_requests, workers };
+    let server =
+        Server { fleet, ledgers, allow_gc, pages, profile_requests, change_requests, metric_requests, workers };
     Router::new()
         .route("/", get(|server, query| report(server, query, false)))
         .route("/report.json", get(|server, query| report(server, query, true)))
         .route("/debug/pprof/heap", get(|server, query| profile(server, query, None)))
         .route("/debug/pprof/allocs", get(|server, query| profile(server, query, Some(View::Alloc))))
+        .route("/debug/pprof/native", get(|server, query| profile(server, query, Some(View::Native))))
         .route("/debug/pprof/", get(INDEX))
-        .route("/metrics", get(scrape))
+        .route("/metrics", get(metrics))
         .fallback((StatusCode::NOT_FOUND, format!("there is no such page; heapmon serves these:\n{INDEX}")))
         .with_state(Arc::new(server))
 }
@@ -93,43 +96,47 @@ async fn report(State(server): State<Arc<Server>>, Query(parameters): Query<Para
     server.work(respond).await
 }
 
+/// `view` is the one to open on.
 async fn profile(State(server): State<Arc<Server>>, Query(parameters): Query<Parameters>, view: Option<View>) -> Reply {
     let seconds = number(&parameters, "seconds", 1, MAX_SECONDS)?;
-    let format = if flag(&parameters, "debug")? { Format::Text } else { Format::Pprof };
+    let form = match (flag(&parameters, "debug")?, flag(&parameters, "full")?) {
+        (true, _) => Form::Text,
+        (_, true) => Form::Full,
+        _ => Form::Scrape,
+    };
     let gc = server.wants_gc(&parameters)?;
     let _place = admit(if seconds.is_some() { &server.change_requests } else { &server.profile_requests })?;
-    let jvms = server.chosen(&parameters).await?;
-    let mut answers = fleet::ask_all(&jvms, gc, ANSWER_TIMEOUT).await;
+    let (jvms, is_open_set) =
+        (server.chosen(&parameters).await?, server.fleet.discovers() && pid(&parameters)?.is_none());
+    let mut round = Round::ask(&jvms, gc).await;
     let mut earlier = None;
-    if let Some(seconds) = seconds.filter(|_| answers.iter().any(Result::is_ok)) {
+    if let Some(seconds) = seconds.filter(|_| round.has_answers()) {
         tokio::time::sleep(Duration::from_secs(seconds)).await;
-        earlier = Some(std::mem::replace(&mut answers, fleet::ask_all(&jvms, gc, ANSWER_TIMEOUT).await));
+        earlier = Some(std::mem::replace(&mut round, Round::ask(&jvms, gc).await));
     }
-    let body = server.work(move || {
-        let answers = match earlier {
-            Some(earlier) => fleet::changes(earlier, answers),
-            None => answers,
-        };
-        Ok(formats::render(&*fleet::add_up(&jvms, answers)?, format, view))
-    });
-    let content_type = match format {
-        Format::Pprof => "application/octet-stream",
-        _ => "text/plain; charset=utf-8",
-    };
-    let mut response = ([(header::CONTENT_TYPE, content_type)], body.await?).into_response();
-    if format == Format::Pprof {
-        let save_as = header::HeaderValue::from_static(r#"attachment; filename="heap.pb.gz""#);
-        response.headers_mut().insert(header::CONTENT_DISPOSITION, save_as);
+    let (shared, question) = (server.clone(), Question { jvms, is_open_set, view, form });
+    let body = server.work(move || question.answer(earlier, round, &shared.ledgers)).await?;
+    if form == Form::Text {
+        return Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], body).into_response());
     }
-    Ok(response)
+    let save_as = (header::CONTENT_DISPOSITION, r#"attachment; filename="heap.pb.gz""#);
+    Ok(([(header::CONTENT_TYPE, "application/octet-stream"), save_as], body).into_response())
 }
 
-async fn scrape(State(server): State<Arc<Server>>, Query(parameters): Query<Parameters>) -> Reply {
+async fn metrics(State(server): State<Arc<Server>>, Query(parameters): Query<Parameters>, headers: HeaderMap) -> Reply {
     let _place = admit(&server.metric_requests)?;
     let jvms = server.chosen(&parameters).await?;
-    let answers = fleet::ask_all(&jvms, false, METRICS_PATIENCE).await;
-    let text = server.work(move || Ok(metrics::exposition(&jvms, &answers))).await?;
+    let answers = fleet::ask_all(&jvms, false, metrics_patience(&headers)).await;
+    let shared = server.clone();
+    let text = server.work(move || Ok(metrics::exposition(&jvms, &answers, &shared.ledgers))).await?;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
+}
+
+/// Less than Prometheus says that it waits, so that one stuck JVM does not cost the others their metrics.
+fn metrics_patience(headers: &HeaderMap) -> Duration {
+    let seconds = headers.get("x-prometheus-scrape-timeout-seconds").and_then(|text| text.to_str().ok()?.parse().ok());
+    let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    timeout.unwrap_or(DEFAULT_SCRAPE_TIMEOUT).min(ANSWER_TIMEOUT) * 4 / 5
 }
 
 impl Server {

@@ -13,4 +13,4 @@ mod write;
 pub use envelope::MAX_PPROF_BYTES;
 pub use error::ReadError;
 pub use read::read_pprof;
-pub use write::write;
+pub use write::{Served, frame_address, render_served, write};

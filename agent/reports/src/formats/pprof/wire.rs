@@ -72,6 +72,8 @@ pub struct Label {
 pub struct Mapping {
     #[prost(uint64, tag = "1")]
     pub id: u64,
+    #[prost(uint64, tag = "3")]
+    pub memory_limit: u64,
     #[prost(uint64, tag = "5")]
     pub file: u64,
     #[prost(bool, tag = "7")]

@@ -4,6 +4,7 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Path;
 import java.time.Duration;
 
 /** Requests to servers that a test started. */
@@ -14,7 +15,19 @@ public final class Http {
     private Http() {}
 
     public static HttpResponse<String> get(URI url) {
-        HttpRequest request = HttpRequest.newBuilder(url).timeout(Duration.ofMinutes(3)).build();
-        return CLIENT.sendAsync(request, HttpResponse.BodyHandlers.ofString()).join();
+        return get(url, HttpResponse.BodyHandlers.ofString());
+    }
+
+    /** Saves the body in a new file. The request must succeed. */
+    public static Path download(URI url) {
+        HttpResponse<Path> response = get(url, HttpResponse.BodyHandlers.ofFile(Build.newFolder().resolve("body")));
+        if (response.statusCode() != 200) {
+            throw new AssertionError(url + " gave " + response.statusCode() + ", and the cause is in " + response.body());
+        }
+        return response.body();
+    }
+
+    private static <T> HttpResponse<T> get(URI url, HttpResponse.BodyHandler<T> body) {
+        return CLIENT.sendAsync(HttpRequest.newBuilder(url).timeout(Duration.ofMinutes(3)).build(), body).join();
     }
 }

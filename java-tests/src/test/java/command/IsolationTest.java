@@ -142,9 +142,10 @@ class IsolationTest {
     void aSidecarFindsAJvmThatIsRestarted() {
         String app = "unshare --mount sh -c '" + OWN_TMP + " && exec \"$@\"' sh " + String.join(" ", as(OWNER)) + " \"$@\"";
         String sidecar = String.join(" ", as(OWNER)) + " ./heapmon serve --all --listen 127.0.0.1:0";
-        String script = "export JAVA_TOOL_OPTIONS=-agentpath:/mnt/libheapmon.so; " + sidecar + " & read go; " + app + "; " + app;
+        String script = "export JAVA_TOOL_OPTIONS=-agentpath:/mnt/libheapmon.so=label=pod=shop-1; " + sidecar + " & read go; " + app + "; " + app;
         try (Running pod = new Program(containerWith(OWN_TMP), "sh", "-c", script, "sh", java(Jdk.newest())).in(shared).start()) {
-            URI metrics = URI.create(pod.awaitLine("Serving on")).resolve("metrics");
+            URI printed = URI.create(pod.awaitLine("Serving on"));
+            URI metrics = printed.resolve("metrics?" + printed.getQuery());
             assertThat(Http.get(metrics).body()).contains("heapmon_jvms 0");
             pod.send("");
             pod.awaitLine("READY");
@@ -152,7 +153,54 @@ class IsolationTest {
 
             ProcessHandle.of(Holders.jvmOf(pod)).orElseThrow().destroyForcibly();
             pod.awaitLine("READY");
-            assertThat(Http.get(metrics).body()).contains("heapmon_jvms 1").doesNotContain("pid=\"" + firstPid + "\"");
+            assertThat(Http.get(metrics).body()).contains("heapmon_jvms 1").doesNotContain("pid=\"" + firstPid + "\"")
+                    .containsPattern("heapmon_allocated_bytes_total\\{pid=\"\\d+\",pod=\"shop-1\"}");
+            pod.send(String.valueOf(Holders.MEBIBYTES));
+            pod.awaitLine("HELD");
+            Path scrape = Http.download(printed.resolve("debug/pprof/allocs?" + printed.getQuery()));
+            assertThat(Heapmon.report("top", scrape, "--view", "alloc", "--label", "pod=shop-1").bytesUnder("hold")).isPositive();
+        }
+    }
+
+    private static String statusFor(int user, Object... request) {
+        List<String> curl = List.of(Needs.program("curl").toString(), "-qso/dev/null", "-w%{http_code}", "--noproxy", "*");
+        return new Program(as(user), curl, List.of(request)).run().succeeded().stdout();
+    }
+
+    @Test
+    void onlyTheOwnerIsServedWithoutTheToken() {
+        try (Running jvm = start(as(OWNER), "env", "JAVA_TOOL_OPTIONS=-agentpath:./libheapmon.so", java(Jdk.newest()));
+                Running owners = heapmonAs(OWNER, "serve", jvm.pid(), "--listen", "0").start();
+                Running roots = Heapmon.command("serve", jvm.pid(), "--listen", "0").start()) {
+            for (Running server : List.of(owners, roots)) {
+                URI printed = URI.create(server.awaitLine("Serving on"));
+                URI metrics = printed.resolve("metrics");
+                String bearer = printed.getQuery().replace("token=", "Authorization: Bearer ");
+                assertThat(List.of(statusFor(OWNER, metrics), statusFor(STRANGER, printed), statusFor(STRANGER, "-H", bearer, metrics)))
+                        .containsOnly("200");
+                assertThat(List.of(statusFor(STRANGER, metrics), statusFor(STRANGER, printed + "0"))).containsOnly("401");
+                // A port-forward is root's, whoever is at its far end.
+                assertThat(Http.get(metrics).statusCode()).isEqualTo(server == roots ? 200 : 401);
+            }
+        }
+    }
+
+    /** Its commands as its user would run them, with the image's folder and the volume moved into a container's /tmp. */
+    @Test
+    void theKubernetesRecipeCanRunAgainAndKeepsTheImagesOptions() {
+        String recipe = Recipes.with("kind: Pod").replace("/opt/heapmon/", "/mnt/").replace("/agent/", "/tmp/")
+                .replace(":6060", "127.0.0.1:0");
+        String copy = String.join(" ", Recipes.list("command", recipe));
+        String variable = ServeTest.group("env: \\[\\{name: (\\w+)", recipe) + "=" + ServeTest.group("value: \"(.*)\"", recipe);
+        String sidecar = "./heapmon " + String.join(" ", Recipes.list("args", recipe));
+        String script = String.format("%s; chmod a-w /tmp/*.so; %1$s; %s & %s \"$@\"", copy, sidecar, variable);
+        Program pod = new Program(containerWith(OWN_TMP), as(OWNER), "sh", "-ec", script, "sh", java(Jdk.newest()));
+        String token = "the-token-of-the-secret";
+        try (Running running = pod.in(shared).env("JAVA_TOOL_OPTIONS", "-XX:+UseSerialGC").env("HEAPMON_TOKEN", token).start()) {
+            running.await("both", () -> running.stdout().contains("READY") && running.stdout().contains("Serving on"));
+            URI metrics = URI.create(running.awaitLine("Serving on")).resolve("metrics?token=" + token);
+            assertThat(Http.get(metrics).body()).contains("heapmon_jvms 1", "collector=\"Serial\"");
+            assertThat(running.stderr()).contains("JAVA_TOOL_OPTIONS: -XX:+UseSerialGC").doesNotContain(token);
         }
     }
 }

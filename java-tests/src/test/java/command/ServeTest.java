@@ -91,22 +91,23 @@ class ServeTest {
     @Test
     void prometheusScrapesIt() throws IOException {
         Path prometheusProgram = Needs.program("prometheus");
-        Jvm named = Jvm.on(Jdk.newest()).agent("interval=" + Holders.INTERVAL);
+        Jvm named = Jvm.on(Jdk.newest()).agent("label=k8s.pod=shop-1,label=job=batch,interval=" + Holders.INTERVAL);
+        Path folder = Build.newFolder();
         try (Running jvm = Holders.start(named.scenario(ServeTest.class, "holdUnderAwkwardNames"));
-                Running server = serve(jvm.pid())) {
+                Running server = serve(jvm.pid(), "--token-file", folder.resolve("token"))) {
             Holders.hold(jvm);
             Heapmon.text("top", jvm.pid(), "--gc");
             URI base = address(server);
-            Path folder = Build.newFolder();
-            Files.writeString(folder.resolve("prometheus.yml"), String.format(
-                    "scrape_configs: [{job_name: heapmon, scrape_interval: 1s, static_configs: [{targets: ['%s']}]}]",
-                    base.getAuthority()));
+            // With the server as its proxy, Prometheus sends the recipe's name for it, which gets in only with the token.
+            String settings = "    scrape_interval: 1s\n    proxy_url: " + base + "\nrule_files: [rules.yml]\n";
+            Files.writeString(folder.resolve("prometheus.yml"), Recipes.with("job_name").replace("/etc/heapmon/", "") + settings);
+            Files.writeString(folder.resolve("rules.yml"), Recipes.with("HeapLeak"));
             try (Running prometheus = new Program(prometheusProgram, "--config.file=prometheus.yml",
                     "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0").in(folder).start()) {
                 String listening = "Listening on\" address=(\\S+)\\s";
                 prometheus.await("its port", () -> Pattern.compile(listening).matcher(prometheus.stderr()).find());
                 URI api = URI.create("http://" + group(listening, prometheus.stderr()) + "/");
-                String held = "heapmon_site_in_use_bytes{site=~'command.Holder.hold.*',pid='" + jvm.pid() + "'}";
+                String held = "heapmon_site_in_use_bytes{site=~'command.Holder.hold.*',k8s_pod='shop-1',exported_job='batch',pid='" + jvm.pid() + "'}";
                 prometheus.await("a scrape", () -> !query(api, held).isEmpty());
 
                 Holders.assertHeld(query(api, held).get(0).getAsJsonObject().getAsJsonArray("value").get(1).getAsLong());
@@ -128,7 +129,8 @@ class ServeTest {
     void itAddsUpJvmsAndOutlivesThem() {
         try (Running first = Holders.withAgent();
                 Running second = Holders.withAgent();
-                Running server = serve(first.pid(), second.pid())) {
+                Running paused = Holders.start(Holders.program(Jvm.on(Jdk.newest()).agent("paused")));
+                Running server = serve(first.pid(), second.pid(), paused.pid())) {
             URI base = address(server);
             Holders.assertHeld(heldIn(pprof(base.resolve("debug/pprof/allocs")).run().succeeded().stdout()) / 2);
 
@@ -136,7 +138,8 @@ class ServeTest {
             assertThat(Http.get(base.resolve("metrics")).body())
                     .contains("heapmon_up{pid=\"" + first.pid() + "\"} 0", "heapmon_up{pid=\"" + second.pid() + "\"} 1");
             assertThat(Http.get(base.resolve("debug/pprof/heap?debug=1")).body())
-                    .contains("Left out, having exited: pid " + first.pid());
+                    .contains("Left out, having exited: pid " + first.pid(), "not having sampled yet: pid " + paused.pid());
+            Holders.assertHeld(heldIn(pprof(base.resolve("debug/pprof/allocs")).run().succeeded().stdout()) / 2);
             assertThat(Http.get(base.resolve("?pid=" + first.pid())).statusCode()).isEqualTo(503);
 
             second.finish().succeeded();
