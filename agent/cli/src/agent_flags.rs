@@ -48,6 +48,9 @@ pub struct AgentFlags {
     /// Where the profile goes at OutOfMemoryError, or off [default: heapmon-%p-oom.pb.gz]
     #[arg(long, value_name = "FILE")]
     oom: Option<String>,
+    /// Write that profile too as the JVM nears this much memory, or off [default: the container's limit]
+    #[arg(long, value_name = "SIZE")]
+    limit: Option<String>,
     /// Give all samples this label; %p is the pid and %h the host; may repeat
     #[arg(long, value_name = "KEY=VALUE")]
     label: Vec<String>,
@@ -81,6 +84,7 @@ impl AgentFlags {
             ("every", &self.every),
             ("keep", &self.keep),
             ("oom", &oom),
+            ("limit", &self.limit),
             ("memory", &self.memory),
             ("depth", &self.depth),
             ("garbage", &self.garbage),

@@ -15,6 +15,9 @@ pub const MAX_MEMORY_BYTES: u64 = 64 << 30;
 /// By default the agent takes no more than this part of a container's memory, down to the least that serves well.
 const DEFAULT_MEMORY_DIVISOR: u64 = 32;
 const LEAST_DEFAULT_MEMORY_BYTES: u64 = 4 << 20;
+/// No JVM runs in less, so a smaller figure lacks its unit.
+const MIN_LIMIT_BYTES: u64 = 16 << 20;
+const MAX_LIMIT_BYTES: u64 = 16_384 << 30;
 pub const MAX_DEPTH: u64 = 65_536;
 pub const MAX_GARBAGE: u64 = 10_000_000;
 pub const MAX_KEEP: u64 = 100_000;
@@ -24,7 +27,7 @@ pub const MAX_FIXED_LABELS: usize = 16;
 pub const MAX_LABEL_BYTES: usize = 255;
 pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "interval",
     "garbage",
     "depth",
@@ -38,6 +41,7 @@ const KEYS: [&str; 16] = [
     "native",
     "native-interval",
     "oom",
+    "limit",
     "every",
     "keep",
     "label",
@@ -55,6 +59,15 @@ pub enum NativeLevel {
     Off,
     Summary,
     Detail,
+}
+
+/// The memory limit before which a profile is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    Cgroup,
+    /// Of the process alone. The cgroup's is watched too.
+    Bytes(u64),
+    Off,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -79,6 +92,7 @@ pub struct Options {
     pub native: NativeLevel,
     pub native_interval_bytes: u32,
     pub oom_file: Option<PathBuf>,
+    pub limit: Limit,
     pub period: Option<Duration>,
     pub keep: usize,
     /// `%p` and `%h` are still in their values.
@@ -89,6 +103,12 @@ pub struct Options {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct OptionError(pub String);
+
+impl Limit {
+    pub fn bytes(self) -> Option<u64> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+}
 
 impl Default for Options {
     fn default() -> Self {
@@ -108,6 +128,7 @@ impl Default for Options {
             native: NativeLevel::Off,
             native_interval_bytes: 512 << 10,
             oom_file: Some(PathBuf::from("heapmon-%p-oom.pb.gz")),
+            limit: Limit::Cgroup,
             period: None,
             keep: 24,
             labels: Labels::default(),
@@ -153,7 +174,8 @@ impl Options {
 
     /// These options, for a process that may take `limit_bytes` in all.
     pub fn within_memory_limit(mut self, limit_bytes: Option<u64>) -> Self {
-        if let Some(limit_bytes) = limit_bytes.filter(|_| !self.memory_is_given) {
+        let least_bytes = limit_bytes.into_iter().chain(self.limit.bytes()).min();
+        if let Some(limit_bytes) = least_bytes.filter(|_| !self.memory_is_given) {
             let whole_mebibytes = (limit_bytes / DEFAULT_MEMORY_DIVISOR) >> 20 << 20;
             self.memory_bytes = whole_mebibytes.max(LEAST_DEFAULT_MEMORY_BYTES).min(self.memory_bytes as u64) as usize;
         }
@@ -197,6 +219,9 @@ impl Options {
             }
             ("oom", Some(value)) if value.eq_ignore_ascii_case("off") => self.oom_file = None,
             ("oom", Some(value)) => self.oom_file = Some(output_path(value)?),
+            ("limit", Some(value)) if value.eq_ignore_ascii_case("off") => self.limit = Limit::Off,
+            ("limit", Some(value)) if value.eq_ignore_ascii_case("auto") => self.limit = Limit::Cgroup,
+            ("limit", Some(value)) => self.limit = Limit::Bytes(limit(value)?),
             ("every", Some(value)) if value.eq_ignore_ascii_case("off") => self.period = None,
             ("every", Some(value)) => self.period = Some(period(value)?),
             _ => unreachable!("every key has an arm"),
@@ -219,6 +244,11 @@ fn size(value: &str, least: u64, most: u64) -> Result<u64, String> {
     Some(parse_size(value)?)
         .filter(|bytes| (least..=most).contains(bytes))
         .ok_or_else(|| format!("choose a size from {} to {}", size_option(least), size_option(most)))
+}
+
+/// Kubernetes writes `512Mi`.
+fn limit(value: &str) -> Result<u64, String> {
+    size(value.trim_end_matches(['i', 'I']), MIN_LIMIT_BYTES, MAX_LIMIT_BYTES).map_err(|advice| advice + ", or off")
 }
 
 fn count(value: &str, least: u64, most: u64) -> Result<usize, String> {

@@ -1,6 +1,6 @@
 //! What the tracker is told about the runtime that it lives in.
 
-use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
+use heapmon_model::native::{FileRange, JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
 use heapmon_sampling::stores::Label;
 
@@ -38,6 +38,12 @@ pub trait Host: Send + Sync {
 
     /// Shares the process's resident pages out among their owners.
     fn rss_breakdown(&self, owners: Owners) -> Option<RssBreakdown>;
+
+    /// The process's mappings of files, by address.
+    fn file_ranges(&self) -> Vec<FileRange>;
+
+    /// Which part of the runtime made a call, by its native frames, if they tell.
+    fn runtime_part(&self, frames: &[Frame]) -> Option<&'static str>;
 
     /// Whether a library's mappings are the runtime's own areas, which are no leak however they grow.
     fn is_runtime_library(&self, name: &str) -> bool;

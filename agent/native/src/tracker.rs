@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use heapmon_model::native::{NativeReport, Totals};
-use heapmon_model::profile::{FrameId, NativeLosses, Profile};
+use heapmon_model::profile::{Extent, FrameId, NativeLosses, Profile};
 use heapmon_model::units::{human_count, size_option};
 
 use crate::hooks::binding::Binding;
@@ -111,18 +111,18 @@ impl Tracker {
     /// Here and below, `agent_bytes` is what all of heapmon holds, for the breakdown of the RSS.
     pub fn set_baseline(&mut self, agent_bytes: u64) {
         gate::untracked(|| {
-            let snapshot = TableSnapshot::take(&self.tables);
+            let snapshot = self.snapshot(Extent::Whole);
             self.baseline = Some(self.totals(&snapshot, agent_bytes));
             snapshot.mark_baseline(&self.tables);
         });
     }
 
     /// Adds the native sites to a profile, and sets its native report.
-    pub fn add_to(&mut self, profile: &mut Profile) {
+    pub fn add_to(&mut self, profile: &mut Profile, extent: Extent) {
         gate::untracked(|| {
-            let snapshot = TableSnapshot::take(&self.tables);
+            let snapshot = self.snapshot(extent);
             let now = self.totals(&snapshot, profile.meta.stats.memory_bytes);
-            let sites = NamedSites::of(&snapshot, &mut self.symbolizer, &*self.tables.host);
+            let sites = NamedSites::of(&snapshot, &self.symbolizer, &*self.tables.host);
             sites.add_to(profile, &*self.tables.host, now.millis);
             let (stop_reason, interval_bytes) = match &self.stopped {
                 None => (self.tables.failure().unwrap_or_default().into(), self.interval_bytes()),
@@ -138,6 +138,7 @@ impl Tracker {
                 baseline: self.baseline.clone(),
                 ..NativeReport::default()
             };
+            report.notes.extend(snapshot.note.clone());
             sites.list_in(&mut report);
             profile.meta.native = Some(report);
         });
@@ -149,7 +150,12 @@ impl Tracker {
             gate::untracked(|| {
                 let interval_bytes = self.interval_bytes();
                 unhook();
-                let totals = self.totals(&TableSnapshot::take(&self.tables), agent_bytes);
+                let mut snapshot = TableSnapshot::take(&self.tables, Extent::Whole);
+                // Reading symbols takes memory, which a failure may be for want of.
+                if self.tables.failure().is_none() {
+                    snapshot.name_parts(&self.tables, &mut self.symbolizer);
+                }
+                let totals = self.totals(&snapshot, agent_bytes);
                 let reason = self.tables.failure().unwrap_or(reason).into();
                 self.stopped = Some(Stopped { reason, interval_bytes, totals });
             });
@@ -191,6 +197,12 @@ impl Tracker {
 
     fn interval_bytes(&self) -> u32 {
         thread_state::interval_bytes().unwrap_or(self.settings.interval_bytes)
+    }
+
+    fn snapshot(&mut self, extent: Extent) -> TableSnapshot {
+        let mut snapshot = TableSnapshot::take(&self.tables, extent);
+        snapshot.name_parts(&self.tables, &mut self.symbolizer);
+        snapshot
     }
 
     fn totals(&self, snapshot: &TableSnapshot, agent_bytes: u64) -> Totals {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{FrameId, NativeLosses, Profile};
+use heapmon_model::profile::{Extent, FrameId, NativeLosses, Profile};
 
 use crate::error::PatchError;
 use crate::host::{Host, Settings};
@@ -31,7 +31,7 @@ impl Tracker {
 
     pub fn set_baseline(&mut self, _agent_bytes: u64) {}
 
-    pub fn add_to(&mut self, profile: &mut Profile) {
+    pub fn add_to(&mut self, profile: &mut Profile, _extent: Extent) {
         let stop_reason = format!("it could not start: {}", PatchError::Unsupported);
         profile.meta.native = Some(NativeReport { stop_reason, ..NativeReport::default() });
     }

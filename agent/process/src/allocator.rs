@@ -9,13 +9,12 @@ use std::ptr::null_mut;
 pub struct AllocatorStats {
     pub in_use_bytes: u64,
     pub free_bytes: u64,
-    /// What glibc has mapped outside its arenas, for large blocks. `None` for other allocators.
-    pub glibc_mapped_bytes: Option<u64>,
 }
 
 impl AllocatorStats {
+    /// `None` for glibc's, which would stall the program while it counts.
     pub fn ask() -> Option<Self> {
-        Self::jemalloc().or_else(Self::tcmalloc).or_else(Self::glibc)
+        Self::jemalloc().or_else(Self::tcmalloc)
     }
 
     fn jemalloc() -> Option<Self> {
@@ -30,11 +29,7 @@ impl AllocatorStats {
         // SAFETY: writing a word to `epoch` refreshes the statistics.
         unsafe { control(c"epoch".as_ptr(), null_mut(), null_mut(), &mut 1, size_of::<u64>()) };
         let in_use_bytes = read(c"stats.allocated")?;
-        Some(Self {
-            in_use_bytes,
-            free_bytes: read(c"stats.resident")?.saturating_sub(in_use_bytes),
-            glibc_mapped_bytes: None,
-        })
+        Some(Self { in_use_bytes, free_bytes: read(c"stats.resident")?.saturating_sub(in_use_bytes) })
     }
 
     fn tcmalloc() -> Option<Self> {
@@ -48,24 +43,9 @@ impl AllocatorStats {
         };
         let in_use_bytes = read(c"generic.current_allocated_bytes")?;
         let free_bytes = read(c"generic.total_physical_bytes")?.saturating_sub(in_use_bytes);
-        Some(Self { in_use_bytes, free_bytes, glibc_mapped_bytes: None })
-    }
-
-    /// Looked up by name, as glibc has it only from 2.33.
-    fn glibc() -> Option<Self> {
-        let function = allocator_function(c"mallinfo2")?;
-        // SAFETY: that is glibc's signature: it returns a record of ten sizes.
-        let [_, _, _, _, mapped, _, _, in_arenas, free, _] =
-            unsafe { transmute::<*mut c_void, unsafe extern "C" fn() -> Mallinfo2>(function)() }
-                .0
-                .map(|size| size as u64);
-        Some(Self { in_use_bytes: in_arenas + mapped, free_bytes: free, glibc_mapped_bytes: Some(mapped) })
+        Some(Self { in_use_bytes, free_bytes })
     }
 }
-
-/// The `libc` crate has it only where the C library is glibc.
-#[repr(C)]
-struct Mallinfo2([usize; 10]);
 
 /// A function of the library whose `malloc` the process uses.
 fn allocator_function(name: &CStr) -> Option<*mut c_void> {

@@ -1,13 +1,12 @@
 //! The Java heap, read from the kernel's list, so that it is right however late tracking began.
 
+use std::mem::take;
 use std::ops::Range;
 
 use heapmon_model::native::{JavaHeap, RangeSet, Usage};
 
-use crate::maps::Mapping;
+use crate::maps::{Mapping, is_heap_path};
 
-/// How the names of the files behind a heap start: ZGC's, and that of `-XX:AllocateHeapAt`.
-const HEAP_FILES: [&str; 3] = ["memfd:java_heap", "java_heap.", "jvmheap."];
 /// With compressed pointers, HotSpot puts the heap below this where it can.
 const COMPRESSED_HEAP_END: usize = 32 * GIB;
 const GIB: usize = 1 << 30;
@@ -43,9 +42,31 @@ pub fn heap_range_of_size(mappings: &[Mapping], heap_bytes: usize) -> Option<Ran
     fitting.next().filter(|range| !range.is_empty() && fitting.next().is_none() && !mappings.iter().any(is_heap_file))
 }
 
-fn is_heap_file(mapping: &Mapping) -> bool {
-    let name = mapping.path.rsplit_once('/').map_or("", |(_, name)| name);
-    name.ends_with(" (deleted)") && HEAP_FILES.iter().any(|start| name.starts_with(start))
+/// Makes the figures of a heap's file those of the file itself, and returns what it has in shared memory.
+///
+/// The RSS has only the pages that were touched, and each once for every view in which it was.
+pub(crate) fn count_heap_file_once(mappings: &mut [Mapping], file_bytes: impl FnOnce() -> Option<u64>) -> u64 {
+    let mut views: Vec<&mut Mapping> = mappings.iter_mut().filter(|mapping| is_heap_file(mapping)).collect();
+    let Some(file_bytes) = (!views.is_empty()).then(file_bytes).flatten() else { return 0 };
+    let parts: RangeSet = views.iter().map(|view| view.file_offset..view.file_offset + view.range.len()).collect();
+    let mapped_bytes: usize = views.iter().map(|view| view.range.len()).sum();
+    let view_count = (mapped_bytes / parts.overlap_bytes(&(0..usize::MAX)).max(1)).max(1) as u64;
+    let mut take = |figure: fn(&mut Mapping) -> &mut u64| views.iter_mut().map(|view| take(figure(view))).sum::<u64>();
+    // Each view reports all the swapped pages of its part of the file.
+    let swap_bytes = take(|view| &mut view.swap_bytes) / view_count;
+    let resident_bytes = file_bytes.saturating_sub(swap_bytes);
+    let transparent_huge_bytes = take(|view| &mut view.transparent_huge_bytes).min(resident_bytes);
+    let is_explicit = take(|view| &mut view.explicit_huge_bytes) > 0;
+    take(|view| &mut view.resident_bytes);
+    let first = &mut views[0];
+    (first.resident_bytes, first.swap_bytes) = (resident_bytes, swap_bytes);
+    first.transparent_huge_bytes = transparent_huge_bytes;
+    first.explicit_huge_bytes = if is_explicit { resident_bytes } else { 0 };
+    resident_bytes - first.explicit_huge_bytes
+}
+
+pub(crate) fn is_heap_file(mapping: &Mapping) -> bool {
+    is_heap_path(&mapping.path)
 }
 
 /// ZGC maps a file, up to three times over, into address space that it reserves far from all else.

@@ -1,17 +1,18 @@
-//! This process's own RSS, of which more can be known than of another's: its allocator can be asked.
+//! This process's own RSS, while its native memory is tracked.
 
 use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use heapmon_model::native::{Owners, RangeSet, RssBreakdown};
+use heapmon_model::native::{FileRange, Owners, RangeSet, RssBreakdown};
 
 use crate::allocator::AllocatorStats;
-use crate::breakdown::Tally;
+use crate::breakdown::{Tracked, draw_up};
+use crate::files::file_ranges;
 use crate::proc_dir::ProcDir;
 
-/// A breakdown holds the kernel's and the allocator's locks in turn. In a process so large that it takes longer than
-/// this, the last one is reused for a multiple of the time that it took.
+/// Reading `smaps` holds the kernel's lock on the mappings by turns. In a process so large that a reading takes longer
+/// than this, the last one is reused for a multiple of the time that it took.
 const QUICK: Duration = Duration::from_millis(250);
 const REST_FACTOR: u32 = 100;
 
@@ -19,7 +20,8 @@ const REST_FACTOR: u32 = 100;
 pub struct OwnRss {
     /// What was mapped when tracking began.
     older: RangeSet,
-    resting: Mutex<Option<(Instant, RssBreakdown)>>,
+    breakdown: Rested<RssBreakdown>,
+    files: Rested<Vec<FileRange>>,
 }
 
 impl OwnRss {
@@ -28,15 +30,31 @@ impl OwnRss {
         Self { older, ..Self::default() }
     }
 
-    pub fn breakdown(&self, mut owners: Owners) -> io::Result<RssBreakdown> {
-        let (mut resting, started) = (self.resting.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        if let Some((_, breakdown)) = resting.as_ref().filter(|(until, _)| started < *until) {
-            return Ok(breakdown.clone());
+    pub fn breakdown(&self, owners: Owners) -> io::Result<RssBreakdown> {
+        let is_urgent = owners.is_urgent;
+        let draw =
+            || draw_up(&ProcDir::own(), owners, Some(Tracked { older: &self.older, allocator: AllocatorStats::ask() }));
+        if is_urgent { draw() } else { self.breakdown.get(draw) }
+    }
+
+    /// By address.
+    pub fn file_ranges(&self) -> Vec<FileRange> {
+        self.files.get(|| ProcDir::own().smaps().map(file_ranges)).unwrap_or_default()
+    }
+}
+
+/// A slow reading, and until when it stands.
+#[derive(Default)]
+struct Rested<T>(Mutex<Option<(Instant, T)>>);
+
+impl<T: Clone> Rested<T> {
+    fn get(&self, read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let (mut resting, started) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        if let Some((_, reading)) = resting.as_ref().filter(|(until, _)| started < *until) {
+            return Ok(reading.clone());
         }
-        let mut tally = Tally::of_mappings(&ProcDir::own(), &mut owners, &self.older)?;
-        tally.share_unclaimed(&owners, AllocatorStats::ask());
-        let (breakdown, took) = (tally.finish(owners.millis), started.elapsed());
-        *resting = (took > QUICK).then(|| (started + took * REST_FACTOR, breakdown.clone()));
-        Ok(breakdown)
+        let (reading, took) = (read()?, started.elapsed());
+        *resting = (took > QUICK).then(|| (started + took * REST_FACTOR, reading.clone()));
+        Ok(reading)
     }
 }

@@ -3,19 +3,34 @@
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::maps::{self, Mapping};
+use heapmon_model::native::OtherProcess;
 
-const WINDOW_PAGES: usize = 1024;
-const ENTRY_BYTES: usize = size_of::<u64>();
-/// In the last byte of a page's entry.
-const IS_PRESENT: u8 = 0x80;
+use crate::cgroup::Cgroup;
+use crate::kernel_files::{kib_field, read};
+use crate::maps::{self, Mapping, is_heap_path};
+use crate::pages::{Memory, PageMap};
+
+const BLOCK_BYTES: u64 = 512;
+/// The JVM opens its heap's file before the program runs, so the descriptor is a low one.
+const EARLY_DESCRIPTORS: usize = 256;
 
 pub struct ProcDir {
     pid: u32,
     path: PathBuf,
+}
+
+/// Figures are in bytes.
+pub(crate) struct Status {
+    name: String,
+    pub anonymous: u64,
+    pub files: u64,
+    pub shared: u64,
+    pub swap: u64,
+    pub huge_pages: u64,
+    page_tables: u64,
 }
 
 impl ProcDir {
@@ -28,24 +43,77 @@ impl ProcDir {
     }
 
     pub fn maps(&self) -> io::Result<Vec<Mapping>> {
-        maps::parse(BufReader::new(File::open(self.path.join("maps"))?))
+        self.maps_where(|_| true)
+    }
+
+    pub(crate) fn maps_where(&self, is_wanted: fn(&Mapping) -> bool) -> io::Result<Vec<Mapping>> {
+        maps::parse(BufReader::new(File::open(self.path.join("maps"))?), is_wanted)
     }
 
     /// With each mapping's RSS. It is slower than [`Self::maps`], as the kernel walks the page tables.
     pub(crate) fn smaps(&self) -> io::Result<Vec<Mapping>> {
-        maps::parse(BufReader::new(File::open(self.path.join("smaps"))?))
+        maps::parse(BufReader::new(File::open(self.path.join("smaps"))?), |_| true)
     }
 
-    pub(crate) fn page_map(&self) -> PageMap {
-        // SAFETY: it only reads a constant of the system.
-        let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let (file, entries) = (File::open(self.path.join("pagemap")).ok(), vec![0; WINDOW_PAGES * ENTRY_BYTES]);
-        PageMap { file, page_bytes, window: 0..0, entries }
+    /// The memory that is this process's alone and that the kernel cannot drop, in swap or not. It takes microseconds.
+    pub fn footprint_bytes(&self, heap_file: Option<&HeapFile>) -> Option<u64> {
+        let status = self.status().ok()?;
+        // The RSS has a heap's file up to three times, and only the pages that were touched.
+        let shared = heap_file.and_then(HeapFile::bytes).unwrap_or(status.shared);
+        Some(status.anonymous + shared + status.swap + status.huge_pages + status.page_tables)
+    }
+
+    pub(crate) fn status(&self) -> io::Result<Status> {
+        let text = read(&self.path.join("status")).ok_or(io::ErrorKind::NotFound)?;
+        let bytes = |name| kib_field(&text, name).unwrap_or(0);
+        Ok(Status {
+            name: text.lines().find_map(|line| line.strip_prefix("Name:")).unwrap_or_default().trim().to_owned(),
+            // Kernels before 4.5 give only the sum.
+            anonymous: kib_field(&text, "RssAnon").unwrap_or_else(|| bytes("VmRSS")),
+            files: bytes("RssFile"),
+            shared: bytes("RssShmem"),
+            swap: bytes("VmSwap"),
+            huge_pages: bytes("HugetlbPages"),
+            page_tables: bytes("VmPTE"),
+        })
+    }
+
+    pub fn heap_file(&self) -> Option<HeapFile> {
+        let descriptors = fs::read_dir(self.path.join("fd")).ok()?.flatten().take(EARLY_DESCRIPTORS);
+        let is_heap = |link: &PathBuf| fs::read_link(link).is_ok_and(|file| is_heap_path(&file.to_string_lossy()));
+        descriptors.map(|entry| entry.path()).find(is_heap).map(HeapFile)
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    pub(crate) fn cgroup(&self) -> Option<Cgroup> {
+        if self.path.ends_with("self") { Cgroup::own() } else { Cgroup::of(self.pid) }
+    }
+
+    pub(crate) fn summary(&self) -> Option<OtherProcess> {
+        self.status().ok().map(|status| OtherProcess { pid: self.pid, name: status.name, bytes: status.anonymous })
+    }
+
+    pub(crate) fn memory(&self) -> Memory {
+        let open = |name| File::open(self.path.join(name)).ok();
+        Memory::new(PageMap::new(open("pagemap")), open("mem"))
+    }
+
+    /// Each thread's stack. `mappings` are this process's.
+    pub(crate) fn stacks(&self, mappings: &[Mapping], page_bytes: usize) -> impl Iterator<Item = Range<usize>> {
+        let stack_under = move |top: usize| {
+            let mapping = mappings.get(mappings.partition_point(|mapping| mapping.range.end <= top))?;
+            Some(mapping.range.start..top.next_multiple_of(page_bytes))
+        };
+        let first = mappings.iter().filter(|mapping| mapping.path == "[stack]").map(|mapping| mapping.range.clone());
+        self.stack_tops().into_iter().filter_map(stack_under).chain(first)
     }
 
     /// An address in the last page of each thread's stack: glibc keeps a thread's list of robust mutexes there.
     /// The first thread's is elsewhere, and the kernel names its stack.
-    pub(crate) fn stack_tops(&self) -> Vec<usize> {
+    fn stack_tops(&self) -> Vec<usize> {
         let top = |task: fs::DirEntry| {
             let thread = task.file_name().to_str()?.parse::<u32>().ok().filter(|&thread| thread != self.pid)?;
             let (mut head, mut length) = (0usize, 0usize);
@@ -57,36 +125,12 @@ impl ProcDir {
     }
 }
 
-/// Says which pages are in memory. Asked in order of address, it asks the kernel once per window.
-///
-/// It does without `mincore`, at which systemd's usual filter of system calls kills the process.
-pub(crate) struct PageMap {
-    pub file: Option<File>,
-    pub page_bytes: usize,
-    window: Range<usize>,
-    entries: Vec<u8>,
-}
+/// The file in memory that holds a heap, as ZGC's does. All that the JVM has committed of it is charged, touched or not.
+pub struct HeapFile(PathBuf);
 
-impl PageMap {
-    pub fn resident_bytes(&mut self, range: &Range<usize>) -> u64 {
-        let (mut address, mut resident) = (range.start, 0);
-        while address < range.end {
-            let end = (address + 1).next_multiple_of(self.page_bytes).min(range.end);
-            resident += usize::from(self.is_resident(address / self.page_bytes)) * (end - address);
-            address = end;
-        }
-        resident as u64
-    }
-
-    /// A page that the kernel does not tell about counts as resident. Its mapping's own figure bounds the error.
-    fn is_resident(&mut self, page: usize) -> bool {
-        if !self.window.contains(&page) {
-            self.window = page..page + WINDOW_PAGES;
-            let offset = (page * ENTRY_BYTES) as u64;
-            if self.file.as_ref().is_none_or(|map| map.read_exact_at(&mut self.entries, offset).is_err()) {
-                self.entries.fill(IS_PRESENT);
-            }
-        }
-        self.entries[(page - self.window.start + 1) * ENTRY_BYTES - 1] & IS_PRESENT != 0
+impl HeapFile {
+    /// With what has been swapped out.
+    pub fn bytes(&self) -> Option<u64> {
+        fs::metadata(&self.0).ok().map(|file| file.blocks() * BLOCK_BYTES)
     }
 }

@@ -5,12 +5,13 @@ use std::io::{BufRead, BufReader, Read};
 use std::iter::once;
 use std::process::{Command, Stdio};
 
-use heapmon_model::native::{Area, Owners};
-use heapmon_process::{Mapping, ProcDir, heap_range_of_size, rss_breakdown};
+use heapmon_model::native::{Area, JvmFigures, Owners};
+use heapmon_process::{Mapping, ProcDir, heap_range_of_size, outline, rss_breakdown};
 
 const MIB: usize = 1 << 20;
 
-/// Touches 8 MiB of one half of a block and 24 MiB of the other, 16 MiB of small blocks, and 1 MiB of its stack.
+/// Touches 8 MiB of one half of a block and 24 MiB of the other, 16 MiB of small blocks of which it frees
+/// a quarter, a block of 40 MiB, and 1 MiB of its stack.
 #[test]
 #[ignore = "it is the child of the next test"]
 fn child() {
@@ -20,9 +21,11 @@ fn child() {
         let mut block = vec![0u8; 128 * MIB];
         block[..8 * MIB].fill(1);
         block[64 * MIB..88 * MIB].fill(1);
-        let small = vec![vec![1u8; 16 << 10]; 1024];
+        let mut small = vec![vec![1u8; 16 << 10]; 1024];
+        small.iter_mut().step_by(4).for_each(|block| *block = Vec::new());
+        let large = vec![1u8; 40 * MIB];
         let stack = [1u8; MIB];
-        black_box((&block, &small, &stack));
+        black_box((&block, &small, &large, &stack));
         eprintln!("{}", block.as_ptr().addr());
         std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
     });
@@ -41,11 +44,13 @@ fn a_childs_pages_go_to_the_ranges_that_are_given_and_to_those_that_are_found() 
     owners.claim(Area::Mmap, "rest", once(block..block + 128 * MIB));
     let process = ProcDir::of(child.id());
     let rss = rss_breakdown(&process, owners).unwrap();
+    let rough = outline(&process, Some(block..block + 64 * MIB), JvmFigures::default()).unwrap();
     assert!(child.wait().unwrap().success());
 
     let bytes = |area| rss.lines.iter().filter(|line| line.area == area).map(|line| line.bytes as usize).sum::<usize>();
-    let areas = [Area::JavaHeap, Area::Mmap, Area::Malloc, Area::ThreadStacks];
-    assert_eq!(areas.map(|area| (bytes(area) + MIB / 2) / MIB), [8, 24, 16, 1], "{rss:#?}");
+    let areas = [Area::JavaHeap, Area::Mmap, Area::Malloc, Area::AllocatorFree, Area::ThreadStacks];
+    assert_eq!(areas.map(|area| (bytes(area) + MIB / 2) / MIB), [8, 24, 52, 4, 1], "{rss:#?}");
+    assert_eq!(areas.map(|area| (rough.bytes(area) as usize + MIB / 4) / MIB), [8, 0, 80, 0, 1], "{rough:#?}");
     assert!(rss.lines.iter().any(|line| line.name == Owners::LIBRARIES) && rss.unexplained_bytes < MIB as u64);
     assert!(rss_breakdown(&process, Owners::default()).is_err(), "it has exited");
 }

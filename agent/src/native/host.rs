@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use heapmon_model::native::{JavaHeap, Owners, RssBreakdown};
+use heapmon_model::native::{FileRange, JavaHeap, Owners, RssBreakdown};
 use heapmon_model::profile::{Frame, FrameId};
 use heapmon_native::{Callers, Host};
-use heapmon_process::{OwnRss, ProcDir};
+use heapmon_process::OwnRss;
 use heapmon_sampling::stores::{Label, LabelTable};
 use heapmon_sampling::symbols::Symbols;
 
 use super::resumed::Call;
+use super::{ledger, parts};
 use crate::classes::Classes;
 use crate::jvm::Jvmti;
 use crate::jvm::stacks::StackCapture;
@@ -55,11 +56,19 @@ impl Host for JvmHost {
     }
 
     fn java_heap(&self) -> JavaHeap {
-        heapmon_process::java_heap(&ProcDir::own().maps().unwrap_or_default(), heapmon_hotspot::heap::reserved_range())
+        ledger::java_heap()
     }
 
     fn rss_breakdown(&self, owners: Owners) -> Option<RssBreakdown> {
-        self.rss.breakdown(owners).ok()
+        self.rss.breakdown(Owners { jvm: ledger::jvm_figures(), ..owners }).ok()
+    }
+
+    fn file_ranges(&self) -> Vec<FileRange> {
+        self.rss.file_ranges()
+    }
+
+    fn runtime_part(&self, frames: &[Frame]) -> Option<&'static str> {
+        parts::part_of(frames)
     }
 
     fn is_runtime_library(&self, name: &str) -> bool {

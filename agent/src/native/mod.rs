@@ -1,13 +1,15 @@
 //! Joins the native memory tracker to a session.
 
 mod host;
+mod ledger;
+mod parts;
 mod resumed;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use heapmon_model::options::{NativeLevel, Options};
-use heapmon_model::profile::{FrameId, NativeLosses, Profile};
+use heapmon_model::profile::{Extent, FrameId, NativeLosses, Profile};
 use heapmon_native::{Settings, Tracker};
 use heapmon_process::OwnRss;
 use parking_lot::Mutex;
@@ -83,9 +85,10 @@ impl NativeTracking {
     }
 
     /// Also called at an OutOfMemoryError, while the failing thread waits inside the JVM.
-    pub fn add_to(&self, profile: &mut Profile) {
+    pub fn add_to(&self, profile: &mut Profile, extent: Extent) {
         let State { tracker: Some(tracker), is_from_the_start, .. } = &mut *self.state.lock() else { return };
-        tracker.add_to(profile);
+        tracker.add_to(profile, extent);
+        ledger::add_alive_heap(profile);
         if let Some(report) = &mut profile.meta.native {
             report.late_start = !*is_from_the_start;
             let reason = self.host.stacks.why_not_walking().filter(|_| report.detail);

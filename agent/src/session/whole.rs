@@ -7,7 +7,7 @@ use heapmon_hotspot::Collector;
 use heapmon_model::native::NativeReport;
 use heapmon_model::options::Options;
 use heapmon_model::placeholders::{fill, host_name};
-use heapmon_model::profile::{Labels, Meta, Profile, State, Stats};
+use heapmon_model::profile::{Extent, Labels, Meta, Profile, State, Stats};
 use heapmon_model::program::program_name;
 use heapmon_sampling::sampler::Load;
 use heapmon_sampling::stores::{Budget, Deliveries};
@@ -161,7 +161,12 @@ impl Session {
     }
 
     pub fn profile(&self) -> Profile {
-        let (mut profile, identity) = (self.heap.stores.snapshot(), self.identity.lock().clone());
+        self.profile_of(Extent::Whole)
+    }
+
+    /// The extent is that of the heap's sites, and again of the native ones.
+    pub fn profile_of(&self, extent: Extent) -> Profile {
+        let (mut profile, identity) = (self.heap.stores.snapshot_of(extent), self.identity.lock().clone());
         let Meta { last_collection_millis, whole_heap_millis, whole_heap_twice_millis, peak_millis, .. } = profile.meta;
         let Meta { timeline, traffic, stats, mut notes, .. } = profile.meta;
         notes.extend(identity.notes.iter().cloned().chain(self.sampler_log.note()));
@@ -179,7 +184,7 @@ impl Session {
             notes,
             ..identity
         };
-        self.native.add_to(&mut profile);
+        self.native.add_to(&mut profile, extent);
         self.classes.add_to(&mut profile);
         profile.apply_fixed_labels();
         profile
@@ -188,7 +193,7 @@ impl Session {
     /// `None` if native memory has not been tracked.
     pub fn native_report(&self) -> Option<NativeReport> {
         let mut profile = Profile { meta: Meta { stats: self.stats(), ..Meta::default() }, ..Profile::default() };
-        self.native.add_to(&mut profile);
+        self.native.add_to(&mut profile, Extent::Whole);
         profile.meta.native
     }
 

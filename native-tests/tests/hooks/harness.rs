@@ -7,8 +7,8 @@ use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use heapmon_model::native::{JavaHeap, NativeReport, Owners, RssBreakdown, Usage};
-use heapmon_model::profile::{Frame, FrameId, Profile};
+use heapmon_model::native::{FileRange, JavaHeap, NativeReport, Owners, RssBreakdown, Usage};
+use heapmon_model::profile::{Extent, Frame, FrameId, Profile};
 use heapmon_native::{Host, Settings, Tracker};
 use heapmon_process::{OwnRss, ProcDir, java_heap};
 use heapmon_sampling::symbols::TRUNCATED_FRAME;
@@ -136,6 +136,14 @@ impl Host for FakeJvm {
         self.rss.breakdown(owners).ok()
     }
 
+    fn file_ranges(&self) -> Vec<FileRange> {
+        self.rss.file_ranges()
+    }
+
+    fn runtime_part(&self, _: &[Frame]) -> Option<&'static str> {
+        None
+    }
+
     fn is_runtime_library(&self, name: &str) -> bool {
         name == "libruntime.so"
     }
@@ -153,7 +161,7 @@ pub fn start_capped(settings: Settings, cap_bytes: usize) -> Tracker {
 
 pub fn profile(tracker: &mut Tracker) -> Profile {
     let mut profile = Profile::default();
-    tracker.add_to(&mut profile);
+    tracker.add_to(&mut profile, Extent::Whole);
     profile
 }
 

@@ -63,3 +63,15 @@ fn freed_memory_is_the_allocators_and_unseen_memory_is_unexplained() {
         assert!((23..=25).contains(&(ledger.unexplained_bytes >> 20)), "{ledger:#?}");
     });
 }
+
+#[test]
+fn a_report_takes_no_lock_of_another_threads_arena() {
+    isolated(|| {
+        let lock = Fixture::of("arena_lock.c");
+        let mut tracker = start(EXACT);
+        assert_eq!(lock.call("hold", 0, 0), 0);
+        let ledger = report(&mut tracker).now.ledger.unwrap();
+        assert_eq!(lock.call("let_go", 0, 0), 0);
+        assert!(ledger.bytes(Area::AllocatorFree) > 0, "{ledger:#?}");
+    });
+}

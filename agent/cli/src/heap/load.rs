@@ -9,8 +9,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use heapmon_heap::report::{Questions, Report};
 use heapmon_heap::{Dump, Error, Limits, MIN_MEMORY_BYTES, is_heap_dump};
 use heapmon_model::units::{human_bytes, parse_size, size_option};
+use heapmon_process::spare_memory_bytes;
 
-use super::room::{Room, spare_memory_bytes};
+use super::room::Room;
 use super::take::{self, Taking};
 use crate::folder::Folder;
 use crate::{progress, source};
@@ -85,7 +86,7 @@ fn open(path: &Path) -> Result<File> {
 impl DumpFlags {
     /// The other half is for a JVM that may share the container, and may still grow.
     fn memory_bytes(&self) -> Result<u64> {
-        let spare = spare_memory_bytes("self");
+        let spare = spare_memory_bytes(std::process::id());
         ensure!(
             self.memory.is_some() || spare >= MIN_MEMORY_BYTES / 2 * 3,
             "only {} of memory can be spared here; run heapmon outside this container, or insist with --memory {}",
@@ -100,7 +101,7 @@ impl DumpFlags {
         let usual = [std::env::temp_dir(), "/var/tmp".into()].into_iter().filter(|_| self.temp.is_none());
         let usable = |folder: PathBuf| {
             tempfile::tempfile_in(&folder).ok()?;
-            Some((Room::of(&folder, "self").ok()?, folder))
+            Some((Room::of(&folder, std::process::id()).ok()?, folder))
         };
         // A folder that was asked for may be one that only the JVM sees.
         let near =

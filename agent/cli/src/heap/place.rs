@@ -37,7 +37,7 @@ pub fn choose(jvm: &Jvm, asked: Option<&Path>) -> Result<Place> {
     };
     let (mut fitting, mut failures) = (Vec::new(), Vec::new());
     for path in paths.iter().map(|path| path.to_string_lossy()) {
-        match process.folder(&path).and_then(|folder| Ok((Room::of(&folder.path(), &pid.to_string())?, folder))) {
+        match process.folder(&path).and_then(|folder| Ok((Room::of(&folder.path(), pid)?, folder))) {
             // The JVM needs memory too, and from JDK 22 it holds the dump twice while it joins the parts.
             Ok((room, folder)) if room.bytes / if room.is_memory { 2 } else { 1 } >= expected_bytes(jvm) => {
                 fitting.push((room.is_memory, path, folder));

@@ -142,7 +142,7 @@ fn watch(
         let writing = scope.spawn(write);
         while !writing.is_finished() {
             hold.take_if(|_| files().any(|file| file.metadata().is_ok_and(|found| found.len() > 0)));
-            is_given_up |= Room::of(&folder.path(), &pid.to_string()).is_ok_and(is_nearly_gone);
+            is_given_up |= Room::of(&folder.path(), pid).is_ok_and(is_nearly_gone);
             // Nothing stops a JVM that is dumping, but what it writes can be thrown away as it comes.
             for file in files().filter(|_| is_given_up) {
                 let _ = process.as_owner(|| folder.open_file(file.file_name(), OFlags::WRONLY)?.set_len(0));
@@ -168,7 +168,7 @@ fn prepare_to_keep(path: &Path, expected_bytes: u64) -> Result<PathBuf> {
     );
     let folder = std::path::absolute(path)?.parent().context("--keep needs the name of a file")?.to_owned();
     tempfile::tempfile_in(&folder).map_err(|error| write_error(path, error))?;
-    let room = Room::of(&folder, "self")?;
+    let room = Room::of(&folder, std::process::id())?;
     ensure!(
         room.bytes / if room.is_memory { 2 } else { 1 } >= expected_bytes,
         "{} has room for {}, and the dump may take {}; keep it in another place",

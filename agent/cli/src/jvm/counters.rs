@@ -1,5 +1,6 @@
 //! The file of performance counters that HotSpot shares with tools such as `jstat`.
 
+use heapmon_model::native::JvmFigures;
 use heapmon_model::perf_data::PerfData;
 
 use super::process::Process;
@@ -37,6 +38,11 @@ impl Counters {
             matches!(&*self.text("sun.gc.policy.name").unwrap_or_default(), "Copy:MSC" | "ParScav:MSC" | "ParNew:CMS");
         // G1 pads each figure by a few bytes.
         usize::try_from(if is_shared_out { young?.checked_add(old?)? } else { old? & !0xfff }).ok()
+    }
+
+    pub fn figures(&self) -> JvmFigures {
+        let arguments = self.text("java.rt.vmArgs").unwrap_or_default();
+        JvmFigures::read(|name| self.data().number(name), self.max_heap_bytes().unwrap_or(0) as u64, &arguments)
     }
 
     /// With the garbage. Some collectors update it only when they collect.

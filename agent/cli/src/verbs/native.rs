@@ -4,22 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use heapmon_model::channel::Request;
-use heapmon_model::native::{Area, Owners, RssBreakdown, Unit};
+use heapmon_model::native::{Area, NativeReport, Owners, RssBreakdown, Unit};
 use heapmon_model::profile::State;
 use heapmon_process::{ProcDir, heap_range_of_size, java_heap, rss_breakdown};
-use heapmon_reports::native_text::NativeText;
+use heapmon_reports::native_text::{Finding, NativeText, findings};
 
 use crate::jvm::{Agent, Jvm, Process};
 use crate::output::{Output, json, remark};
 use crate::source;
 
-const UNTRACKED: &str = "Unexplained holds metaspace, GC tables, large malloc blocks and other anonymous mappings";
+const NO_COUNTERS: &str = "The JVM shares no counters, so metaspace and GC tables are unexplained";
 
-/// Show the memory outside the Java heap, and where the resident size went
+/// Show where a container's and a JVM's memory went, and what to do about it
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  heapmon native 4242                   Where the resident size (RSS) is, in any JVM
+  heapmon native 4242                   The container's charge and the JVM's RSS, with no agent
   heapmon attach 4242 --native detail   Start tracking
   heapmon native 4242                   The same, and malloc and mmap by library
   heapmon native 4242 --baseline        Remember this moment...
@@ -54,24 +54,29 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(());
     }
 
-    let text = |colour| NativeText { detail: args.detail, unit: args.unit.unwrap_or_default(), colour };
+    let unit = args.unit.unwrap_or_default();
+    let text = |colour| NativeText { detail: args.detail, unit, colour };
     let has_profile = |agent: Agent| -> Result<bool> {
         Ok(agent.is_listening()? && agent.command(&Request::Stats)?.state != State::Paused)
     };
     let has_profile = pid.map_or(Ok(true), |pid| has_profile(Agent::of(pid)?))?;
-    let Some(report) = has_profile.then(|| source::load(&args.source, false)).transpose()?.and_then(|p| p.meta.native)
-    else {
-        let pid = pid.context("this profile has no native report; record one with the option native=detail")?;
-        let (jvm, verb) = (Jvm::of(Process::of(pid)?)?, if has_profile { "set" } else { "attach" });
-        let advice = format!("{pid} is not tracking native memory; start with `heapmon {verb} {pid} --native detail`");
-        ensure!(!args.diff && !args.detail, advice);
-        let mut rss = rss_from_outside(&jvm).map_err(|error| jvm.process.inspection_error(error))?;
-        rss.notes.push(format!("JVM {advice}."));
-        let figures = serde_json::json!({ "tracked": false, "now": { "ledger": rss } });
+    let meta = has_profile.then(|| source::load(&args.source, false)).transpose()?.unwrap_or_default().meta;
+    let Some(report) = meta.native else {
+        let wants_tracking = args.diff || args.detail;
+        let rss = match pid {
+            Some(pid) => untracked(pid, has_profile, wants_tracking)?,
+            None => (meta.ledger.filter(|_| !wants_tracking))
+                .context("this profile has no native report; record one with the option native=detail")?,
+        };
+        let figures =
+            serde_json::json!({ "tracked": false, "now": { "ledger": rss }, "findings": findings(&rss, unit) });
         return args.output.report(|colour| text(colour).rss_alone(&rss), json(&figures));
     };
     if !args.diff {
-        return args.output.report(|colour| text(colour).report(&report), json(&report));
+        let findings = report.now.ledger.as_ref().map(|ledger| findings(ledger, unit)).unwrap_or_default();
+        return args
+            .output
+            .report(|colour| text(colour).report(&report), json(&Concluded { report: &report, findings }));
     }
     let difference = report.difference().with_context(|| match pid {
         Some(pid) => format!("no baseline is set; set one with `heapmon native {pid} --baseline`"),
@@ -80,17 +85,32 @@ pub fn run(args: Args) -> Result<()> {
     args.output.report(|colour| text(colour).difference(&report, &difference), json(&difference))
 }
 
-/// It only reads /proc: the JVM is not contacted.
+#[derive(serde::Serialize)]
+struct Concluded<'a> {
+    #[serde(flatten)]
+    report: &'a NativeReport,
+    findings: Vec<Finding>,
+}
+
+fn untracked(pid: u32, has_agent: bool, wants_tracking: bool) -> Result<RssBreakdown> {
+    let (jvm, verb) = (Jvm::of(Process::of(pid)?)?, if has_agent { "set" } else { "attach" });
+    let advice = format!("{pid} is not tracking native memory; start with `heapmon {verb} {pid} --native detail`");
+    ensure!(!wants_tracking, advice);
+    let mut rss = rss_from_outside(&jvm).map_err(|error| jvm.process.inspection_error(error))?;
+    rss.notes.push(format!("JVM {advice}."));
+    Ok(rss)
+}
+
+/// It only reads /proc and the cgroup's files: the JVM is not contacted.
 fn rss_from_outside(jvm: &Jvm) -> std::io::Result<RssBreakdown> {
     let process = ProcDir::of(jvm.process.pid);
     jvm.process.inspect(|| {
-        let (mappings, mut owners) = (process.maps()?, Owners::default());
+        let (mappings, mut owners) = (process.maps()?, Owners { jvm: jvm.counters.figures(), ..Owners::default() });
         let reserved = jvm.counters.max_heap_bytes().and_then(|bytes| heap_range_of_size(&mappings, bytes));
-        let heap = java_heap(&mappings, reserved);
-        owners.claim(Area::JavaHeap, "", heap.ranges.iter());
+        owners.claim(Area::JavaHeap, "", java_heap(&mappings, reserved).ranges.iter());
         let mut rss = rss_breakdown(&process, owners)?;
-        let heap_too = if heap.usage.reserved_bytes == 0 { ", and the Java heap, which was not found" } else { "" };
-        rss.notes.push(format!("{UNTRACKED}{heap_too}."));
+        let heap_too = if rss.bytes(Area::JavaHeap) == 0 { ", as is the Java heap, which was not found" } else { "" };
+        rss.notes.extend((rss.jvm.committed_heap_bytes == 0).then(|| format!("{NO_COUNTERS}{heap_too}.")));
         Ok(rss)
     })
 }

@@ -30,7 +30,8 @@ public final class NativeMemory {
     private NativeMemory() {}
 
     /**
-     * Malloc and virtual memory by library, and the ledger of the process's resident size.
+     * The container's charge, the ledger of the process's resident size, malloc and virtual memory by library and by
+     * the JVM's own parts, and what they come to.
      *
      * @param unit the unit of all sizes
      * @return lines of text

@@ -76,7 +76,7 @@ impl NativeReport {
 }
 
 impl RssChange {
-    fn between(then: &RssBreakdown, now: &RssBreakdown) -> Self {
+    pub fn between(then: &RssBreakdown, now: &RssBreakdown) -> Self {
         let mut sides = BTreeMap::<_, [u64; 2]>::new();
         for (side, ledger) in [then, now].into_iter().enumerate() {
             ledger.lines.iter().for_each(|line| sides.entry((line.area, &line.name)).or_default()[side] = line.bytes);

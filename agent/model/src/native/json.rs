@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::usage::{Change, Usage};
 
-/// `bytes` is malloc and committed bytes together: a site has only one of them.
+/// `bytes` is malloc and mapped bytes together: a site has only one of them.
 #[derive(Serialize)]
 struct Figures<'a, T> {
     bytes: i64,
@@ -17,8 +17,8 @@ struct Figures<'a, T> {
 
 pub fn site_usage<S: Serializer>(usage: &Usage, serializer: S) -> Result<S::Ok, S::Error> {
     let (low, high) = usage.malloc_estimate().bytes_interval();
-    let [bytes, bytes_low, bytes_high] =
-        [usage.malloc_bytes as f64, low, high].map(|malloc| (malloc + usage.committed_bytes as f64).round() as i64);
+    let [bytes, bytes_low, bytes_high] = [usage.malloc_bytes as f64, low, high]
+        .map(|malloc| (malloc + usage.mapped_in_use_bytes() as f64).round() as i64);
     Figures { bytes, objects: usage.malloc_blocks as i64, bytes_low, bytes_high, rest: usage }.serialize(serializer)
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::jvm_figures::JvmFigures;
 use super::range_set::RangeSet;
 use super::rss::Area;
 use super::usage::Usage;
@@ -16,17 +18,29 @@ pub struct Owners {
     pub ranges: BTreeMap<Owner, Vec<Range<usize>>>,
     /// By address.
     pub blocks: Vec<SampledBlock>,
-    /// Who is charged for the blocks of each library.
-    pub libraries: BTreeMap<u16, Owner>,
+    /// Who is charged for blocks.
+    pub block_owners: Vec<Owner>,
     /// What heapmon itself has from the allocator.
     pub agent_bytes: u64,
+    pub jvm: JvmFigures,
+    /// There is no time to look for the allocator's free blocks.
+    pub is_urgent: bool,
+}
+
+/// One of the kernel's mappings of a file.
+#[derive(Debug, Clone)]
+pub struct FileRange {
+    pub range: Range<usize>,
+    pub path: Arc<str>,
+    pub resident_bytes: u64,
 }
 
 #[derive(Debug, Clone)]
 pub struct SampledBlock {
     pub range: Range<usize>,
     pub weight: f64,
-    pub library: u16,
+    /// An index into [`Owners::block_owners`].
+    pub owner: usize,
 }
 
 #[derive(Debug, Default)]

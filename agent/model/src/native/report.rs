@@ -10,6 +10,8 @@ use crate::units::human_bytes;
 
 /// The category that is read from the kernel's list of mappings.
 pub const JAVA_HEAP: &str = "Java heap";
+/// The category that has parts.
+pub const LIBJVM: &str = "libjvm.so";
 const LATE_START: &str = "Native tracking began after the program had started: older memory shows only in the ledger.";
 
 /// Fields that end in `millis` count from the start of sampling.
@@ -44,6 +46,8 @@ pub struct Totals {
     pub millis: u64,
     /// Largest first.
     pub categories: Vec<Category>,
+    /// The parts of `libjvm.so`'s category, largest first. They have no peaks. Empty if it has no symbols.
+    pub jvm_parts: Vec<Category>,
     pub malloc_peak_bytes: u64,
     pub ledger: Option<RssBreakdown>,
 }
@@ -68,6 +72,9 @@ pub struct SiteUsage {
     pub call: String,
     /// Innermost first. A long stack ends in a count of the rest, such as `[7 more]`.
     pub frames: Vec<String>,
+    /// The most resident of the files that it has mapped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     #[serde(flatten, serialize_with = "super::json::site_usage")]
     pub usage: Usage,
     pub baseline: Option<Usage>,

@@ -19,6 +19,8 @@ pub struct Usage {
     /// It includes what is committed.
     pub reserved_bytes: u64,
     pub committed_bytes: u64,
+    /// The part of `committed_bytes` that maps a file and is not resident.
+    pub unread_bytes: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -46,10 +48,15 @@ impl Usage {
         1.96 * self.malloc_change_variance.max(0.0).sqrt()
     }
 
+    /// What is committed, but of a file only what is resident.
+    pub fn mapped_in_use_bytes(&self) -> u64 {
+        self.committed_bytes.saturating_sub(self.unread_bytes)
+    }
+
     /// How far this is from `other`, for ranking: memory in use first, then address space.
     pub fn distance(&self, other: &Self) -> (u64, u64) {
         let in_use = self.malloc_bytes.abs_diff(other.malloc_bytes);
-        let committed = self.committed_bytes.abs_diff(other.committed_bytes);
+        let committed = self.mapped_in_use_bytes().abs_diff(other.mapped_in_use_bytes());
         (in_use.saturating_add(committed), self.reserved_bytes.abs_diff(other.reserved_bytes))
     }
 
@@ -66,6 +73,7 @@ impl AddAssign for Usage {
         self.malloc_change_variance += other.malloc_change_variance;
         self.reserved_bytes = self.reserved_bytes.saturating_add(other.reserved_bytes);
         self.committed_bytes = self.committed_bytes.saturating_add(other.committed_bytes);
+        self.unread_bytes = self.unread_bytes.saturating_add(other.unread_bytes);
     }
 }
 

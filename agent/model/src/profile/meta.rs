@@ -6,7 +6,7 @@ use super::labels::Labels;
 use super::own_code::OwnCode;
 use super::unreleased::UnreleasedBuffer;
 use super::view::View;
-use crate::native::NativeReport;
+use crate::native::{NativeReport, RssBreakdown};
 use crate::stats::Stats;
 
 /// Fields that end in `_millis` count from the start of sampling, unless they say `unix`.
@@ -54,9 +54,16 @@ pub struct Meta {
     pub unreleased_buffers: Vec<UnreleasedBuffer>,
     /// Present if native memory has been tracked.
     pub native: Option<NativeReport>,
+    /// In a profile that was written near the memory limit, if there is no native report to hold it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<RssBreakdown>,
 }
 
 impl Meta {
+    pub fn ledger(&self) -> Option<&RssBreakdown> {
+        self.ledger.as_ref().or_else(|| self.native.as_ref()?.now.ledger.as_ref())
+    }
+
     /// The bytes that any figure of `view` may lack, beyond its sampling error.
     ///
     /// Less than one sample's worth counts as none. Only allocation has such a bound: nobody knows what became of them.

@@ -1,6 +1,7 @@
 //! A profile: plain, resolved values. Stores and saved files produce one; analyses and formats read one.
 
 mod attribution;
+mod extent;
 mod frame;
 mod labels;
 mod libraries;
@@ -19,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use crate::estimate::Estimate;
 pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, Stats};
 pub use attribution::Attribution;
+pub use extent::Extent;
 pub use frame::{Frame, FrameId, FrameKind};
 pub use labels::Labels;
 pub use lifetimes::Lifetimes;

@@ -3,6 +3,7 @@
 mod named;
 mod snapshot;
 mod symbolizer;
+mod totals;
 
 pub use named::NamedSites;
 pub use snapshot::TableSnapshot;

@@ -21,6 +21,7 @@ const REPORTED_SITES: usize = 50;
 /// A listed site has at least this many of its frames, and goes on past the program's own line to its nearest callers.
 const REPORTED_FRAMES: usize = 12;
 const REPORTED_CALLERS: usize = 8;
+const REPORTED_FILES: usize = 5;
 const MAX_SURVIVORS: usize = 1024;
 
 pub struct NamedSites<'a> {
@@ -56,11 +57,12 @@ impl FrameTable {
 }
 
 impl<'a> NamedSites<'a> {
-    pub fn of(snapshot: &'a TableSnapshot, symbolizer: &mut Symbolizer, host: &dyn Host) -> Self {
-        symbolizer.learn(&snapshot.tallies.iter().flat_map(|tally| &tally.site.key.native).copied().collect());
+    /// The snapshot's parts must have been named.
+    pub fn of(snapshot: &'a TableSnapshot, symbolizer: &Symbolizer, host: &dyn Host) -> Self {
         let mut named = NamedSites { frames: FrameTable::default(), groups: BTreeMap::new() };
-        for tally in &snapshot.tallies {
-            let SiteKey { library, call, native, java, is_cut, .. } = &*tally.site.key;
+        for tally in snapshot.tallies.iter().filter(|tally| !tally.is_stand_in) {
+            let SiteKey { library, call, native, java, is_cut, is_summary, .. } = &*tally.site.key;
+            let (native, is_cut) = if *is_summary { (&[][..], false) } else { (&native[..], *is_cut) };
             let library = libraries::get(*library);
             let in_library = || Frame { kind: FrameKind::Native, ..Frame::marker(&library.name) };
             let gap = (native.len() == unwind::MAX_FRAMES).then_some(&TRUNCATED_FRAME);
@@ -138,12 +140,21 @@ impl<'a> NamedSites<'a> {
                 category: name.library.clone(),
                 call: name.call.name().into(),
                 frames: named.chain(rest).collect(),
+                files: files(&self.groups[name]),
                 usage,
                 baseline: has_baseline.then_some(baseline),
             }
         };
         report.sites = sites.into_iter().map(describe).collect();
     }
+}
+
+fn files(tallies: &[&Tally]) -> Vec<String> {
+    let mut resident = BTreeMap::<&str, u64>::new();
+    tallies.iter().flat_map(|tally| &tally.files).for_each(|(path, bytes)| *resident.entry(path).or_default() += bytes);
+    let mut paths = Vec::from_iter(resident);
+    paths.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    paths.into_iter().take(REPORTED_FILES).map(|(path, _)| path.to_owned()).collect()
 }
 
 /// Past the limit, samples that were born one after another are listed as one.
@@ -156,9 +167,10 @@ fn survivors(tallies: &[&Tally]) -> Vec<Survivor> {
 
 /// It ends with what is live now, however long ago the last point was recorded.
 fn history(tallies: &[&Tally], now_millis: u64) -> Vec<HistoryPoint> {
-    let histories = || tallies.iter().map(|tally| tally.record.history.as_slice());
-    let moments: BTreeSet<u64> = histories().flatten().map(|point| point.millis).collect();
-    let sum_at = |millis| HistoryPoint { millis, bytes: histories().map(|history| bytes_at(history, millis)).sum() };
+    let moments: BTreeSet<u64> = tallies.iter().flat_map(|tally| &tally.record.history).map(|it| it.millis).collect();
+    // A file's history is of what was mapped. Pages that the kernel reads in and drops are no leak.
+    let in_use = |tally: &Tally, millis| (bytes_at(&tally.record.history, millis) as f64 * tally.share_in_use()) as u64;
+    let sum_at = |millis| HistoryPoint { millis, bytes: tallies.iter().map(|tally| in_use(tally, millis)).sum() };
     let mut points: Vec<_> = moments.range(..now_millis).copied().map(sum_at).collect();
     let bytes = tallies.iter().flat_map(|tally| &tally.survivors).map(|survivor| survivor.bytes).sum();
     if bytes != bytes_at(&points, now_millis) {

@@ -2,50 +2,77 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::iter::once;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
-use heapmon_model::native::{Area, Category, JAVA_HEAP, JavaHeap, Owners, SampledBlock, Totals, Usage};
-use heapmon_model::profile::{Estimate, Survivor};
+use heapmon_model::native::{FileRange, JavaHeap, SampledBlock, Usage};
+use heapmon_model::profile::{Estimate, Extent, Survivor};
 
-use crate::arch::PAGE_BYTES;
+use super::symbolizer::Symbolizer;
 use crate::libraries::{self, LibraryId};
 use crate::lock::locked;
-use crate::tables::{Piece, Record, Site, Tables};
+use crate::tables::{Call, Record, Site, SiteKey, Tables};
 
-const OTHER_JVM_AREAS: &str = "metaspace, GC tables and the rest";
+/// Native stacks are deep, and share many of their frames.
+const NEW_FRAMES_PER_SITE: usize = 8;
+/// A block as large as this is never left to stand for others.
+const LARGE_BLOCK_BYTES: usize = 1 << 20;
 
 pub struct TableSnapshot {
     pub millis: u64,
-    heap: JavaHeap,
-    /// By address. Each one's `library` is a [`LibraryId`].
-    blocks: Vec<SampledBlock>,
-    pieces: Vec<Piece>,
+    pub(super) extent: Extent,
+    pub(super) heap: JavaHeap,
+    /// By address. Each one's `owner` is an index into `tallies`.
+    pub(super) blocks: Vec<SampledBlock>,
+    /// Each with the index of the tally that reserved it.
+    pub(super) pieces: Vec<(Range<usize>, usize)>,
     pub(super) tallies: Vec<Tally>,
+    /// On the sites that have been left out.
+    pub note: Option<String>,
 }
 
 pub(super) struct Tally {
     pub site: Arc<Site>,
     pub record: Record,
-    /// Sampled blocks, or committed pieces outside the Java heap.
+    /// Sampled blocks, or committed pieces outside the Java heap. Of a file, only what is resident.
     pub live: Estimate,
     pub survivors: Vec<Survivor>,
+    /// The part of the runtime that the site belongs to.
+    pub part: Option<&'static str>,
+    /// The resident bytes of each file that it has mapped.
+    pub files: BTreeMap<Arc<str>, u64>,
+    /// It stands for the sites that have been left out, so that each library's total is whole.
+    pub is_stand_in: bool,
     reserved_bytes: u64,
+    unread_bytes: u64,
     /// Of the blocks that were live at the baseline too.
     lasting_variance: f64,
 }
 
 impl Tally {
-    fn add(&mut self, estimate: Estimate, born_millis: u64) {
+    fn new(site: Arc<Site>, is_stand_in: bool) -> Self {
+        let (record, live, survivors, part, files, reserved_bytes, unread_bytes, lasting_variance) = Default::default();
+        Self { site, record, live, survivors, part, files, is_stand_in, reserved_bytes, unread_bytes, lasting_variance }
+    }
+
+    fn add(&mut self, estimate: Estimate, born_millis: u64, stride: usize) {
         self.live += estimate;
-        self.survivors.push(Survivor { born_millis, bytes: estimate.bytes.round() as u64 });
+        let survivor = Survivor { born_millis, bytes: estimate.bytes.round() as u64 };
+        Extent::list(&mut self.survivors, survivor, self.live.samples.is_multiple_of(stride as u64));
+    }
+
+    /// Of the bytes that the site's history records, the share that is in use.
+    pub fn share_in_use(&self) -> f64 {
+        if self.unread_bytes == 0 { 1.0 } else { self.live.bytes / (self.live.bytes + self.unread_bytes as f64) }
     }
 
     pub fn usage(&self) -> Usage {
         let bytes = self.live.bytes.round() as u64;
         if self.site.key.call.is_mapping() {
-            return Usage { reserved_bytes: self.reserved_bytes, committed_bytes: bytes, ..Usage::default() };
+            let Self { reserved_bytes, unread_bytes, .. } = *self;
+            return Usage { reserved_bytes, committed_bytes: bytes + unread_bytes, unread_bytes, ..Usage::default() };
         }
         let freed_variance = (self.record.baseline.malloc_variance - self.lasting_variance).max(0.0);
         Usage {
@@ -59,97 +86,136 @@ impl Tally {
 }
 
 impl TableSnapshot {
-    pub fn take(tables: &Tables) -> Self {
-        let mut tallies = HashMap::default();
-        tables.sites.all().iter().for_each(|site| _ = tally_of(&mut tallies, site));
-
-        let mut blocks = Vec::new();
+    pub fn take(tables: &Tables, extent: Extent) -> Self {
+        let mut tallies = Tallies::of(tables, extent);
+        let mut count = 0;
+        if extent != Extent::Whole {
+            tables.blocks.for_each(|_, _| count += 1);
+        }
+        let (stride, mut blocks, mut seen) = (extent.stride(count), Vec::new(), 0usize);
         tables.blocks.for_each(|address, block| {
-            let (tally, range) = (tally_of(&mut tallies, &block.site), address..address + block.size_bytes);
-            tally.add(block.estimate(), block.born_millis);
+            let (owner, tally) = tallies.at(&block.site);
+            tally.add(block.estimate(), block.born_millis, stride);
             tally.lasting_variance += if block.is_in_baseline { block.estimate().variance } else { 0.0 };
-            blocks.push(SampledBlock { range, weight: block.weight, library: block.site.key.library.0 });
+            let stands_for = if block.size_bytes < LARGE_BLOCK_BYTES { stride } else { 1 };
+            seen += 1;
+            if seen.is_multiple_of(stands_for) {
+                let (range, weight) = (address..address + block.size_bytes, block.weight * stands_for as f64);
+                blocks.push(SampledBlock { range, weight, owner });
+            }
         });
         blocks.sort_unstable_by_key(|block| block.range.start);
 
-        let pieces: Vec<Piece> = tables.ranges().pieces().cloned().collect();
         let heap = tables.host.java_heap();
-        for piece in &pieces {
-            let bytes = (piece.range.len() - heap.ranges.overlap_bytes(&piece.range)) as u64;
-            tally_of(&mut tallies, &piece.reserver).reserved_bytes += bytes;
-            if let Some(commit) = piece.commit.as_ref().filter(|_| bytes > 0) {
-                tally_of(&mut tallies, &commit.site).add(Estimate::of_sample(bytes, 1.0), commit.born_millis);
-            }
+        let pieces = tallies.add_pieces(tables, &heap, extent);
+        let Tallies { all: mut tallies, note, .. } = tallies;
+        for tally in tallies.iter_mut().filter(|tally| !tally.is_stand_in) {
+            tally.record = locked(&tally.site.record).clone();
         }
+        Self { millis: tables.host.now_millis(), extent, heap, blocks, pieces, tallies, note }
+    }
 
-        let mut tallies: Vec<Tally> = tallies.into_values().collect();
-        // So that equal sites are listed in the same order every time.
-        tallies.sort_unstable_by(|a, b| a.site.key.cmp(&b.site.key));
-        tallies.iter_mut().for_each(|tally| tally.record = locked(&tally.site.record).clone());
-        Self { millis: tables.host.now_millis(), heap, blocks, pieces, tallies }
+    /// Learns the names of its frames, and from those which part of the runtime each of the runtime's sites is.
+    pub fn name_parts(&mut self, tables: &Tables, symbolizer: &mut Symbolizer) {
+        symbolizer.learn(&self.tallies.iter().flat_map(|tally| &tally.site.key.native).copied().collect());
+        for tally in self.tallies.iter_mut().filter(|tally| is_runtime(tables, tally.site.key.library)) {
+            let frames: Vec<_> = tally.site.key.native.iter().map(|address| symbolizer.frame(address)).collect();
+            tally.part = tables.host.runtime_part(&frames);
+        }
     }
 
     pub fn mark_baseline(&self, tables: &Tables) {
         tables.blocks.mark_baseline();
         self.tallies.iter().for_each(|tally| locked(&tally.site.record).baseline = tally.usage());
     }
+}
 
-    /// `agent_bytes` is what all of heapmon holds.
-    pub fn totals(&self, tables: &Tables, agent_bytes: u64) -> Totals {
-        let mut by_library = BTreeMap::<LibraryId, Usage>::new();
-        self.tallies.iter().for_each(|tally| *by_library.entry(tally.site.key.library).or_default() += tally.usage());
+struct Tallies {
+    all: Vec<Tally>,
+    indexes: HashMap<*const Site, usize>,
+    stand_ins: HashMap<(LibraryId, Call), usize>,
+    note: Option<String>,
+}
 
-        let mut by_name = BTreeMap::<String, Category>::new();
-        for (id, usage) in by_library {
-            let library = libraries::get(id);
-            if library.is_own && usage == Usage::default() {
-                continue;
-            }
-            let category = by_name.entry(library.name.clone()).or_default();
-            let [peak_bytes, peak_blocks] = tables.blocks.peak(id);
-            category.usage += usage;
-            // The running totals round each block's weight, and the snapshot only their sum.
-            category.malloc_peak_bytes += peak_bytes.max(usage.malloc_bytes);
-            category.malloc_peak_blocks += peak_blocks.max(usage.malloc_blocks);
+impl Tallies {
+    fn of(tables: &Tables, extent: Extent) -> Self {
+        let (mut sites, mut note) = (tables.sites.all(), None);
+        let site_bytes = Extent::SITE_BYTES + NEW_FRAMES_PER_SITE * Extent::FRAME_BYTES;
+        if let Extent::Within(bytes) = extent
+            && let Some(kept) = Some(bytes.div_ceil(site_bytes)).filter(|&kept| kept < sites.len())
+        {
+            let live_bytes = |site: &Arc<Site>| site.live_bytes.load(Relaxed);
+            sites.sort_by_cached_key(|site| Reverse(live_bytes(site)));
+            // The runtime's mappings are in no view, and the Java heap is among them.
+            let is_in_views = |site: &&Arc<Site>| !(site.key.call.is_mapping() && is_runtime(tables, site.key.library));
+            let sum = |sites: &[Arc<Site>]| sites.iter().filter(is_in_views).map(live_bytes).sum::<i64>() as f64;
+            note = Some(Extent::note("native sites", kept, sites.len(), (sum(&sites[..kept]) / sum(&sites)).min(1.0)));
+            sites.truncate(kept);
         }
-        by_name.entry(JAVA_HEAP.into()).or_default().usage = self.heap.usage;
-        by_name.retain(|_, category| *category != Category::default());
-
-        let mut categories: Vec<_> = by_name.into_iter().map(|(name, rest)| Category { name, ..rest }).collect();
-        categories.sort_by_key(|category| Reverse(category.usage.size()));
-        let ledger = tables.host.rss_breakdown(self.owners(tables, agent_bytes));
-        let mut totals = Totals { millis: self.millis, categories, ledger, ..Totals::default() };
-        totals.malloc_peak_bytes = tables.blocks.peak_total_bytes().max(totals.usage().malloc_bytes);
-        totals
+        // So that equal sites are listed in the same order every time.
+        sites.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        let indexes = sites.iter().map(Arc::as_ptr).zip(0..).collect();
+        let all = sites.into_iter().map(|site| Tally::new(site, false)).collect();
+        Self { all, indexes, stand_ins: HashMap::default(), note }
     }
 
-    fn owners(&self, tables: &Tables, agent_bytes: u64) -> Owners {
-        let mut owners = Owners { blocks: self.blocks.clone(), agent_bytes, millis: self.millis, ..Owners::default() };
-        owners.claim(Area::JavaHeap, "", self.heap.ranges.iter());
-        for loaded in libraries::loaded().iter() {
-            let is_own = libraries::get(loaded.id).is_own;
-            let (area, name) = if is_own { (Area::Heapmon, "") } else { (Area::MappedFiles, Owners::LIBRARIES) };
-            owners.claim(area, name, once(loaded.span.start..loaded.span.end.next_multiple_of(PAGE_BYTES)));
+    fn at(&mut self, site: &Arc<Site>) -> (usize, &mut Tally) {
+        let mut add = |site, is_stand_in| {
+            self.all.push(Tally::new(site, is_stand_in));
+            self.all.len() - 1
+        };
+        let SiteKey { library, call, .. } = *site.key;
+        let index = match self.indexes.get(&Arc::as_ptr(site)) {
+            Some(&index) => index,
+            None if self.note.is_none() => *self.indexes.entry(Arc::as_ptr(site)).or_insert(add(site.clone(), false)),
+            None => {
+                let stand_in = || add(Site::new(SiteKey::bare(library, call)), true);
+                *self.stand_ins.entry((library, call)).or_insert_with(stand_in)
+            }
+        };
+        (index, &mut self.all[index])
+    }
+
+    fn add_pieces(&mut self, tables: &Tables, heap: &JavaHeap, extent: Extent) -> Vec<(Range<usize>, usize)> {
+        let pieces: Vec<_> = tables.ranges().pieces().cloned().collect();
+        let maps_a_file = |site: &Site| site.key.call == Call::MmapFile && !is_runtime(tables, site.key.library);
+        let has_files =
+            self.all.iter().any(|tally| maps_a_file(&tally.site) && tally.site.live_bytes.load(Relaxed) > 0);
+        let files = if has_files { tables.host.file_ranges() } else { Vec::new() };
+        let stride = extent.stride(pieces.len());
+        let mut reserved = Vec::with_capacity(pieces.len());
+        for piece in pieces {
+            let bytes = (piece.range.len() - heap.ranges.overlap_bytes(&piece.range)) as u64;
+            let (index, reserver) = self.at(&piece.reserver);
+            reserver.reserved_bytes += bytes;
+            if let Some(commit) = piece.commit.as_ref().filter(|_| bytes > 0) {
+                let (tally, mut unread_bytes) = (self.at(&commit.site).1, 0);
+                for (file, mapped, resident) in
+                    overlaps(if maps_a_file(&commit.site) { &files } else { &[] }, &piece.range)
+                {
+                    *tally.files.entry(file.clone()).or_default() += resident;
+                    unread_bytes = bytes.min(unread_bytes + mapped - resident);
+                }
+                tally.unread_bytes += unread_bytes;
+                tally.add(Estimate::of_sample(bytes - unread_bytes, 1.0), commit.born_millis, stride);
+            }
+            reserved.push((piece.range, index));
         }
-        for pieces in self.pieces.chunk_by(|a, b| a.reserver.key.library == b.reserver.key.library) {
-            let name = &libraries::get(pieces[0].reserver.key.library).name;
-            let is_runtime = tables.host.is_runtime_library(name);
-            let (area, name) = if is_runtime { (Area::Jvm, OTHER_JVM_AREAS) } else { (Area::Mmap, name.as_str()) };
-            owners.claim(area, name, pieces.iter().map(|piece| piece.range.clone()));
-        }
-        for block in &self.blocks {
-            owners.libraries.entry(block.library).or_insert_with(|| match libraries::get(LibraryId(block.library)) {
-                library if library.is_own => (Area::Heapmon, String::new()),
-                library => (Area::Malloc, library.name.clone()),
-            });
-        }
-        owners
+        reserved
     }
 }
 
-fn tally_of<'a>(tallies: &'a mut HashMap<*const Site, Tally>, site: &Arc<Site>) -> &'a mut Tally {
-    tallies.entry(Arc::as_ptr(site)).or_insert_with(|| {
-        let (record, live, survivors) = Default::default();
-        Tally { site: site.clone(), record, live, survivors, reserved_bytes: 0, lasting_variance: 0.0 }
+/// Each file in `range`, with its mapped and resident bytes there. The kernel joins neighbouring parts of one file, whose
+/// resident pages are then shared out evenly.
+fn overlaps<'a>(files: &'a [FileRange], range: &Range<usize>) -> impl Iterator<Item = (&'a Arc<str>, u64, u64)> {
+    let from_first = files[files.partition_point(|file| file.range.end <= range.start)..].iter();
+    from_first.take_while(|file| file.range.start < range.end).map(|file| {
+        let mapped = (file.range.end.min(range.end) - file.range.start.max(range.start)) as u64;
+        let resident = u128::from(file.resident_bytes) * u128::from(mapped) / file.range.len() as u128;
+        (&file.path, mapped, mapped.min(resident as u64))
     })
+}
+
+pub(super) fn is_runtime(tables: &Tables, library: LibraryId) -> bool {
+    tables.host.is_runtime_library(&libraries::get(library).name)
 }

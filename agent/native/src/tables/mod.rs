@@ -26,6 +26,8 @@ use crate::libraries::{self, LibraryId};
 use crate::lock::locked;
 use crate::{thread_state, unwind};
 
+/// Enough to tell which part of the runtime made a call.
+const SUMMARY_FRAMES: usize = 12;
 const OUT_OF_MEMORY: &str = "the process ran out of native memory";
 /// More than recording one call takes, outside the tables that grow fallibly.
 pub const HEADROOM_BYTES: usize = 32 << 10;
@@ -157,6 +159,13 @@ impl Tables {
         }
         let mut key = SiteKey::bare(caller, call);
         match (self.is_detailed.load(Relaxed), has_room) {
+            (false, true) if self.host.is_runtime_library(&libraries::get(caller).name) => match unwind::capture() {
+                unwind::Stack::Program(mut frames) => {
+                    frames.truncate(SUMMARY_FRAMES);
+                    (key.native, key.is_summary) = (frames, true);
+                }
+                unwind::Stack::Own(own) => key.library = own,
+            },
             (false, _) => {}
             (true, false) => key.is_cut = true,
             (true, true) => match unwind::capture() {

@@ -49,17 +49,27 @@ impl Call {
 pub struct SiteKey {
     pub library: LibraryId,
     pub call: Call,
-    /// Innermost first. Both are empty at the summary level.
+    /// Innermost first. At the summary level both are empty, but for the runtime's own native frames.
     pub native: Vec<CodeAddress>,
     pub java: Vec<FrameId>,
     pub labels: Vec<Label>,
     /// Frames were left out to stay under the memory cap.
     pub is_cut: bool,
+    /// The frames serve only to tell the runtime's parts apart, and no report shows them.
+    pub is_summary: bool,
 }
 
 impl SiteKey {
     pub fn bare(library: LibraryId, call: Call) -> Self {
-        Self { library, call, native: Vec::new(), java: Vec::new(), labels: Vec::new(), is_cut: false }
+        Self {
+            library,
+            call,
+            native: Vec::new(),
+            java: Vec::new(),
+            labels: Vec::new(),
+            is_cut: false,
+            is_summary: false,
+        }
     }
 
     fn has_stack(&self) -> bool {
@@ -133,7 +143,7 @@ impl Sites {
             let short = self.find_or_add(key.cut(SHORT_STACK_FRAMES), Limit::ShortStacks);
             short.unwrap_or_else(|key| self.without_stack(key))
         });
-        if site.key.is_cut {
+        if site.key.is_cut && !site.key.is_summary {
             self.budget.shortened_stacks.fetch_add(1, Relaxed);
         }
         site

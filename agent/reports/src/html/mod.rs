@@ -117,7 +117,7 @@ impl<'a> Subject<'a> {
             first_view,
             lifetimes: LifetimeData::of(&sites),
             leaks: compared.is_none().then(|| LeakData::of(profile, native_first)).flatten(),
-            native: profile.meta.native.as_ref().filter(|_| compared.is_none()).map(NativeData::of),
+            native: NativeData::of(&profile.meta).filter(|_| compared.is_none()),
             served,
         })
     }

@@ -59,6 +59,7 @@ impl Leaks<'_> {
             total: self.profile.total(self.view).into(),
             matching: self.matching().map(Figures::from),
             omissions: Omissions::new(self.findings.len() - findings.len(), &Unattributed::default()),
+            mapped_files: Vec::new(),
             sites: findings.into_iter().map(|finding| self.site(finding)).collect(),
         };
         let missable_bytes = self.blind_spot().map(|it| it.bytes.round());

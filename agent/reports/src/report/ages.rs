@@ -124,6 +124,7 @@ impl<'a> Ages<'a> {
             total: self.profile.total(self.view).into(),
             matching: None,
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
+            mapped_files: Vec::new(),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use heapmon_model::native::MappedFile;
 use heapmon_model::profile::{Estimate, Frame, Labels, Meta, Stats};
 use serde::{Serialize, Serializer};
 
@@ -146,5 +147,7 @@ pub struct Report<'a, S> {
     pub matching: Option<Figures>,
     #[serde(flatten)]
     pub omissions: Omissions,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mapped_files: Vec<&'a MappedFile>,
     pub sites: S,
 }

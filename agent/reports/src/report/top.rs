@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::ops::{AddAssign, Deref};
 
+use heapmon_model::native::{MappedFile, Unit};
 use heapmon_model::profile::{Estimate, Profile, View};
 use heapmon_model::units::{human_bytes, human_count, human_millis};
 
@@ -10,6 +11,7 @@ use super::garbage::{self, unproved_bytes, unproved_share};
 use super::group::{Amount, Part, gather, total};
 use super::group_table::group_table;
 use super::json::{self, Figures, Streamed};
+use super::mapped_files::{files_table, shown_files};
 use super::unattributed::Unattributed;
 use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading_with_notes, notes};
 
@@ -86,7 +88,15 @@ impl<'a> Top<'a> {
     }
 
     pub fn text(&self, colour: Colour) -> String {
-        heading_with_notes(&self.title(), self.profile, self.view, &self.notes(), colour) + "\n" + &self.table(colour)
+        let heading = heading_with_notes(&self.title(), self.profile, self.view, &self.notes(), colour);
+        let files = files_table(&self.mapped_files(), "Mapped file", Unit::Auto, colour);
+        Vec::from_iter([heading, self.table(colour)].into_iter().chain(files)).join("\n")
+    }
+
+    /// The program's own, beside the whole of the view `native`.
+    fn mapped_files(&self) -> Vec<&'a MappedFile> {
+        let is_shown = self.view == View::Native && !self.is_filtered;
+        self.profile.meta.ledger().filter(|_| is_shown).map(|ledger| shown_files(ledger, false)).unwrap_or_default()
     }
 
     /// [`Self::text`] without its heading.
@@ -120,6 +130,7 @@ impl<'a> Top<'a> {
             total: figures(Held { estimate: self.total, unproved_bytes: unproved_bytes(self.profile, self.view) }),
             matching: self.is_filtered.then(|| figures(self.held())),
             omissions: json::Omissions::new(self.rest.len(), &self.unattributed),
+            mapped_files: self.mapped_files(),
             sites: Streamed(self.groups.iter().map(site)),
         };
         json::write(&report, out)

@@ -26,6 +26,7 @@ fn native_memory_has_a_ledger_categories_and_a_view() {
     with_page(&render(&with_native(shop([60, 30, 10])), None), |page| {
         assert!(page.texts("#notes li")[0].starts_with("Native tracking has stopped: it was asked to"));
         assert_eq!(page.texts("tr.area"), ["Java heap120 MiB60.0%", "malloc70.0 MiB35.0%", "Unexplained10.0 MiB5.0%"]);
+        assert!(page.texts(".advice li")[0].starts_with("Native code holds 70.0 MiB, and <b>libz.so has 50.0 MiB"));
         assert!(page.texts("tr.part").is_empty());
         page.click("tr.area button");
         assert_eq!(page.texts("tr.part td:first-child"), ["<b>libz.so", "libjvm.so"]);

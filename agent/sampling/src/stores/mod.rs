@@ -23,6 +23,7 @@ mod notes;
 mod retention;
 mod room;
 mod rows;
+mod selection;
 mod sites;
 mod snapshot;
 mod store_set;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use heapmon_model::profile::{
-    Estimate, Frame, FrameId, HistoryPoint, Labels, Meta, Profile, Row, Site, Survivor, TimelinePoint, View,
+    Estimate, Extent, Frame, FrameId, HistoryPoint, Labels, Meta, Profile, Row, Site, Survivor, TimelinePoint, View,
 };
 
 use super::labels::Label;
 use super::rows::row_key;
+use super::selection::Selection;
 use super::sites::SiteRecord;
 use super::store_set::Stores;
 use super::sweep_state::SweepState;
@@ -17,12 +18,23 @@ use crate::symbols::Symbols;
 impl<H> Stores<H> {
     /// Every view, as of the last sweep. Sampling goes on meanwhile.
     pub fn snapshot(&self) -> Profile {
+        self.snapshot_of(Extent::Whole)
+    }
+
+    pub fn snapshot_of(&self, extent: Extent) -> Profile {
         let state = self.state.lock();
+        let (selection, mut seen, mut left_out_bytes) = (Selection::of(self, extent), 0usize, 0.0);
         let mut builder = Builder::new(&self.symbols, state.peak_sweep);
         self.for_each_tracked(|entry| {
             let (trace, estimate) = (&entry.trace, entry.trace.estimate());
+            if !selection.has(&trace.site) {
+                left_out_bytes += if entry.cached_since_sweep != 0 { estimate.bytes } else { 0.0 };
+                return;
+            }
             let (site, born_millis) = (builder.site(&trace.site), trace.born_millis);
-            builder.profile.sites[site].survivors.push(Survivor { born_millis, bytes: estimate.bytes.round() as u64 });
+            let survivor = Survivor { born_millis, bytes: estimate.bytes.round() as u64 };
+            seen += 1;
+            Extent::list(&mut builder.profile.sites[site].survivors, survivor, seen.is_multiple_of(selection.stride));
             let views = [
                 (View::Live, true),
                 (View::Cached, entry.cached_since_sweep != 0),
@@ -35,11 +47,11 @@ impl<H> Stores<H> {
         let garbage = &state.garbage;
         let recent = garbage.ring.iter().map(|trace| (View::Garbage, trace, 1.0));
         let frequent = garbage.reservoir.iter().map(|trace| (View::Frequent, trace, garbage.reservoir_scale()));
-        for (view, trace, scale) in recent.chain(frequent) {
+        for (view, trace, scale) in recent.chain(frequent).filter(|(_, trace, _)| selection.has(&trace.site)) {
             let site = builder.site(&trace.site);
             builder.add(site, view, &trace.thread_name, Estimate::of_sample(trace.size_bytes, trace.weight * scale));
         }
-        for record in self.sites.all() {
+        for record in self.sites.all().into_iter().filter(|record| selection.has(record)) {
             let (site, per_byte) = (builder.site(&record), record.totals.lock().survival.variance_per_byte());
             for row in builder.profile.sites[site].rows.iter_mut().filter(|row| row.view != View::Alloc) {
                 row.estimate.variance = row.estimate.variance.max(row.estimate.bytes * per_byte);
@@ -50,8 +62,9 @@ impl<H> Stores<H> {
         profile.sites.retain(|site| !site.rows.is_empty());
         profile.sites.iter_mut().for_each(|site| site.survivors.sort_by_key(|survivor| survivor.born_millis));
         profile.meta = self.meta(&state);
+        profile.meta.notes.extend(selection.note);
         if state.epoch.cycles > 0 {
-            self.end_histories(&mut profile, &state);
+            self.end_histories(&mut profile, &state, left_out_bytes);
         }
         profile
     }
@@ -72,8 +85,8 @@ impl<H> Stores<H> {
     }
 
     /// The timeline passes over collections that follow each other closely, but a profile should end at the last.
-    fn end_histories(&self, profile: &mut Profile, state: &SweepState) {
-        let end = self.timeline_point(&state.epoch, profile.total(View::Cached).bytes);
+    fn end_histories(&self, profile: &mut Profile, state: &SweepState, left_out_bytes: f64) {
+        let end = self.timeline_point(&state.epoch, profile.total(View::Cached).bytes + left_out_bytes);
         let same_collection = profile.meta.timeline.pop_if(|last| last.millis == end.millis);
         let allocated_bytes = same_collection.unwrap_or(end).allocated_bytes;
         profile.meta.timeline.push(TimelinePoint { allocated_bytes, ..end });

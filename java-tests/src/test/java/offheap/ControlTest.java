@@ -157,7 +157,7 @@ class ControlTest {
 
     private static void mapFile(Path file) throws IOException {
         try (FileChannel channel = FileChannel.open(file)) {
-            HELD.add(channel.map(FileChannel.MapMode.READ_ONLY, 0, FILE_BYTES));
+            HELD.add(channel.map(FileChannel.MapMode.READ_ONLY, 0, FILE_BYTES).load());
         }
     }
 

@@ -32,7 +32,7 @@ class MappingsTest {
         Path profile = record("native=detail");
         Report top = Heapmon.report("top", profile, "--view", "native", "--by", "stack");
         assertThat(mapped(top).mapToLong(site -> site.objects).sum()).isEqualTo(COUNT);
-        assertThat(mapped(top).mapToLong(site -> site.bytes).sum()).isEqualTo((long) COUNT * SEGMENT_BYTES);
+        assertThat(committedBytes(profile)).isEqualTo((long) COUNT * SEGMENT_BYTES);
         assertThat(top.notes()).noneMatch(note -> note.contains("memory cap"));
         assertThat(losses(profile).asMap().values()).hasSize(4).allMatch(count -> count.getAsLong() == 0);
         assertThat(Heapmon.text("native", profile, "--detail")).containsPattern("These are 20 of \\d+ sites");
@@ -42,7 +42,7 @@ class MappingsTest {
     void atTheCapTheBytesStayAtTheirLineAndTheLossIsToldAndCounted() {
         Path profile = record("native=detail,memory=8m");
         Report top = Heapmon.report("top", profile, "--view", "native", "--by", "stack");
-        assertThat(mapped(top).mapToLong(site -> site.bytes).sum()).isEqualTo((long) COUNT * SEGMENT_BYTES);
+        assertThat(committedBytes(profile)).isEqualTo((long) COUNT * SEGMENT_BYTES);
         assertThat(top.notes()).anyMatch(note -> note.contains("mappings were joined") && note.contains("Raise 'memory'"));
         assertThat(losses(profile).get("merged_mappings").getAsLong()).isGreaterThan(COUNT / 2);
         assertThat(Heapmon.text("stats", profile)).containsPattern("Native losses .* [1-9]\\d+ mappings joined");
@@ -69,6 +69,11 @@ class MappingsTest {
 
     private static Stream<Report.Site> mapped(Report top) {
         return top.under("mapSegments").stream().filter(site -> site.className.equals("mmap file"));
+    }
+
+    /** No page of them is read, so the view has their number but no bytes. */
+    private static long committedBytes(Path profile) {
+        return mapped(Heapmon.report("native", profile)).mapToLong(site -> site.json.get("committed_bytes").getAsLong()).sum();
     }
 
     private static JsonObject losses(Path profile) {

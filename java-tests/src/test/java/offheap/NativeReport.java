@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import harness.Heapmon;
+import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What {@code heapmon native --json} gives. */
@@ -12,7 +14,11 @@ final class NativeReport {
     final JsonObject json;
 
     NativeReport(Object source) {
-        json = Heapmon.json("native", source);
+        this(Heapmon.json("native", source));
+    }
+
+    NativeReport(JsonObject json) {
+        this.json = json;
     }
 
     /** A category's figure, or zero if there is no such category. */
@@ -36,6 +42,19 @@ final class NativeReport {
                 .sum();
     }
 
+    /** What a part of the JVM has from malloc or has committed. */
+    long jvmPart(String name) {
+        return objects(now(), "jvm_parts")
+                .filter(part -> part.get("name").getAsString().equals(name))
+                .mapToLong(part -> part.get("malloc_bytes").getAsLong() + part.get("committed_bytes").getAsLong())
+                .sum();
+    }
+
+    /** Their kinds, the worst first. */
+    List<String> findings() {
+        return objects(json, "findings").map(finding -> finding.get("kind").getAsString()).collect(Collectors.toList());
+    }
+
     String stopReason() {
         return json.get("stop_reason").getAsString();
     }
@@ -44,14 +63,14 @@ final class NativeReport {
         long unexplained = ledger().get("unexplained_bytes").getAsLong();
         long explained = objects(ledger(), "lines").mapToLong(line -> line.get("bytes").getAsLong()).sum();
         assertThat(explained + unexplained).isEqualTo(resident());
-        assertThat(unexplained).as("unexplained in %s", ledger()).isLessThan(resident() / 20);
+        assertThat(unexplained).as("unexplained in %s", ledger()).isLessThan(resident() * 3 / 100);
     }
 
     private JsonObject now() {
         return json.getAsJsonObject("now");
     }
 
-    private JsonObject ledger() {
+    JsonObject ledger() {
         return now().getAsJsonObject("ledger");
     }
 

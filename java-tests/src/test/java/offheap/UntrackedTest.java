@@ -23,13 +23,30 @@ class UntrackedTest {
         try (Running jvm = start(Jvm.on(jdk).collector(collector))) {
             NativeReport report = new NativeReport(jvm.pid());
             assertThat(report.json.get("tracked").getAsBoolean()).isFalse();
-            // Before its generational mode, ZGC maps the heap three times.
-            long views = collector == Collector.ZGC && jdk.feature() < 23 ? 3 : 1;
-            assertThat(report.resident("java-heap", "")).isBetween(HEAP_BYTES * 99 / 100, views * HEAP_BYTES);
+            assertThat(report.resident("java-heap", "")).isBetween(HEAP_BYTES * 99 / 100, HEAP_BYTES);
             assertThat(report.resident("thread-stacks", "")).isPositive();
             assertThat(report.resident("jvm", "code cache")).isPositive();
             assertThat(report.resident("mapped-files", "libraries")).isGreaterThan(4 << 20);
-            assertThat(report.resident()).isCloseTo(AgreementTest.kernelsRss(jvm), withinPercentage(5));
+            assertThat(report.ledger().get("rss_bytes").getAsLong()).isCloseTo(AgreementTest.kernelsRss(jvm), withinPercentage(5));
+            report.assertLedgerExplains();
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("offheap.AgreementTest#lateCollectors")
+    void aDatabaseIsExplained(Jdk jdk, Collector collector) {
+        Jvm jvm = Jvm.on(jdk).collector(collector).flags("-Xmx256m");
+        try (Running running = jvm.scenario(AgreementTest.class, "runH2AndWait", "500").start()) {
+            running.awaitLine("WAITING");
+            new NativeReport(running.pid()).assertLedgerExplains();
+        }
+    }
+
+    @Test
+    void aHeapAtAHighAddressIsFoundByItsSize() {
+        try (Running jvm = start(Jvm.on(Jdk.newest()).collector(Collector.G1).flags("-XX:-UseCompressedOops", "-XX:HeapBaseMinAddress=64g"))) {
+            // The regions of the class archive may be a short mapping of their own.
+            assertThat(new NativeReport(jvm.pid()).resident("java-heap", "")).isBetween(HEAP_BYTES - (4 << 20), HEAP_BYTES);
         }
     }
 

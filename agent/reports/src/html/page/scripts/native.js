@@ -1,4 +1,4 @@
-// Native memory: where the resident size went, and the totals of each category.
+// Native memory: the findings, where the container's charge and the resident size went, and each category's totals.
 
 /** The names of the areas that the user has unfolded. @type {Set<string>} */
 const unfoldedAreas = new Set();
@@ -7,18 +7,23 @@ const unfoldedAreas = new Set();
 function showNative(native) {
   find("#native").hidden = !native;
   if (!native) return;
-  const { summary, headings, categories, ledger } = native;
+  const { summary, findings, headings, categories, ledgers, files } = native;
   const rows = categories.map((cells) => tableRow("td", cells));
   // A narrow window has no room for columns, and puts each figure after its heading.
   for (const row of rows) headings.forEach((title, index) => row.children[index].setAttribute("data-title", title));
-  const totals = element(
-    "div",
-    { class: "categories" },
-    element("h3", {}, "By the library that asked"),
-    plainTable(headings, rows),
-  );
+  const fileRows = files.map((cells) => tableRow("td", cells));
+  /** @param {string} classes @param {string} title @param {string[]} titles @param {HTMLElement[]} body */
+  const pane = (classes, title, titles, body) =>
+    body.length > 0 ? element("div", { class: classes }, element("h3", {}, title), plainTable(titles, body)) : "";
   find("#native .aside").textContent = summary;
-  find("#native .panes").replaceChildren(totals, ledger ? ledgerPane(ledger) : "");
+  find("#native .advice").replaceChildren(
+    ...findings.map(({ finding, remedy }) => element("li", {}, element("b", {}, finding), ` ${remedy}`)),
+  );
+  find("#native .panes").replaceChildren(
+    ...ledgers.map(ledgerPane),
+    pane("categories", "By the library that asked", headings, rows),
+    pane("files", "Mapped files", ["File", "Resident", "Mapped"], fileRows),
+  );
 }
 
 /** A name and then numbers. @param {string} tag @param {(Node | string)[]} cells */
@@ -36,7 +41,7 @@ function plainTable(headings, rows) {
 }
 
 /** @param {LedgerData} ledger */
-function ledgerPane({ title, areas, unexplained }) {
+function ledgerPane({ title, figure, areas, unexplained, remarks }) {
   const all = [
     ...areas.map((area, index) => ({ ...area, colour: `oklch(0.72 0.115 ${(272 + index * 137.5) % 360})` })),
     { name: "Unexplained", bytes: unexplained, parts: [], colour: "var(--faint)" },
@@ -61,5 +66,6 @@ function ledgerPane({ title, areas, unexplained }) {
     return [line(label, bytes, "area"), ...partRows];
   });
   const bar = element("div", { class: "ledger" }, ...slices);
-  return element("div", {}, element("h3", {}, title), bar, plainTable(["Area", "Resident", "Share"], rows));
+  const notes = remarks.map((remark) => element("p", { class: "aside" }, remark));
+  return element("div", {}, element("h3", {}, title), bar, plainTable(["Area", figure, "Share"], rows), ...notes);
 }

@@ -65,12 +65,16 @@
  * @property {string} summary
  * @property {string[]} headings
  * @property {string[][]} categories
- * @property {LedgerData | null} ledger
+ * @property {{finding: string, remedy: string}[]} findings
+ * @property {LedgerData[]} ledgers
+ * @property {string[][]} files
  *
  * @typedef {object} LedgerData
  * @property {string} title
  * @property {{name: string, bytes: number, parts: [name: string, bytes: number][]}[]} areas
  * @property {number} unexplained
+ * @property {string} figure
+ * @property {string[]} remarks
  *
  * @typedef {"own" | "library" | "jdk" | "native" | "marker" | "allocated"} SymbolKind
  */

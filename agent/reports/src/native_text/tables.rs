@@ -1,9 +1,11 @@
 //! A native report as tables.
 
-use heapmon_model::native::{Change, Difference, NativeReport, RssBreakdown, Unit, Usage};
+use heapmon_model::native::{Change, Difference, LIBJVM, NativeReport, RssBreakdown, Totals, Unit, Usage};
 use heapmon_model::units::{human_count, human_millis};
 
-use crate::report::{Align, Cell, Colour, Table, Tone};
+use super::findings::{Finding, findings};
+use super::ledger::{container_text, ledger_text};
+use crate::report::{Align, Cell, Colour, Table, Tone, files_table, shown_files, visible};
 
 const SHOWN_SITES: usize = 20;
 const ALL_SITES: &str = "`heapmon top --view native` has all but the JVM's own mappings.\n";
@@ -22,6 +24,8 @@ impl NativeText {
     pub fn report(&self, report: &NativeReport) -> String {
         let span = human_millis(report.now.millis.saturating_sub(report.started_millis));
         let mut parts = vec![self.heading(&format!("Native memory, tracked for {span}"), report)];
+        let Totals { ledger, jvm_parts, .. } = &report.now;
+        parts.extend(ledger.iter().flat_map(|ledger| self.ledger(ledger, report.now.millis, !jvm_parts.is_empty())));
 
         let titles = ["Malloc", "±", "Blocks", "Peak", "Peak blocks", "Reserved", "Committed"];
         let mut table = table(&titles, "Category");
@@ -33,18 +37,23 @@ impl NativeText {
         };
         for category in &report.now.categories {
             add_row(category.usage, category.malloc_peak_bytes, category.malloc_peak_blocks, (&category.name).into());
+            for part in jvm_parts.iter().filter(|_| category.name == LIBJVM) {
+                add_row(part.usage, 0, 0, Tone::Faint.cell(format!("  {}", part.name)));
+            }
         }
         add_row(report.now.usage(), report.now.malloc_peak_bytes, 0, Tone::Strong.cell("Total"));
         parts.push(table.render(self.colour));
 
-        parts.extend(report.now.ledger.as_ref().map(|ledger| self.ledger(ledger, report.now.millis)));
         let sites = report.sites.iter().filter(|site| site.usage.size() > (0, 0)).map(|site| {
             let Usage { malloc_bytes, reserved_bytes, committed_bytes, .. } = site.usage;
             let malloc = [self.bytes(malloc_bytes), self.margin(site.usage.malloc_margin_bytes())];
             let cells = [&malloc[..], &[self.bytes(reserved_bytes), self.bytes(committed_bytes)]].concat();
-            (cells, &site.call, &site.category, &site.frames)
+            let resident = self.unit.format(site.usage.mapped_in_use_bytes() as f64);
+            let files = (!site.files.is_empty()).then(|| format!(", {resident} resident: {}", site.files.join(", ")));
+            (cells, format!("{} in {}{}", site.call, site.category, files.unwrap_or_default()), &site.frames)
         });
         parts.extend(self.sites(report, report.live_site_count, sites));
+        parts.extend(ledger.as_ref().map(|ledger| self.findings(ledger)));
         parts.join("\n")
     }
 
@@ -71,16 +80,19 @@ impl NativeText {
             lines.row([self.signed_bytes(ledger.resident_bytes), Tone::Strong.cell("Total")]);
             parts.push(lines.render(self.colour));
         }
-        let sites =
-            difference.sites.iter().map(|site| (self.change(&site.change), &site.call, &site.category, &site.frames));
+        let sites = difference
+            .sites
+            .iter()
+            .map(|site| (self.change(&site.change), format!("{} in {}", site.call, site.category), &site.frames));
         parts.extend(self.sites(report, report.changed_site_count, sites));
         parts.join("\n")
     }
 
     /// For a process whose native memory is not tracked.
     pub fn rss_alone(&self, rss: &RssBreakdown) -> String {
-        let heading = self.lead("Resident memory (RSS)", "From the kernel's list of mappings.", &rss.notes);
-        heading + "\n" + &self.ledger(rss, rss.millis)
+        let heading =
+            self.lead("Resident memory (RSS)", "From the kernel's figures and the JVM's counters.", &rss.notes);
+        [vec![heading], self.ledger(rss, rss.millis, false), vec![self.findings(rss)]].concat().join("\n")
     }
 
     fn heading(&self, title: &str, report: &NativeReport) -> String {
@@ -93,35 +105,36 @@ impl NativeText {
         lines.join("\n") + "\n"
     }
 
-    fn ledger(&self, ledger: &RssBreakdown, now_millis: u64) -> String {
-        let place = match now_millis.saturating_sub(ledger.millis) {
-            0 => "Where".to_owned(),
-            age_millis => format!("Where, {} earlier", human_millis(age_millis)),
+    /// From the container inwards.
+    fn ledger(&self, ledger: &RssBreakdown, now_millis: u64, has_parts: bool) -> Vec<String> {
+        let Self { unit, colour, .. } = *self;
+        let container = ledger.container.as_ref().map(|container| container_text(container, unit, colour));
+        let files = shown_files(ledger, true);
+        let files =
+            files_table(&files, &format!("Mapped file ({} of {})", files.len(), ledger.file_count), unit, colour);
+        container.into_iter().chain([ledger_text(ledger, now_millis, has_parts, unit, colour)]).chain(files).collect()
+    }
+
+    fn findings(&self, ledger: &RssBreakdown) -> String {
+        let paragraph = |Finding { finding, remedy, .. }| {
+            let remedy = if remedy.is_empty() { remedy } else { format!("  {}\n", visible(&remedy)) };
+            format!("{}\n{remedy}", Tone::Strong.paint(&finding, self.colour))
         };
-        let mut table = table(&["Resident", "Share"], &place);
-        let rest =
-            [(ledger.unexplained_bytes, "Unexplained".into()), (ledger.resident_bytes, Tone::Strong.cell("Total"))];
-        for (bytes, name) in
-            ledger.lines.iter().map(|line| (line.bytes, line.area.label(&line.name).into())).chain(rest)
-        {
-            let share = format!("{:.1}%", 100.0 * bytes as f64 / ledger.resident_bytes.max(1) as f64);
-            table.row([self.unit.format(bytes as f64).into(), share.into(), name]);
-        }
-        table.render(self.colour)
+        findings(ledger, self.unit).into_iter().map(paragraph).collect()
     }
 
     fn sites<'a>(
         &self,
         report: &NativeReport,
         site_count: usize,
-        sites: impl Iterator<Item = (Vec<Cell>, &'a String, &'a String, &'a Vec<String>)>,
+        sites: impl Iterator<Item = (Vec<Cell>, String, &'a Vec<String>)>,
     ) -> Option<String> {
         if !self.detail || !report.detail {
             return self.detail.then(|| NO_SITES.to_owned());
         }
         let mut table = table(&["Malloc", "±", "Reserved", "Committed"], "Largest sites");
-        for (cells, call, category, frames) in sites.take(SHOWN_SITES) {
-            table.row(cells.into_iter().chain([Tone::Strong.cell(format!("{call} in {category}"))]));
+        for (cells, title, frames) in sites.take(SHOWN_SITES) {
+            table.row(cells.into_iter().chain([Tone::Strong.cell(title)]));
             frames.iter().for_each(|frame| table.continuation(format!("  {frame}").into()));
         }
         let more =
@@ -171,7 +184,7 @@ fn nothing() -> Cell {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use heapmon_model::native::{Area, Category, RssLine, SiteUsage, Totals};
+    use heapmon_model::native::{Area, Category, RssLine, SiteUsage};
 
     fn totals(millis: u64, libraries: &[(&str, u64)]) -> Totals {
         let usage = |malloc_bytes| Usage { malloc_bytes, malloc_blocks: malloc_bytes >> 10, ..Usage::default() };
@@ -180,7 +193,8 @@ mod tests {
         let line = |&(name, bytes): &(&str, u64)| RssLine { area: Area::Malloc, name: name.into(), bytes };
         let lines: Vec<_> = libraries.iter().map(line).collect();
         let resident_bytes = lines.iter().map(|line| line.bytes).sum::<u64>() + 4096;
-        let ledger = Some(RssBreakdown { millis, resident_bytes, lines, unexplained_bytes: 4096, notes: Vec::new() });
+        let ledger =
+            Some(RssBreakdown { millis, resident_bytes, lines, unexplained_bytes: 4096, ..Default::default() });
         Totals { millis, categories: libraries.iter().map(category).collect(), ledger, ..Totals::default() }
     }
 
