@@ -8,6 +8,7 @@
 //! controller
 //! oom       measure    worker
 //! output    session
+//! resources
 //! gc        native     sampler    sites
 //! classes   labels
 //! jvm
@@ -25,6 +26,7 @@ mod measure;
 mod native;
 mod oom;
 mod output;
+mod resources;
 mod sampler;
 mod session;
 mod sites;

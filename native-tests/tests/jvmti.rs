@@ -117,7 +117,7 @@ fn layouts() -> Vec<Claim> {
         fields!(LineNumberEntry = "jvmtiLineNumberEntry": start_location = "start_location", line_number = "line_number"),
         callbacks!(EventCallbacks = "jvmtiEventCallbacks":
             vm_init = "VMInit", vm_death = "VMDeath", thread_start = "ThreadStart", thread_end = "ThreadEnd",
-            resource_exhausted = "ResourceExhausted", garbage_collection_finish = "GarbageCollectionFinish",
+            class_load = "ClassLoad", resource_exhausted = "ResourceExhausted", garbage_collection_finish = "GarbageCollectionFinish",
             sampled_object_alloc = "SampledObjectAlloc"),
     ]
     .concat()

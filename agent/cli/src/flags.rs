@@ -18,7 +18,8 @@ type ViewOrInUse = Option<View>;
 
 #[derive(clap::Args)]
 pub struct ViewFlag {
-    /// in-use (the default), live, cached, garbage, frequent, alloc, peak, medium-lived, native or native-alloc
+    /// in-use (the default), live, cached, garbage, frequent, alloc, peak, medium-lived, classes, threads, direct,
+    /// native or native-alloc
     #[arg(long, value_name = "NAME", value_parser = View::parse)]
     view: Option<ViewOrInUse>,
 }
@@ -173,7 +174,7 @@ impl RowFlags {
         let (Some(age), view) = (self.min_age, profile.view_or_in_use(view)) else { return Ok(()) };
         ensure!(
             AGED_VIEWS.contains(&view),
-            "only what is in use has an age; leave --min-age out, or choose in-use, live or native"
+            "only what is in use has an age; leave --min-age out, or choose in-use, live, classes, threads, direct or native"
         );
         ensure!(
             profile.total(view).is_empty() || profile.sites.iter().any(|site| !site.survivors.is_empty()),

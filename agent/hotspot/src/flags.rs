@@ -23,6 +23,12 @@ pub fn size_flag(name: &str) -> Option<u64> {
     Some(unsafe { read(value_address(name, &["uint64_t"])?) })
 }
 
+/// An `intx` flag, such as `ThreadStackSize`.
+pub fn int_flag(name: &str) -> Option<isize> {
+    // SAFETY: the flag table says that a signed word lives there.
+    Some(unsafe { read(value_address(name, &["intx"])?) })
+}
+
 /// A string flag, such as `OnOutOfMemoryError`. One that is not set is empty. `name` must not be a manageable flag.
 pub fn text_flag(name: &str) -> Option<String> {
     let value = value_address(name, &["ccstr", "ccstrlist"])?;

@@ -13,6 +13,7 @@ pub mod handles;
 pub mod heap;
 mod lines;
 mod memory;
+pub mod natives;
 mod perf;
 mod quirks;
 pub mod thread;

@@ -127,21 +127,25 @@ fn load_constants(jvm: &Library) -> Option<HashMap<Name, i64>> {
 }
 
 /// A handle for `dlsym`. It is never closed, which keeps libjvm mapped.
-struct Library(*mut libc::c_void);
+pub(crate) struct Library(*mut libc::c_void);
 
 impl Library {
     /// By name, since a program that embeds the JVM need not have made its symbols global.
-    fn jvm() -> Self {
+    pub(crate) fn jvm() -> Self {
         // SAFETY: with `RTLD_NOLOAD` this loads nothing and runs no constructor.
         let handle = unsafe { libc::dlopen(c"libjvm.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
         Self(if handle.is_null() { libc::RTLD_DEFAULT } else { handle })
     }
 
+    pub(crate) fn symbol(&self, name: &std::ffi::CStr) -> *mut libc::c_void {
+        // SAFETY: the handle is valid and the name is NUL-terminated.
+        unsafe { libc::dlsym(self.0, name.as_ptr()) }
+    }
+
     /// The value of one of the `gHotSpotVM…` variables.
     fn variable(&self, suffix: &str) -> Option<usize> {
         let name = CString::new(format!("gHotSpotVM{suffix}")).ok()?;
-        // SAFETY: the handle is valid and the name is NUL-terminated.
-        let address = unsafe { libc::dlsym(self.0, name.as_ptr()) };
+        let address = self.symbol(&name);
         // SAFETY: all of these variables are pointers or 64-bit integers with small values.
         (!address.is_null()).then(|| unsafe { read(address.expose_provenance()) })
     }

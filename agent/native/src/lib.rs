@@ -7,9 +7,11 @@
 
 mod error;
 mod host;
+mod pass_on;
 
 pub use error::PatchError;
 pub use host::{Callers, Host, Settings};
+pub use pass_on::pass_on;
 
 cfg_if::cfg_if! {
     if #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))] {

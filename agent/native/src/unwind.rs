@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use crate::libraries::{self, LibraryId, Loaded};
+use crate::pass_on::pass_on;
 
 pub const MAX_FRAMES: usize = 64;
 const CONTINUE: c_int = 0;
@@ -25,6 +26,7 @@ pub enum Stack {
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, walk: *mut c_void) -> c_int;
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetRegionStart(context: *mut c_void) -> usize;
 }
 
 struct Walk<'a> {
@@ -45,6 +47,10 @@ pub fn capture() -> Stack {
     unsafe extern "C" fn step(context: *mut c_void, walk: *mut c_void) -> c_int {
         // SAFETY: the unwinder passes its context, and the pointer that `capture` gave it.
         let (return_address, walk) = unsafe { (_Unwind_GetIP(context), &mut *walk.cast::<Walk<'_>>()) };
+        // SAFETY: as above.
+        if unsafe { _Unwind_GetRegionStart(context) } == pass_on as *const () as usize {
+            return END_OF_STACK;
+        }
         let Some(frame) = walk.locate(return_address.wrapping_sub(1)) else { return END_OF_STACK };
         let is_hook = walk.frames.is_empty() && Some(frame.library) == walk.own;
         if !is_hook {

@@ -3,7 +3,7 @@
 
 use heapmon_model::format::{Format};
 use heapmon_reports::formats::{read_pprof, render};
-use heapmon_reports::leaks::Leaks;
+use heapmon_reports::leaks::Survey;
 use heapmon_reports::native_text::NativeText;
 use heapmon_model::profile::View;
 use heapmon_reports::report::{Ages, Changes, Colour, Diff, Merger, Query, delta};
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     Ages::of(&profile, View::Alloc, &Query::default()).text(Colour::Off);
     Changes::of(&profile, &profile, &Diff::of(&profile, &profile, None), &Query::default()).text(Colour::Off);
-    let _ = [Leaks::of_heap(&profile), Leaks::of_native(&profile)].map(|leaks| leaks.text(None, Colour::Off));
+    let _ = Survey::of(&profile, &Query::default()).text(None, Colour::Off);
     if let Some(native) = &profile.meta.native {
         let text = NativeText { detail: true, unit: Default::default(), colour: Colour::Off };
         text.report(native);

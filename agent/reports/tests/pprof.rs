@@ -8,9 +8,9 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use heapmon_model::format::Format;
-use heapmon_model::profile::{Profile, View};
+use heapmon_model::profile::{Kind, Profile, View};
 use heapmon_reports::formats::{MAX_PPROF_BYTES, ReadError, read_pprof, render};
-use heapmon_reports::leaks::Leaks;
+use heapmon_reports::leaks::{Culprits, Leaks};
 use heapmon_reports::report::{Ages, Changes, Colour, Diff, Merger, Query, delta};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -44,7 +44,8 @@ fn make_every_report(profile: &Profile) {
     let (other, query) = (service(), Query::default());
     Ages::of(profile, View::Alloc, &query).text(Colour::Off);
     Changes::of(profile, &other, &Diff::of(profile, &other, None), &query).text(Colour::Off);
-    for leaks in [Leaks::of_heap(profile), Leaks::of_native(profile)] {
+    for leaks in Kind::ALL.map(|kind| Leaks::of(profile, profile.held_view(kind), &Query::default())) {
+        Culprits::of(profile, leaks.view.kind()).table(5);
         leaks.text(None, Colour::Off);
         leaks.write_json(None, &mut Vec::new()).unwrap();
     }

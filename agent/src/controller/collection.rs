@@ -5,11 +5,14 @@
 
 use std::time::{Duration, Instant};
 
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{Kind, Profile};
 use heapmon_reports::leaks::Leaks;
+use heapmon_reports::report::Query;
 
 use crate::session::Session;
 
+/// Only a collection frees these.
+const COLLECTED: [Kind; 3] = [Kind::Heap, Kind::Classes, Kind::Direct];
 /// For the program to run its finalizers and to empty its reference queues.
 const CLEAN_UP_TIME: Duration = Duration::from_millis(300);
 const MAX_REPEATS: u32 = 3;
@@ -24,7 +27,10 @@ pub fn collected_profile(session: &Session, collect: impl Fn() -> Result<(), Str
     collect()?;
     let (mut profile, mut before_bytes) = (session.profile(), f64::INFINITY);
     for repeat in 1..=MAX_REPEATS {
-        let growing_bytes = Leaks::of_heap(&profile).growing_bytes();
+        let growing_bytes = COLLECTED
+            .map(|kind| Leaks::of(&profile, profile.held_view(kind), &Query::default()).growing_bytes())
+            .iter()
+            .sum::<f64>();
         if growing_bytes == 0.0 || growing_bytes > SETTLED_SHARE * before_bytes || began.elapsed() > MAX_TIME {
             break;
         }

@@ -3,15 +3,18 @@
 //! The calling thread only ever waits, and never for long: other threads may be stuck for good in a collector that has
 //! stopped, and a disk may hang.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use heapmon_model::profile::JVM_EXITED;
+use heapmon_model::profile::{JVM_EXITED, Kind};
 
 use super::collection::collected_profile;
 use super::run::Run;
 use super::state::Controller;
 use crate::jvm::{Jvm, Local};
+use crate::oom::{OomReporter, Progress};
+use crate::session::Session;
 use crate::support::console::warn;
 use crate::support::{allocator, failure, helper_thread};
 use crate::{oom, output};
@@ -24,16 +27,21 @@ impl Controller {
         // A thread that waits for native memory may hold the stores, and this one must not wait for ever.
         let Some(run) = self.running().filter(|_| !allocator::malloc_has_failed()) else { return };
         let (Some(reporter), session) = (&run.oom, run.session.clone()) else { return };
-        if oom::is_of_the_heap(description) {
-            session.heap.gc.on_heap_exhausted();
-        }
         if let Some(jvm) = jvm {
             reporter.count_error(jvm.jvmti);
-            session.heap.sweep_unless_stuck(jvm);
-        } else {
-            session.heap.sweep_without_jvm();
         }
-        reporter.report(description, || run.session.stats(), move || session.profile());
+        report(reporter, session, jvm, description);
+    }
+
+    /// For an OutOfMemoryError that is being constructed on this thread. The JVM announces none that Java code throws.
+    pub fn report_thrown_error(&self, jvm: Jvm<'_>) {
+        let Some(run) = self.running().filter(|_| failure::reason().is_none()) else { return };
+        let (Some(reporter), recorder) = (&run.oom, &run.session.resources.recorder) else { return };
+        if let Some(description) = oom::describe_thrown(recorder.functions(&recorder.stack(jvm)))
+            && reporter.admits_thrown_error()
+        {
+            report(reporter, run.session.clone(), Some(jvm), description);
+        }
     }
 
     /// The start of the agent's shutdown hook is the last moment at which every collector can still collect.
@@ -87,7 +95,7 @@ impl Controller {
                 .add_note("There was no collection at exit: the JVM halted without running its shutdown hooks.".into());
         }
         let sweep = move |jvm: Jvm<'_>| {
-            session.heap.sweep(jvm);
+            session.sweep(jvm);
             // Not the leak detectors: that allocates, and the collector may have stopped.
             session.classes.look_up(jvm);
         };
@@ -109,4 +117,23 @@ impl Controller {
             warn(format_args!("the JVM exits without its last profile: {error}"));
         }
     }
+}
+
+fn report(reporter: &Arc<OomReporter>, session: Arc<Session>, jvm: Option<Jvm<'_>>, description: &str) {
+    let kind = oom::kind_of(description);
+    if oom::is_of_the_heap(description) {
+        session.heap.gc.on_heap_exhausted();
+    } else if kind == Kind::Threads {
+        session.resources.threads.on_start_over(true);
+    }
+    if let Some(jvm) = jvm {
+        session.heap.sweep_unless_stuck(jvm);
+        session.resources.sweep(jvm, &session.heap.gc);
+    } else {
+        session.heap.sweep_without_jvm();
+        session.resources.sweep_without_jvm();
+    }
+    let profiled = session.clone();
+    let progress = || Progress { stats: session.stats(), resource_samples: session.resources.samples(kind) };
+    reporter.report(description, progress, move || profiled.profile());
 }

@@ -9,7 +9,7 @@ use heapmon_model::options::Options;
 use super::error::ControlError;
 use super::run::Run;
 use super::state::Controller;
-use crate::jvm::{Event, Jvm, ShutdownHook, ThreadFields, run_agent_thread};
+use crate::jvm::{Event, Jvm, ShutdownHook, ThreadFacts, ThreadFields, run_agent_thread};
 use crate::session::{Session, Upkeep};
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
@@ -32,6 +32,7 @@ impl Controller {
                 self.worker.serve(jvm, || self.routine(jvm, &mut upkeep));
             };
             run_agent_thread(jvm, work).map_err(|error| format!("cannot start the agent's thread ({error})"))?;
+            self.thread_facts.get_or_init(|| ThreadFacts::find(jvm, fields));
             self.thread_fields.get_or_init(|| fields);
         }
         Ok(())
@@ -88,6 +89,9 @@ impl Controller {
         if let Err(error) = self.sampler.serve(jvm, session.demand()) {
             session.add_note(format!("Nothing is sampled: {}.", ControlError::from(error)));
         }
+        if let Some(facts) = self.thread_facts.get() {
+            sampler::muted(|| session.resources.connect(jvm, &self.natives, facts.clone(), session.is_late()));
+        }
         self.worker.wake();
     }
 
@@ -114,6 +118,7 @@ impl Controller {
     pub fn stop(&self, jvm: Jvm<'_>, reason: &str) {
         let _in_order = self.in_order.lock();
         let Some(run) = self.running() else { return };
+        run.session.close_resources(jvm, &self.natives);
         self.sampler.end_session();
         run.session.close_classes(jvm);
         run.session.heap.close(jvm);

@@ -14,7 +14,8 @@ use parking_lot::Mutex;
 use super::collection::collected_profile;
 use super::error::ControlError;
 use super::run::Run;
-use crate::jvm::{Allocation, InPause, Jvmti, ShutdownHook, ThreadFields};
+use crate::jvm::{Allocation, InPause, Jvmti, Natives, ShutdownHook, ThreadFacts, ThreadFields};
+use crate::resources::Resources;
 use crate::sampler::{Pick, Sampler};
 use crate::session::Session;
 use crate::support::{failure, memory_limit};
@@ -38,13 +39,15 @@ pub struct Controller {
     pub(super) in_order: Mutex<()>,
     /// Set once the JVM is running.
     pub(super) thread_fields: OnceLock<ThreadFields>,
+    pub(super) thread_facts: OnceLock<Result<ThreadFacts, String>>,
     pub(super) shutdown_hook: OnceLock<ShutdownHook>,
     pub(super) on_error_announced: oom::Listener,
+    pub(super) natives: Natives,
     pub(super) has_ended: AtomicBool,
 }
 
 impl Controller {
-    pub fn new(jvmti: Jvmti, on_error_announced: oom::Listener) -> Self {
+    pub fn new(jvmti: Jvmti, on_error_announced: oom::Listener, natives: Natives) -> Self {
         Self {
             jvmti,
             load_options: OnceLock::new(),
@@ -55,8 +58,10 @@ impl Controller {
             session_for_pauses: sync::Mutex::default(),
             in_order: Mutex::default(),
             thread_fields: OnceLock::new(),
+            thread_facts: OnceLock::new(),
             shutdown_hook: OnceLock::new(),
             on_error_announced,
+            natives,
             has_ended: AtomicBool::new(false),
         }
     }
@@ -130,10 +135,32 @@ impl Controller {
         }
     }
 
+    /// Does nothing unless a session is running. Like a pause, a thread's start or end must not wait for the dynamic
+    /// loader's lock, nor abort where `malloc` fails, as a first use of `ArcSwap` would.
+    pub fn with_resources(&self, work: impl FnOnce(&Resources)) {
+        let session = self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some(session) = session.filter(|session| is_recording(session)) {
+            work(&session.resources);
+        }
+    }
+
+    /// The same with no lock, for what a program may do millions of times a second.
+    #[inline]
+    pub fn with_resources_unlocked(&self, work: impl FnOnce(&Resources)) {
+        if let Some(run) = self.run.load().as_ref().filter(|run| is_recording(&run.session)) {
+            work(&run.session.resources);
+        }
+    }
+
     pub fn on_pause_end(&self, pause: InPause<'_>) {
         if let Some(session) = &*self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner) {
             session.heap.gc.on_pause_end(pause);
         }
         self.worker.wake();
     }
+}
+
+#[inline]
+fn is_recording(session: &Session) -> bool {
+    session.is_running() && failure::reason().is_none()
 }

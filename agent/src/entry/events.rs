@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use super::instance::CONTROLLER;
-use crate::jvm::{Allocation, EventHandler, InPause, Jvm, Local};
+use crate::jvm::{Allocation, EventHandler, InPause, Jvm, Local, NativeHandler};
+use crate::resources::Resources;
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
 use crate::{channel, sampler};
@@ -37,6 +38,11 @@ impl EventHandler for Events {
 
     fn on_thread_end(jvm: Jvm<'_>, thread: Local<'_>) {
         CONTROLLER.get().inspect(|controller| controller.sampler.on_thread_end(jvm, thread));
+        with_resources(|resources| resources.threads.on_end(jvm, thread));
+    }
+
+    fn on_class_load(jvm: Jvm<'_>, class: Local<'_>) {
+        with_resources(|resources| resources.classes.on_load(jvm, class));
     }
 
     fn on_out_of_memory(jvm: Jvm<'_>, description: &str) {
@@ -53,6 +59,36 @@ impl EventHandler for Events {
             controller.sampler.on_allocation(allocation, |pick| controller.take(allocation, pick));
         }
     }
+}
+
+impl NativeHandler for Events {
+    fn on_thread_starting(jvm: Jvm<'_>, thread: Local<'_>) {
+        with_resources(|resources| resources.threads.on_starting(jvm, thread));
+    }
+
+    fn on_start_returned(has_failed: bool) {
+        with_resources(|resources| resources.threads.on_start_over(has_failed));
+    }
+
+    #[inline]
+    fn on_block_allocated(jvm: Jvm<'_>, address: u64, size_bytes: u64) {
+        CONTROLLER
+            .get()
+            .inspect(|it| it.with_resources_unlocked(|all| all.direct.on_allocated(jvm, address, size_bytes)));
+    }
+
+    #[inline]
+    fn on_block_freeing(address: u64) {
+        CONTROLLER.get().inspect(|it| it.with_resources_unlocked(|all| all.direct.on_freeing(address)));
+    }
+
+    fn on_error_made(jvm: Jvm<'_>) {
+        CONTROLLER.get().inspect(|controller| controller.report_thrown_error(jvm));
+    }
+}
+
+fn with_resources(work: impl FnOnce(&Resources)) {
+    CONTROLLER.get().inspect(|controller| controller.with_resources(work));
 }
 
 /// The JVM is about to exit, crash or run a command because of an OutOfMemoryError. If it ends, no event will say so.

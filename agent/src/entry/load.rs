@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::events::{Events, on_error_announced, watch_for_silent_exit};
 use super::instance::CONTROLLER;
 use crate::controller::Controller;
-use crate::jvm::{Capability, Event, Jvm, Jvmti};
+use crate::jvm::{Capability, Event, Jvm, Jvmti, Natives};
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
 use crate::support::panic_guard::install_panic_hook;
@@ -122,7 +122,7 @@ fn install(create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<&'stati
         .map_err(|error| format!("this JVM lacks a JVMTI feature that heapmon needs ({error})"))?;
     // Either one gives the lines of inlined Kotlin, and all else works without them.
     let _ = [Capability::SourceMaps, Capability::ConstantPools].map(|capability| jvmti.add(capability));
-    let controller = CONTROLLER.get_or_init(|| Controller::new(jvmti, on_error_announced));
+    let controller = CONTROLLER.get_or_init(|| Controller::new(jvmti, on_error_announced, Natives::new::<Events>()));
     jvmti.set_event(Event::VmDeath, true).map_err(|error| format!("the JVM is shutting down ({error})"))?;
     channel::open(controller);
     Ok(controller)

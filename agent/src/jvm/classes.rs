@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use heapmon_hotspot::Quirks;
 use heapmon_model::source_map::SourceMap;
-use jni::objects::{JObject, JString};
+use jni::objects::{JClass, JObject, JString};
 use jni::{jni_sig, jni_str};
 
 use super::handles::Local;
@@ -15,14 +15,18 @@ use super::sys;
 impl Jvm<'_> {
     /// Shows `visit` each loaded class and its name. No class can be unloaded meanwhile.
     pub fn visit_classes(self, mut visit: impl FnMut(Local<'_>, &str)) -> Result<(), JvmtiError> {
+        self.with_classes(|classes| {
+            classes.iter().try_for_each(|&class| self.jvmti.class_name(class).map(|name| visit(class, &name)))
+        })?
+    }
+
+    /// Lends `work` all loaded classes, arrays included.
+    pub fn with_classes<T>(self, work: impl FnOnce(&[Local<'_>]) -> T) -> Result<T, JvmtiError> {
         self.in_frame(|jvm| {
             // SAFETY: the call sets an array of local references, which last as long as the frame.
             let classes = unsafe { jvm.jvmti.array(|count, list| sys::GetLoadedClasses(jvm.jvmti.0, count, list)) }?;
             // SAFETY: as above.
-            for class in classes.into_iter().map(|class| unsafe { Local::new(class) }) {
-                visit(class, &jvm.jvmti.class_name(class)?);
-            }
-            Ok(())
+            Ok(work(&Vec::from_iter(classes.into_iter().map(|class| unsafe { Local::new(class) }))))
         })
     }
 
@@ -47,6 +51,27 @@ impl Jvm<'_> {
             Ok(format!("{}:{}", protocol?, path?))
         });
         url.unwrap_or_default()
+    }
+
+    /// The JDK's own count of what direct buffers hold. Its class is not initialised for this: a failure, on a stack or
+    /// a heap that is nearly full, would break it for good.
+    pub fn direct_buffer_bytes(self) -> Option<u64> {
+        let read = |class: Local<'_>| {
+            self.quietly(|env| {
+                // SAFETY: the reference is a class, and outlives its use here.
+                let class = unsafe { JClass::from_raw(env, class.raw()) };
+                let signature = jni_sig!("Ljava/util/concurrent/atomic/AtomicLong;");
+                let count = env.get_static_field(&class, jni_str!("RESERVED_MEMORY"), signature)?.l()?;
+                Ok(env.get_field(count, jni_str!("value"), jni_sig!("J"))?.j()?.cast_unsigned())
+            })
+        };
+        let mut bytes = Some(0);
+        let visited = self.visit_classes(|class, name| {
+            if name == "java.nio.Bits" && self.is_initialised(class) {
+                bytes = read(class).ok();
+            }
+        });
+        visited.ok().and(bytes)
     }
 
     /// The JVM keeps the attribute only for an agent that was there from its start. The constants it always has.
@@ -77,9 +102,12 @@ impl Jvm<'_> {
     }
 
     pub(super) fn is_initialised(self, class: Local<'_>) -> bool {
+        self.class_status(class).is_ok_and(|status| status & sys::CLASS_STATUS_INITIALIZED != 0)
+    }
+
+    pub(super) fn class_status(self, class: Local<'_>) -> Result<u32, JvmtiError> {
         let mut status = 0;
         // SAFETY: JVMTI checks that the reference is a class, and `status` is a valid place for the result.
-        let known = check(unsafe { sys::GetClassStatus(self.jvmti.0, class.raw(), &mut status) });
-        known.is_ok() && status.cast_unsigned() & sys::CLASS_STATUS_INITIALIZED != 0
+        check(unsafe { sys::GetClassStatus(self.jvmti.0, class.raw(), &mut status) }).map(|()| status.cast_unsigned())
     }
 }

@@ -22,6 +22,7 @@ pub enum Event {
     VmDeath = sys::EVENT_VM_DEATH,
     ThreadStart = sys::EVENT_THREAD_START,
     ThreadEnd = sys::EVENT_THREAD_END,
+    ClassLoad = sys::EVENT_CLASS_LOAD,
     ResourceExhausted = sys::EVENT_RESOURCE_EXHAUSTED,
     GarbageCollectionFinish = sys::EVENT_GARBAGE_COLLECTION_FINISH,
     Allocation = sys::EVENT_SAMPLED_OBJECT_ALLOC,
@@ -32,6 +33,8 @@ pub trait EventHandler {
     fn on_vm_death();
     fn on_thread_start(jvm: Jvm<'_>, thread: Local<'_>);
     fn on_thread_end(jvm: Jvm<'_>, thread: Local<'_>);
+    /// The thread may hold a loader's lock, so no Java code may run. Some JDKs repeat it for each loader that asks.
+    fn on_class_load(jvm: Jvm<'_>, class: Local<'_>);
     /// The JVM is about to throw the error.
     fn on_out_of_memory(jvm: Jvm<'_>, description: &str);
     /// No call into the JVM is allowed here, nor a wait for a thread that may be in it.
@@ -79,7 +82,9 @@ impl Jvmti {
             vm_death: vm_death::<H>,
             thread_start: thread_start::<H>,
             thread_end: thread_end::<H>,
-            events_54_to_79: [0; 26],
+            event_54: 0,
+            class_load: class_load::<H>,
+            events_56_to_79: [0; 24],
             resource_exhausted: resource_exhausted::<H>,
             event_81: 0,
             garbage_collection_finish: garbage_collection_finish::<H>,
@@ -134,6 +139,17 @@ unsafe extern "C" fn thread_end<H: EventHandler>(jvmti: *mut sys::Env, jni: *mut
     // SAFETY: the JVM passes this thread's environment, and a reference that lasts for the call.
     let (jvm, thread) = unsafe { (Jvm::new(Jvmti(jvmti), jni), Local::new(thread)) };
     guard("thread-end", || H::on_thread_end(jvm, thread));
+}
+
+unsafe extern "C" fn class_load<H: EventHandler>(
+    jvmti: *mut sys::Env,
+    jni: *mut JNIEnv,
+    _thread: jobject,
+    class: jclass,
+) {
+    // SAFETY: the JVM passes this thread's environment, and a reference that lasts for the call.
+    let (jvm, class) = unsafe { (Jvm::new(Jvmti(jvmti), jni), Local::new(class)) };
+    guard("class-load", || H::on_class_load(jvm, class));
 }
 
 unsafe extern "C" fn resource_exhausted<H: EventHandler>(

@@ -10,7 +10,7 @@ use super::jni::{Jvm, jni_call};
 /// Where `java.lang.Thread` keeps its id and name.
 #[derive(Clone, Copy)]
 pub struct ThreadFields {
-    id: jfieldID,
+    pub(super) id: jfieldID,
     name: jfieldID,
     /// Between two safepoints no object moves, and no address is used twice.
     addresses_last: bool,

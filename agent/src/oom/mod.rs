@@ -1,32 +1,31 @@
 //! The profile at an OutOfMemoryError. It needs no Java heap, and leaves the JVM's own handling as it was.
 //!
-//! Nobody can tell at an error whether the program will survive it, so each one is reported that finds the heap changed.
+//! Nobody can tell at an error whether the program will survive it, so each one is reported that finds things changed.
 //! But the JVM logs a line for every error that it tells an agent of, so in a storm the agent stops listening for a
 //! while. It then keeps a recent profile in memory, and writes that if the JVM ends meanwhile.
 
 mod announcement;
+mod cause;
 mod files;
 mod storm;
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use heapmon_model::profile::{Profile, Stats};
-use heapmon_reports::report::{Colour, Query, Top};
+use heapmon_model::profile::{Kind, Profile, Stats};
 use parking_lot::Mutex;
 
 use crate::jvm::{Event, Jvmti};
 use crate::output::WRITE_LIMIT;
 use crate::support::console::warn;
-use crate::support::helper_thread;
+use crate::support::{helper_thread, os};
 pub use announcement::Listener;
+pub use cause::{describe_thrown, is_of_the_heap, kind_of};
 use files::OomFiles;
 use storm::Storm;
 
-const HOLDERS_SHOWN: usize = 5;
-/// The heap counts as changed once this part of its samples has come or gone.
+/// A kind of memory counts as changed once this part of its samples has come or gone.
 const CHANGE_DIVISOR: u64 = 100;
 /// How long the JVM's exit waits for a thread that may be held in the JVM.
 const STORM_LOCK_WAIT: Duration = Duration::from_secs(2);
@@ -34,6 +33,7 @@ const AFTER_A_STORM: &str = "too many to report each, and one may have ended the
 
 /// Has the JVM tell of errors. `on_announced` hears of those that the JVM acts on before it sends its event.
 pub fn watch(jvmti: Jvmti, on_announced: Listener) {
+    helper_thread::keep_standby();
     let events = jvmti.set_event(Event::ResourceExhausted, true).map_err(|error| error.to_string());
     if let Err(error) = events.and(announcement::listen(on_announced)) {
         warn(format_args!("there may be no profile at OutOfMemoryError: {error}"));
@@ -44,14 +44,18 @@ pub fn unwatch(jvmti: Jvmti) {
     let _ = jvmti.set_event(Event::ResourceExhausted, false);
 }
 
-/// Whether the JVM has just collected all that it can.
-pub fn is_of_the_heap(description: &str) -> bool {
-    ["heap space", "GC overhead"].iter().any(|cause| description.contains(cause))
+/// The figures by which an error is told to be like the last.
+pub struct Progress {
+    pub stats: Stats,
+    /// Of the classes, threads or buffers that have run out.
+    pub resource_samples: u64,
 }
 
 pub struct OomReporter {
     /// Held while the JVM's event is turned on or off, so that the two agree.
     storm: Mutex<Storm>,
+    /// The same for the errors that Java code throws, so that a storm of those deafens the agent to no other.
+    thrown: Mutex<Storm>,
     /// Held while a profile is written, so that another failing thread does not end the JVM meanwhile.
     ///
     /// Its holder must not call the JVM, which may be at a safepoint, and waiting here to announce another thread's error.
@@ -62,14 +66,19 @@ pub struct OomReporter {
 struct Reports {
     files: OomFiles,
     /// The last error that was reported, and the figures at that time.
-    last: Option<(String, Stats)>,
+    last: Option<(String, Progress)>,
     is_closed: bool,
 }
 
 impl OomReporter {
     pub fn new(pattern: PathBuf) -> Arc<Self> {
         let reports = Reports { files: OomFiles::new(pattern), last: None, is_closed: false };
-        Arc::new(Self { storm: Mutex::default(), turn: Mutex::new(()), reports: Mutex::new(reports) })
+        Arc::new(Self {
+            storm: Mutex::default(),
+            thrown: Mutex::default(),
+            turn: Mutex::new(()),
+            reports: Mutex::new(reports),
+        })
     }
 
     /// For each of the JVM's events.
@@ -80,20 +89,29 @@ impl OomReporter {
         }
     }
 
+    /// Counts an error that Java code throws, and says whether it is to be reported.
+    pub fn admits_thrown_error(&self) -> bool {
+        self.thrown.lock().admits(Instant::now())
+    }
+
     /// Writes the profile, unless the last one still holds. It makes no call into the JVM, and waits a bounded time.
     pub fn report(
         self: &Arc<Self>,
         description: &str,
-        stats: impl FnOnce() -> Stats,
+        progress: impl FnOnce() -> Progress,
         profile: impl FnOnce() -> Profile + Send + 'static,
     ) {
         let Some(_turn) = self.turn.try_lock_for(WRITE_LIMIT) else { return };
         // The lock is taken only if the disk hangs, or the JVM is ending.
-        if self.reports.try_lock().is_none_or(|reports| reports.covers(Some(description), &stats())) {
+        let Some(reports) = self.reports.try_lock() else { return };
+        let now = progress();
+        if reports.covers(Some(description), &now) {
             return;
         }
+        drop(reports);
         let (reporter, description) = (self.clone(), description.to_owned());
-        let write = move || reporter.reports.lock().write(profile(), description);
+        let write =
+            move || reporter.reports.lock().write(profile(), kind_of(&description), description, now.resource_samples);
         if let Err(error) = helper_thread::run("oom", WRITE_LIMIT, write) {
             warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
         }
@@ -101,6 +119,7 @@ impl OomReporter {
 
     /// For the agent's Java thread, after each chance of a sweep. `swept_cycles` counts the collections swept so far.
     pub fn tick(&self, jvmti: Jvmti, swept_cycles: u64, profile: impl FnOnce() -> Profile) {
+        announcement::listen_for_native_failure();
         let mut storm = self.storm.lock();
         if storm.is_time_to_listen(Instant::now()) {
             let _ = jvmti.set_event(Event::ResourceExhausted, true);
@@ -117,8 +136,10 @@ impl OomReporter {
     pub fn on_exit(&self, profile: impl FnOnce() -> Profile) {
         let last = self.storm.try_lock_for(STORM_LOCK_WAIT).and_then(|mut storm| storm.last_profile(profile));
         let mut reports = self.reports.lock();
-        if let Some(profile) = last.filter(|profile| !reports.covers(None, &profile.meta.stats)) {
-            reports.write(profile, AFTER_A_STORM.to_owned());
+        let progress = |profile: &Profile| Progress { stats: profile.meta.stats.clone(), resource_samples: 0 };
+        if let Some(profile) = last.filter(|profile| !reports.covers(None, &progress(profile))) {
+            let kind = reports.last.as_ref().map_or(Kind::Heap, |(description, _)| kind_of(description));
+            reports.write(profile, kind, AFTER_A_STORM.to_owned(), 0);
         }
         reports.is_closed = true;
     }
@@ -132,29 +153,30 @@ impl OomReporter {
 
 impl Reports {
     /// Whether there is nothing new to say of this error, or with `None` of any.
-    fn covers(&self, description: Option<&str>, now: &Stats) -> bool {
-        self.is_closed
-            || self.last.as_ref().is_some_and(|(reported, then)| {
-                let change = now.samples.saturating_sub(then.samples).max(now.live_samples.abs_diff(then.live_samples));
-                // A full heap gives "GC overhead limit exceeded" and "Java heap space" by turns.
-                description.is_none_or(|new| new == reported || is_of_the_heap(new) && is_of_the_heap(reported))
-                    && change <= then.live_samples / CHANGE_DIVISOR
-            })
+    fn covers(&self, description: Option<&str>, now: &Progress) -> bool {
+        let Some((reported, then)) = self.last.as_ref().filter(|_| !self.is_closed) else { return self.is_closed };
+        if let Some(kind) = description.map(kind_of).filter(|kind| kind.is_resource()) {
+            let change = now.resource_samples.abs_diff(then.resource_samples);
+            return kind == kind_of(reported) && change <= then.resource_samples / CHANGE_DIVISOR;
+        }
+        let (now, then) = (&now.stats, &then.stats);
+        let change = now.samples.saturating_sub(then.samples).max(now.live_samples.abs_diff(then.live_samples));
+        // A full heap gives "GC overhead limit exceeded" and "Java heap space" by turns.
+        description.is_none_or(|new| new == reported || is_of_the_heap(new) && is_of_the_heap(reported))
+            && change <= then.live_samples / CHANGE_DIVISOR
     }
 
-    fn write(&mut self, mut profile: Profile, description: String) {
-        profile.meta.notes.push(format!("Written at OutOfMemoryError: {description}."));
+    fn write(&mut self, mut profile: Profile, kind: Kind, description: String, resource_samples: u64) {
+        let blamed = cause::blamed_kind(&profile, kind, os::resident_bytes);
+        let view = blamed.filter(|&kind| kind != Kind::Heap).map(|kind| profile.held_view(kind));
+        let advice = view.map(|view| format!(" The view {view} has the cause.")).unwrap_or_default();
+        profile.meta.notes.push(format!("Written at OutOfMemoryError: {description}.{advice}"));
+        profile.meta.ran_out = view.map(|view| view.to_string()).unwrap_or_default();
         let written = self.files.save(&profile);
 
-        let mut message = format!("OutOfMemoryError: {description}. The largest holders of the heap:");
-        let holders = Top::of(&profile, None, &Query { limit: Some(HOLDERS_SHOWN), ..Query::default() });
-        for line in holders.table(Colour::Off).lines() {
-            let _ = write!(message, "\nheapmon:   {line}");
-        }
-        if let Some(path) = written {
-            let _ = write!(message, "\nheapmon: the profile is in {}", path.display());
-        }
-        warn(message);
-        self.last = Some((description, profile.meta.stats));
+        let mut lines = cause::explain(&profile, blamed);
+        lines.extend(written.map(|path| format!("the profile is in {}", path.display())));
+        warn(format_args!("OutOfMemoryError: {description}. {}", lines.join("\nheapmon: ")));
+        self.last = Some((description, Progress { stats: profile.meta.stats, resource_samples }));
     }
 }

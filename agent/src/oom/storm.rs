@@ -59,6 +59,14 @@ impl Storm {
         true
     }
 
+    /// For errors that are heard regardless: counts one, unless it comes in a rest.
+    pub fn admits(&mut self, now: Instant) -> bool {
+        self.is_time_to_listen(now);
+        let is_resting = self.rest.as_ref().is_some_and(|rest| !rest.is_over);
+        self.is_one_too_many(now);
+        !is_resting
+    }
+
     pub fn was_deaf_lately(&self, now: Instant) -> bool {
         self.rest.as_ref().is_some_and(|rest| !rest.is_over || now < rest.until + SLOW_EXIT)
     }

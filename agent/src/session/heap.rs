@@ -27,7 +27,7 @@ const SWEEP_WAIT: Duration = Duration::from_secs(2);
 pub struct HeapSamples {
     pub symbols: Arc<Symbols>,
     pub stores: Stores<Handle>,
-    pub gc: GcTracker,
+    pub gc: Arc<GcTracker>,
     pub resolver: SiteResolver,
     /// What the last sweep had seen, or `None` once closed. The lock is held for a sweep and the posting of its deaths.
     swept: Mutex<Option<GcEpoch>>,
@@ -44,7 +44,7 @@ struct Listeners {
 
 impl HeapSamples {
     pub fn new(options: &Options, budget: Budget, clock: Clock, deliveries: Arc<Deliveries>) -> Self {
-        let (gc, symbols) = (GcTracker::new(clock), Arc::new(Symbols::new(budget.symbols)));
+        let (gc, symbols) = (Arc::new(GcTracker::new(clock)), Arc::new(Symbols::new(budget.symbols)));
         let max_heap_bytes = size_flag("MaxHeapSize").filter(|_| gc.collector == Collector::GenerationalZ);
         let retention_budget_bytes = max_heap_bytes.map(|bytes| bytes / RETAINED_HEAP_DIVISOR);
         let limits = Limits { budget, garbage_capacity: options.garbage_capacity, retention_budget_bytes };

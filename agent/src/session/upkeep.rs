@@ -21,6 +21,9 @@ pub struct Upkeep {
     wakings: Vec<Instant>,
     next_lookup: Instant,
     next_sweep: Instant,
+    next_unloading: Instant,
+    /// The collections that there had been when unloaded classes were last looked for.
+    unloading_cycles: u64,
     next_tidy: Instant,
     next_tick: Instant,
     next_review: Instant,
@@ -33,6 +36,8 @@ impl Default for Upkeep {
             wakings: vec![now + *CLASS_LOOKUPS.start(), now],
             next_lookup: now + *CLASS_LOOKUPS.start(),
             next_sweep: now,
+            next_unloading: now,
+            unloading_cycles: 0,
             next_tidy: now,
             next_tick: now,
             next_review: now,
@@ -62,9 +67,20 @@ impl Upkeep {
         {
             self.next_sweep = rest_after(spent);
         }
+        let cycles = session.heap.gc.epoch().cycles;
+        if now >= self.next_unloading && std::mem::replace(&mut self.unloading_cycles, cycles) != cycles {
+            let began = os::thread_cpu_time();
+            session.resources.sweep(jvm, &session.heap.gc);
+            self.next_unloading = rest_after(os::thread_cpu_time().saturating_sub(began)).max(now + TICK);
+        }
         if now >= self.next_tidy {
             let began = os::thread_cpu_time();
-            session.heap.stores.make_room(now, || session.native.java_frames());
+            session.heap.stores.make_room(now, || {
+                session
+                    .native
+                    .java_frames()
+                    .map(|frames| frames.into_iter().chain(session.resources.frames()).collect())
+            });
             self.next_tidy = rest_after(os::thread_cpu_time().saturating_sub(began));
         }
         if self.wakings.pop_if(|due| now >= *due).is_some() && session.is_late() {
@@ -78,6 +94,7 @@ impl Upkeep {
         }
         if now >= self.next_tick {
             session.native.tick();
+            session.resources.tick(jvm);
             self.next_tick = now + TICK;
         }
         if self.next_sweep > now { self.next_sweep.min(self.next_tick) } else { self.next_tick }

@@ -16,8 +16,9 @@ use parking_lot::Mutex;
 use super::heap::HeapSamples;
 use super::interval::Interval;
 use crate::classes::Classes;
-use crate::jvm::{Jvm, Jvmti};
+use crate::jvm::{Jvm, Jvmti, Natives};
 use crate::native::{JvmHost, NativeTracking};
+use crate::resources::{Recorder, Resources};
 use crate::sampler::{self, Demand, SamplerLog};
 use crate::support::clock::Clock;
 use crate::support::failure;
@@ -26,6 +27,7 @@ pub struct Session {
     pub clock: Clock,
     pub heap: HeapSamples,
     pub native: NativeTracking,
+    pub resources: Resources,
     pub interval: Interval,
     sampler_log: Arc<SamplerLog>,
     options: Mutex<Options>,
@@ -49,6 +51,7 @@ impl Session {
         let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
         let program = program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments);
         let classes = Arc::new(Classes::new(symbols.clone(), program.clone()));
+        let recorder = Recorder { symbols: symbols.clone(), stacks: stacks.clone(), gc: heap.gc.clone(), clock };
         let labels = heap.stores.labels.clone();
         let host = JvmHost { jvmti, symbols, labels, stacks, classes: classes.clone(), clock, rss: Arc::default() };
         let identity = Meta {
@@ -67,6 +70,7 @@ impl Session {
             // There each sample keeps garbage alive, so more of them are not free.
             interval: Interval::new(&options, heap.gc.collector != Collector::GenerationalZ),
             native: NativeTracking::start(&options, host, budget.native, late_start),
+            resources: Resources::new(recorder, budget.resources),
             classes,
             sampler_log: Arc::default(),
             options: Mutex::new(options),
@@ -132,9 +136,14 @@ impl Session {
         })
     }
 
+    pub fn sweep(&self, jvm: Jvm<'_>) {
+        self.heap.sweep(jvm);
+        self.resources.sweep(jvm, &self.heap.gc);
+    }
+
     /// Sweeps, and asks the JVM what a profile needs to know of the program's classes.
     pub fn refresh(&self, jvm: Jvm<'_>) {
-        self.heap.sweep(jvm);
+        self.sweep(jvm);
         if self.is_running() {
             sampler::muted(|| {
                 self.classes.look_up(jvm);
@@ -148,6 +157,13 @@ impl Session {
             sampler::muted(|| self.classes.look_up(jvm));
         }
         self.classes.close(jvm);
+    }
+
+    pub fn close_resources(&self, jvm: Jvm<'_>, natives: &Natives) {
+        if failure::reason().is_none() {
+            self.resources.sweep(jvm, &self.heap.gc);
+        }
+        sampler::muted(|| self.resources.close(jvm, natives));
     }
 
     pub fn finish(&self, reason: &str) {
@@ -185,6 +201,7 @@ impl Session {
             ..identity
         };
         self.native.add_to(&mut profile, extent);
+        self.resources.add_to(&mut profile);
         self.classes.add_to(&mut profile);
         profile.apply_fixed_labels();
         profile
@@ -202,7 +219,8 @@ impl Session {
     }
 
     fn memory_bytes(&self) -> u64 {
-        self.heap.complete(self.heap.stores.stats()).memory_bytes + self.native.memory_bytes() as u64
+        self.heap.complete(self.heap.stores.stats()).memory_bytes
+            + (self.native.memory_bytes() + self.resources.memory_bytes()) as u64
     }
 
     fn complete(&self, stores: Stats) -> Stats {
@@ -215,7 +233,8 @@ impl Session {
             refined_interval_bytes: Some(self.interval.bytes()).filter(|&bytes| bytes < options.interval_bytes),
             jvm_interval_bytes: self.sampler_log.jvm_interval_bytes(),
             coverage: self.sampler_log.counts.total(),
-            memory_bytes: heap.memory_bytes + (self.native.memory_bytes() + self.classes.memory_bytes()) as u64,
+            memory_bytes: heap.memory_bytes
+                + (self.native.memory_bytes() + self.classes.memory_bytes() + self.resources.memory_bytes()) as u64,
             memory_cap_bytes: options.memory_bytes as u64,
             native_losses: self.native.losses(),
             ..heap

@@ -30,6 +30,14 @@ pub fn current_processor() -> usize {
     0
 }
 
+/// Zero where it is not known.
+pub fn resident_bytes() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kib =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<u64>().ok());
+    kib.unwrap_or(0) << 10
+}
+
 pub fn own_user() -> u32 {
     // SAFETY: the call takes no arguments.
     unsafe { libc::geteuid() }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use heapmon_model::format::Format;
-use heapmon_model::profile::View;
+use heapmon_model::profile::{Kind, View};
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_millis, parse_duration};
-use heapmon_reports::leaks::{Doubt, Leaks, Verdict};
-use heapmon_reports::report::Grouping;
+use heapmon_reports::leaks::{Doubt, Leaks, Survey, Verdict};
+use heapmon_reports::report::{AGED_VIEWS, Grouping};
 
 use crate::flags::RowFlags;
 use crate::heap::{self, DumpFlags, Samples, Taking};
@@ -22,17 +22,17 @@ const DEFAULT_ROWS: usize = 10;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  heapmon leaks 4242 --gc            Judge each site that holds memory
+  heapmon leaks 4242 --gc            Judge the heap, classes, threads, direct buffers and native memory
   heapmon leaks 4242 --gc --roots    Also show the fields that hold what grows
   heapmon leaks app.pb.gz            The same verdicts, from a saved profile
   heapmon leaks 4242 --caller Rest   Judge all that each REST method allocates
-  heapmon leaks 4242 --view native")]
+  heapmon leaks 4242 --view threads")]
 pub struct Args {
     #[command(flatten)]
     source: Source,
-    /// in-use (the default) or native
-    #[arg(long, value_name = "NAME", value_parser = judged_view)]
-    view: Option<View>,
+    /// Judge only in-use (the heap), classes, threads, direct or native [default: all]
+    #[arg(long, value_name = "NAME", value_parser = judged_kind)]
+    view: Option<Kind>,
     /// Find a path from a GC root to each suspect's objects, in a heap dump, which pauses the JVM
     #[arg(long)]
     roots: bool,
@@ -48,9 +48,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (pid, is_native) = (args.source.pid(), args.view == Some(View::Native));
+    let (pid, kind) = (args.source.pid(), args.view.unwrap_or(Kind::Heap));
     ensure!(!args.roots || pid.is_some(), "--roots needs a running JVM, not a file; leave it out, or give a pid");
-    ensure!(!args.roots || !is_native, "--roots follows Java references, and native memory has none; leave it out");
+    ensure!(
+        !args.roots || kind != Kind::Native,
+        "--roots follows Java references, and native memory has none; leave it out"
+    );
+    ensure!(
+        !args.roots || kind == Kind::Heap,
+        "--roots follows the heap's samples; leave --view out, or use `heapmon heap`"
+    );
     let is_table = args.output.format() == Format::Text;
     let query = args.rows.query_or(Grouping::Line, if is_table { DEFAULT_ROWS } else { 0 })?;
     ensure!(
@@ -64,16 +71,20 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(obstacle) = Leaks::obstacle(&profile) {
         bail!(obstacle);
     }
-    let has_native_sites = profile.sites.iter().any(|site| site.is_native());
-    ensure!(!is_native || has_native_sites, "no native memory was sampled; the option native=detail turns that on");
-    let mut leaks = Leaks::of(&profile, if is_native { View::Native } else { profile.in_use_view() }, &query);
-    if let Some(pid) = pid.filter(|_| args.roots) {
-        find_roots(&mut leaks, pid, &args)?;
+    ensure!(
+        kind != Kind::Native || profile.has_sites(kind),
+        "no native memory was sampled; the option native=detail turns that on"
+    );
+    let mut survey =
+        args.view.map_or_else(|| Survey::of(&profile, &query), |kind| Survey::of_kind(&profile, kind, &query));
+    let heap = survey.all.iter_mut().find(|leaks| leaks.view.kind() == Kind::Heap);
+    if let Some((pid, leaks)) = pid.filter(|_| args.roots).zip(heap) {
+        find_roots(leaks, pid, &args)?;
     }
 
-    args.output.report(|colour| leaks.text(query.limit, colour), |out| leaks.write_json(query.limit, out))?;
-    if let Some(pid) = pid.filter(|_| is_table && !is_native) {
-        suggest_next(&leaks, pid, args.roots, has_native_sites);
+    args.output.report(|colour| survey.text(query.limit, colour), |out| survey.write_json(query.limit, out))?;
+    if let Some(pid) = pid.filter(|_| is_table) {
+        suggest_next(&survey, pid, args.roots);
     }
     Ok(())
 }
@@ -102,25 +113,29 @@ fn find_roots(leaks: &mut Leaks, pid: u32, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn suggest_next(leaks: &Leaks, pid: u32, has_roots: bool, has_native_sites: bool) {
-    let any = |test: fn(&Verdict) -> bool| leaks.findings.iter().any(|finding| test(&finding.verdict));
-    let needs_gc = any(|verdict| matches!(verdict, Verdict::Unclear(Doubt::Unconfirmed(_) | Doubt::NoCollection)));
+fn suggest_next(survey: &Survey, pid: u32, has_roots: bool) {
+    let findings = || survey.all.iter().flat_map(|leaks| leaks.findings.iter().map(|it| (leaks.view.kind(), it)));
+    let growing = |kind| findings().find(|(of, it)| *of == kind && it.verdict.is_growing()).map(|(_, it)| it);
+    let needs_gc =
+        survey.has_unconfirmed() || findings().any(|(_, it)| it.verdict == Verdict::Unclear(Doubt::NoCollection));
     let next = [
-        (needs_gc, "--gc", "collect the whole heap, and judge again"),
-        (any(Verdict::is_growing) && !has_roots, "--roots", "what holds the objects"),
-        (has_native_sites, "--view native", "the same for native memory"),
+        needs_gc.then(|| (format!("leaks {pid} --gc"), "collect the whole heap, and judge again")),
+        growing(Kind::Classes).map(|_| (format!("heap {pid} --loaders"), "what pins the class loaders")),
+        growing(Kind::Heap).filter(|_| !has_roots).map(|_| (format!("leaks {pid} --roots"), "what holds the objects")),
+        growing(Kind::Direct).map(|_| (format!("heap {pid} --paths DirectByteBuffer"), "what holds the buffers")),
     ];
-    let fitting = next.into_iter().filter(|&(fits, ..)| fits);
-    let commands: Vec<_> = fitting.map(|(_, flag, purpose)| (format!("leaks {pid} {flag}"), purpose)).collect();
+    let commands: Vec<_> = next.into_iter().flatten().collect();
     if !commands.is_empty() {
         suggest(&commands);
     }
 }
 
-fn judged_view(name: &str) -> Result<View, String> {
+fn judged_kind(name: &str) -> Result<Kind, String> {
     match View::parse(name)? {
-        None | Some(View::Cached | View::Live) => Ok(View::Cached),
-        Some(View::Native) => Ok(View::Native),
-        Some(_) => Err("only memory that is held can leak; choose in-use or native".to_owned()),
+        None => Ok(Kind::Heap),
+        Some(view) if AGED_VIEWS.contains(&view) => Ok(view.kind()),
+        Some(_) => {
+            Err("only memory that is held can leak; choose in-use, classes, threads, direct or native".to_owned())
+        }
     }
 }

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use heapmon_model::format::Format;
-use heapmon_model::profile::{Profile, View};
-use heapmon_reports::leaks::Leaks;
+use heapmon_model::profile::{Kind, Profile, View};
+use heapmon_reports::leaks::Survey;
 use heapmon_reports::report::{Query, Tone, Top};
 
 use crate::agent_flags::AgentFlags;
@@ -76,7 +76,7 @@ pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
 
 fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
     let largest = &landed[0];
-    let is_empty = largest.profile.sites.is_empty();
+    let is_empty = !largest.profile.has_sites(Kind::Heap) && !largest.profile.has_sites(Kind::Native);
     if is_empty {
         remark("heapmon took no sample, since the program allocated too little. A smaller --interval takes more.");
     } else {
@@ -101,19 +101,19 @@ fn summarize(landed: &[Landed], by_agent: &[PathBuf], view: Option<View>) {
     }
 }
 
-/// With no view chosen, what is in use, what was allocated, and any native memory.
+/// With no view chosen, what is in use, what was allocated, any native memory, and whatever grows.
 fn tables(profile: &Profile, view: Option<View>) -> String {
     let (colour, query) = (colour_of(&io::stderr()), Query { limit: Some(SUMMARY_ROWS), ..Query::default() });
     let mut text = format!("\n{}\n", Top::of(profile, view, &query).text(colour));
     if view.is_none() {
         let allocated = Top::of(profile, Some(View::Alloc), &query);
         text += &format!("{}\n\n{}\n", Tone::Strong.paint(&allocated.title(), colour), allocated.table(colour));
-        text.extend(Leaks::of_heap(profile).alarm(colour).map(|alarm| alarm + "\n"));
         if profile.total(View::Native).samples > 0 {
             let native = Top::of(profile, Some(View::Native), &query);
             text += &format!("{}\n\n{}\n", Tone::Strong.paint(&native.title(), colour), native.table(colour));
-            text.extend(Leaks::of_native(profile).alarm(colour).map(|alarm| alarm + "\n"));
         }
+        let survey = Survey::of(profile, &Query::default());
+        text.extend(survey.all.iter().filter_map(|leaks| leaks.alarm(colour)).map(|alarm| alarm + "\n"));
     }
     text
 }

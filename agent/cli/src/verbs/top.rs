@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use heapmon_model::profile::{Profile, State, View};
+use heapmon_model::profile::{Kind, Profile, State, View};
 use heapmon_model::units::parse_duration;
 use heapmon_reports::report::{Ages, Grouping, Top, delta};
 
@@ -22,6 +22,7 @@ Examples:
   heapmon top app.pb.gz --view alloc --caller Test Which tests allocate most, with all that they call
   heapmon top 4242 --gc --min-age 10m            What has been held for ten minutes
   heapmon top 4242 --gc --by tenant              Which value of that label holds the heap
+  heapmon top 4242 --view threads                Which lines started the threads; also classes and direct
   heapmon top app.pb.gz --filter Cache --by stack
   heapmon top app.pb.gz --lifetimes --view medium-lived")]
 pub struct Args {
@@ -51,7 +52,8 @@ pub fn run(args: Args) -> Result<()> {
     let view = if args.lifetimes || args.window.is_some() { args.view.or(View::Alloc) } else { args.view.get() };
     if args.lifetimes {
         ensure!(query.by != Grouping::Thread, "lifetimes are not kept per thread; choose another --by");
-        ensure!(!view.is_some_and(View::is_native), "lifetimes are not kept for native memory; choose another --view");
+        let kind = view.map_or(Kind::Heap, View::kind);
+        ensure!(kind == Kind::Heap, "lifetimes are not kept for {}; choose another --view", kind.noun());
     }
     let mut profile = match args.window {
         Some(window) => watch(&args.source, window, view)?,

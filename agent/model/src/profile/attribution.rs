@@ -41,6 +41,10 @@ enum Role {
     Intrinsic,
     SometimesIntrinsic,
     GrowsPool,
+    /// The JVM's own method that defines a class.
+    DefinesClass,
+    /// A loader's method that only passes a class on to that.
+    LoadsClass,
     /// It only passes a native allocation on.
     NativeAllocator,
     Other,
@@ -57,11 +61,14 @@ impl Attribution {
 
     /// The position of the frame that a row is named after: the user's innermost, or failing that a library's.
     ///
-    /// For a pool's chunk it is the pool's frame: the caller that happened to find the pool empty is not to blame.
+    /// For a pool's chunk it is the pool's frame: the caller that happened to find the pool empty is not to blame. For a
+    /// class it is the caller of a loader, which does the same for every class.
     pub fn line(&self, stack: &[FrameId]) -> usize {
+        let defines_class = stack.first().is_some_and(|&id| self.role(id) == Role::DefinesClass);
         let best = || {
-            let owners = stack.iter().map(|&id| self.owner(id)).enumerate();
-            owners.filter(|&(_, owner)| owner != Owner::Runtime).min_by_key(|&(_, owner)| owner).map(|(at, _)| at)
+            let rank = |&id: &FrameId| (self.owner(id), defines_class && self.role(id) == Role::LoadsClass);
+            let ranks = stack.iter().map(rank).enumerate();
+            ranks.filter(|&(_, (owner, _))| owner != Owner::Runtime).min_by_key(|&(_, rank)| rank).map(|(at, _)| at)
         };
         let says_something = |&id: &FrameId| !matches!(self.role(id), Role::NativeAllocator | Role::Intrinsic);
         self.pool(stack).or_else(best).or_else(|| stack.iter().position(says_something)).unwrap_or(0)
@@ -74,10 +81,9 @@ impl Attribution {
 
     /// What allocated on the line's behalf: the innermost frame of a library, or else the JDK's method that it called.
     pub fn via(&self, stack: &[FrameId]) -> Option<FrameId> {
-        let callees = stack[..self.line(stack)]
-            .iter()
-            .copied()
-            .filter(|&id| matches!(self.role(id), Role::Java | Role::SometimesIntrinsic));
+        let callees = stack[..self.line(stack)].iter().copied().filter(|&id| {
+            matches!(self.role(id), Role::Java | Role::SometimesIntrinsic | Role::DefinesClass | Role::LoadsClass)
+        });
         callees.clone().find(|&id| self.owner(id) != Owner::Runtime).or_else(|| callees.clone().next_back())
     }
 
@@ -116,6 +122,16 @@ fn role(frame: &Frame) -> Role {
         _ if SOMETIMES_INTRINSICS.contains(&function) => Role::SometimesIntrinsic,
         _ if Pool::grown_by(function).is_some() => Role::GrowsPool,
         _ if frame.line == 0 && crate::names::is_generated(frame.class()) => Role::Other,
+        FrameKind::JavaNative if function.starts_with("java.lang.ClassLoader.defineClass") => Role::DefinesClass,
+        _ if loads_class(frame) => Role::LoadsClass,
         _ => Role::Java,
+    }
+}
+
+fn loads_class(frame: &Frame) -> bool {
+    match frame.function.rsplit('.').next() {
+        Some("findClass" | "loadClass" | "defineClass") => true,
+        Some("define" | "load") => frame.class().ends_with("Loader"),
+        _ => false,
     }
 }

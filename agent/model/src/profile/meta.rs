@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
 use super::own_code::OwnCode;
+use super::tracking::Tracking;
 use super::unreleased::UnreleasedBuffer;
 use super::view::View;
 use crate::native::{NativeReport, RssBreakdown};
@@ -54,6 +55,10 @@ pub struct Meta {
     pub unreleased_buffers: Vec<UnreleasedBuffer>,
     /// Present if native memory has been tracked.
     pub native: Option<NativeReport>,
+    /// For each of classes, threads and direct buffers.
+    pub resources: Vec<Tracking>,
+    /// In the profile of a death: the name of the view that holds its cause, unless that is the heap.
+    pub ran_out: String,
     /// In a profile that was written near the memory limit, if there is no native report to hold it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ledger: Option<RssBreakdown>,
@@ -62,6 +67,10 @@ pub struct Meta {
 impl Meta {
     pub fn ledger(&self) -> Option<&RssBreakdown> {
         self.ledger.as_ref().or_else(|| self.native.as_ref()?.now.ledger.as_ref())
+    }
+
+    pub fn tracking(&self, view: View) -> Option<&Tracking> {
+        self.resources.iter().find(|tracking| tracking.view == view.name())
     }
 
     /// The bytes that any figure of `view` may lack, beyond its sampling error.

@@ -3,6 +3,7 @@
 mod attribution;
 mod extent;
 mod frame;
+mod kind;
 mod labels;
 mod libraries;
 mod lifetimes;
@@ -12,6 +13,7 @@ pub mod origins;
 mod own_code;
 mod pools;
 mod site;
+mod tracking;
 mod unreleased;
 mod view;
 
@@ -22,12 +24,14 @@ pub use crate::stats::{Coverage, JVM_EXITED, NativeLosses, StackStats, State, St
 pub use attribution::Attribution;
 pub use extent::Extent;
 pub use frame::{Frame, FrameId, FrameKind};
+pub use kind::Kind;
 pub use labels::Labels;
 pub use lifetimes::Lifetimes;
 pub use meta::{Meta, TimelinePoint, TrafficPoint};
 pub use own_code::{OwnCode, Owner};
 pub use pools::Pool;
 pub use site::{HistoryPoint, Row, Site, Survivor, bytes_at};
+pub use tracking::Tracking;
 pub use unreleased::UnreleasedBuffer;
 pub use view::View;
 
@@ -71,6 +75,21 @@ impl Profile {
     /// What "in use" means: the survivors of the last collection, or all live objects before the first.
     pub fn in_use_view(&self) -> View {
         if self.meta.last_collection_millis.is_some() { View::Cached } else { View::Live }
+    }
+
+    /// The view of what is in use of a kind of memory.
+    pub fn held_view(&self, kind: Kind) -> View {
+        match kind {
+            Kind::Heap => self.in_use_view(),
+            Kind::Native => View::Native,
+            Kind::Classes => View::Classes,
+            Kind::Threads => View::Threads,
+            Kind::Direct => View::Direct,
+        }
+    }
+
+    pub fn has_sites(&self, kind: Kind) -> bool {
+        self.sites.iter().any(|site| site.kind() == kind)
     }
 
     /// The view that was asked for, with `None` meaning "in use".

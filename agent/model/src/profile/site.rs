@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::frame::FrameId;
+use super::kind::Kind;
 use super::labels::Labels;
 use super::lifetimes::Lifetimes;
 use super::view::View;
@@ -12,11 +13,12 @@ use crate::estimate::Estimate;
 pub struct Site {
     /// Innermost first. It may be empty.
     pub stack: Vec<FrameId>,
-    /// Such as `byte[]`. For native memory, the kind of call, such as `malloc`.
+    /// Such as `byte[]`. For native memory, the kind of call, such as `malloc`. For classes, their loader's
+    /// class, and for threads their name with `#` for each number.
     pub class: Arc<str>,
     /// Those of the scopes that its threads were in, and the run's fixed ones.
     pub labels: Labels,
-    /// At most one for each view and thread name. A site has heap views or native views, never both.
+    /// At most one for each view and thread name. All are of one [`Kind`].
     pub rows: Vec<Row>,
     /// The samples that are live, oldest first.
     pub survivors: Vec<Survivor>,
@@ -65,7 +67,11 @@ impl Site {
         }
     }
 
+    pub fn kind(&self) -> Kind {
+        self.rows.first().map_or(Kind::Heap, |row| row.view.kind())
+    }
+
     pub fn is_native(&self) -> bool {
-        self.rows.first().is_some_and(|row| row.view.is_native())
+        self.kind() == Kind::Native
     }
 }

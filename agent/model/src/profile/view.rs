@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::kind::Kind;
 use crate::choice::choice;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -20,10 +21,15 @@ pub enum View {
     MediumLived,
     Native,
     NativeAlloc,
+    /// The classes that are loaded, by the size of their metadata.
+    Classes,
+    /// The platform threads that are alive, by the size of their stacks.
+    Threads,
+    Direct,
 }
 
 impl View {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self::Live,
         Self::Cached,
         Self::Garbage,
@@ -33,6 +39,9 @@ impl View {
         Self::MediumLived,
         Self::Native,
         Self::NativeAlloc,
+        Self::Classes,
+        Self::Threads,
+        Self::Direct,
     ];
 
     pub fn name(self) -> &'static str {
@@ -46,17 +55,39 @@ impl View {
             Self::MediumLived => "medium-lived",
             Self::Native => "native",
             Self::NativeAlloc => "native-alloc",
+            Self::Classes => "classes",
+            Self::Threads => "threads",
+            Self::Direct => "direct",
+        }
+    }
+
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Native | Self::NativeAlloc => Kind::Native,
+            Self::Classes => Kind::Classes,
+            Self::Threads => Kind::Threads,
+            Self::Direct => Kind::Direct,
+            _ => Kind::Heap,
         }
     }
 
     pub fn is_native(self) -> bool {
-        matches!(self, Self::Native | Self::NativeAlloc)
+        self.kind() == Kind::Native
     }
 
     /// Reads a view's name. `in-use` gives `None`, since its meaning depends on the profile.
     pub fn parse(name: &str) -> Result<Option<Self>, String> {
-        if name.trim().eq_ignore_ascii_case("inuse") {
-            return Ok(None);
+        let other_names = [
+            ("inuse", None),
+            ("heap", None),
+            ("class", Some(Self::Classes)),
+            ("metaspace", Some(Self::Classes)),
+            ("thread", Some(Self::Threads)),
+            ("buffers", Some(Self::Direct)),
+            ("direct-buffers", Some(Self::Direct)),
+        ];
+        if let Ok(view) = choice(name, &other_names) {
+            return Ok(view);
         }
         let named = Self::ALL.map(|view| (view.name(), Some(view)));
         choice(name, &[&[("in-use", None)], named.as_slice()].concat())

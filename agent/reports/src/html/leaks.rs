@@ -1,15 +1,15 @@
-//! The section on leaks: the verdicts of `heapmon leaks`, for the heap and for native memory.
+//! The section on leaks: the verdicts of `heapmon leaks`, for each kind of memory.
 
 use heapmon_model::names::simple_method_name;
-use heapmon_model::profile::{Profile, View};
+use heapmon_model::profile::{Kind, Profile, View};
 use heapmon_model::units::human_bytes;
 use serde::Serialize;
 
 use super::sites::place;
-use crate::leaks::{Finding, Leaks};
+use crate::leaks::{Finding, Leaks, Survey};
 use crate::report::notes;
 
-/// Of the heap, and of native memory. Suspects come first, and then the largest.
+/// Of each kind. Suspects come first, and then the largest.
 const MAX_FINDINGS: usize = 30;
 
 #[derive(Serialize)]
@@ -36,13 +36,13 @@ struct FindingData<'a> {
 
 impl<'a> LeakData<'a> {
     /// `None` if nothing holds memory, or the profile has no ages to judge by.
-    pub fn of(profile: &'a Profile, native_first: bool) -> Option<Self> {
-        let has_ages =
-            |native| profile.sites.iter().any(|site| site.is_native() == native && !site.survivors.is_empty());
-        let judged =
-            [has_ages(false).then(|| Leaks::of_heap(profile)), has_ages(true).then(|| Leaks::of_native(profile))];
-        let mut judged: Vec<Leaks> = judged.into_iter().flatten().filter(|leaks| !leaks.findings.is_empty()).collect();
-        judged.sort_by_key(|leaks| leaks.view.is_native() != native_first);
+    pub fn of(profile: &'a Profile, survey: &Survey<'a>) -> Option<Self> {
+        let has_ages = |kind| profile.sites.iter().any(|site| site.kind() == kind && !site.survivors.is_empty());
+        // Every program has classes and threads, so they get a word only if they deserve one.
+        let is_news =
+            |leaks: &Leaks| !leaks.view.kind().is_resource() || leaks.has_suspects() || leaks.view == survey.lead();
+        let judged = survey.all.iter().filter(|it| has_ages(it.view.kind()) && !it.findings.is_empty() && is_news(it));
+        let judged: Vec<&Leaks> = judged.collect();
 
         let mut data = Self { summary: String::new(), notes: Vec::new(), findings: Vec::new() };
         for leaks in &judged {
@@ -60,7 +60,11 @@ impl<'a> LeakData<'a> {
 impl<'a> FindingData<'a> {
     fn of(profile: &'a Profile, leaks: &Leaks<'a>, finding: &Finding<'a>) -> Self {
         let line = leaks.line(finding);
-        let memory = if leaks.view.is_native() { "of native memory in use" } else { "in use" };
+        let memory = match leaks.view.kind() {
+            Kind::Heap => "in use".to_owned(),
+            Kind::Native => "of native memory in use".to_owned(),
+            kind => format!("in {}", kind.counted(finding.in_use.objects)),
+        };
         let caller = finding.caller.map(|id| format!(", called from {}", profile.frame(id))).unwrap_or_default();
         let via = finding
             .via

@@ -14,7 +14,7 @@ mod views;
 
 use std::collections::BTreeMap;
 
-use heapmon_model::profile::{Attribution, Profile, View};
+use heapmon_model::profile::{Attribution, Kind, Profile, View};
 use serde::Serialize;
 
 pub use self::document::Document;
@@ -25,7 +25,8 @@ pub use self::served::{Served, Trouble};
 use self::sites::{Figures, Frames, LifetimeData, Names, PackedSites, PageSite};
 use self::summary::Summary;
 use self::views::ViewData;
-use crate::report::{Diff, tracks_native};
+use crate::leaks::Survey;
+use crate::report::{Diff, Query, tracks_native};
 
 /// `page/scripts/report.js` gives the same types to the scripts.
 #[derive(Serialize)]
@@ -55,7 +56,7 @@ struct Subject<'a> {
     served: Option<&'a Served>,
 }
 
-/// The page for a profile. It opens on `view`, with `None` meaning what is in use, on the heap or off it.
+/// The page for a profile. It opens on `view`, with `None` meaning what is in use of the worst kind of memory.
 pub fn render(profile: &Profile, view: Option<View>) -> String {
     Subject { profile, compared: None, view, served: None }.write(|data| document::PROFILE.write(data))
 }
@@ -76,8 +77,12 @@ pub fn render_update(profile: Option<&Profile>, served: &Served) -> String {
 /// The page for what changed from one profile to another.
 pub fn render_diff(before: &Profile, after: &Profile, view: Option<View>) -> String {
     let has = |profile: &Profile, view| profile.sites.iter().flat_map(|site| &site.rows).any(|row| row.view == view);
-    let is_comparable =
-        |other: View| !other.is_native() || view == Some(other) || [before, after].into_iter().all(tracks_native);
+    let tracks = |profile: &Profile, view: View| match view.kind() {
+        Kind::Heap => true,
+        Kind::Native => tracks_native(profile),
+        _ => profile.meta.tracking(view).is_some(),
+    };
+    let is_comparable = |other: View| view == Some(other) || tracks(before, other) && tracks(after, other);
     let others = View::ALL.into_iter().filter(|&view| view != after.in_use_view() && is_comparable(view));
     let views = others.filter(|&view| has(before, view) || has(after, view)).map(Some);
     let diffs: Vec<_> = [None].into_iter().chain(views).map(|view| Diff::of(before, after, view)).collect();
@@ -99,13 +104,17 @@ impl<'a> Subject<'a> {
         sites.sort_unstable_by(|a, b| a.outermost_first().cmp(b.outermost_first()).then(a.class.cmp(b.class)));
         let names = &Names::of(frames, &sites);
 
-        let native_first =
-            compared.map_or_else(|| lead::is_native(profile), |(_, diffs)| lead::is_native_in_diff(diffs));
-        let first_view = profile.view_or_in_use(view.or(native_first.then_some(View::Native)));
-        let summary = match compared {
-            Some((before, diffs)) => Summary::of_diff(before, profile, diffs, native_first),
-            None => Summary::of(profile, native_first),
+        let (lead, summary, leaks) = match compared {
+            Some((before, diffs)) => {
+                let lead = lead::of_diffs(diffs);
+                (lead, Summary::of_diff(before, profile, diffs, lead), None)
+            }
+            None => {
+                let survey = Survey::of(profile, &Query::default());
+                (survey.lead(), Summary::of(profile, survey.lead()), LeakData::of(profile, &survey))
+            }
         };
+        let first_view = view.unwrap_or(lead);
         write(&PageData {
             summary,
             diff: compared.is_some(),
@@ -116,7 +125,7 @@ impl<'a> Subject<'a> {
             views: views::offered(profile, compared.map(|(_, diffs)| diffs), first_view, &sites, names),
             first_view,
             lifetimes: LifetimeData::of(&sites),
-            leaks: compared.is_none().then(|| LeakData::of(profile, native_first)).flatten(),
+            leaks,
             native: NativeData::of(&profile.meta).filter(|_| compared.is_none()),
             served,
         })

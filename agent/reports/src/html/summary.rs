@@ -39,25 +39,26 @@ struct Headline {
 }
 
 impl Summary {
-    pub fn of(profile: &Profile, native_first: bool) -> Self {
+    pub fn of(profile: &Profile, lead: View) -> Self {
         let meta = &profile.meta;
         let in_use = profile.in_use_view();
         let garbage = garbage::note(meta, unproved_bytes(profile, in_use), profile.total(in_use).bytes);
+        let gaps = meta.tracking(lead).into_iter().flat_map(|tracking| tracking.gaps.clone());
         let points = meta.timeline.iter();
         Self {
             title: title(meta),
             facts: vec![facts(meta)],
             needs_collection: garbage.is_some() || (meta.last_collection_millis.is_none() && meta.pid != 0),
             pid: (meta.pid != 0 && meta.stats.stop_reason != JVM_EXITED).then_some(meta.pid),
-            notes: caveats(profile).into_iter().chain(garbage).collect(),
-            headlines: headlines(profile, native_first),
+            notes: caveats(profile).into_iter().chain(garbage).chain(gaps).collect(),
+            headlines: headlines(profile, lead),
             timeline: points.map(|at| (at.millis, at.in_use_bytes, at.allocated_bytes, at.whole_heap)).collect(),
             errors_known: !meta.foreign,
         }
     }
 
     /// The first of `diffs` is of what is in use.
-    pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff], native_first: bool) -> Self {
+    pub fn of_diff(before: &Profile, after: &Profile, diffs: &[Diff], lead: View) -> Self {
         let [notes_before, notes_after] = [before, after].map(caveats);
         let mut all_notes: Vec<_> = notes_before.iter().filter(|note| notes_after.contains(note)).cloned().collect();
         let mut all_facts = Vec::new();
@@ -80,7 +81,11 @@ impl Summary {
             headlines.push(change("Change in use", diffs[0].total()));
         }
         if let Some(native) = total_of(View::Native) {
-            headlines.insert(if native_first { 0 } else { headlines.len() }, change("Change in native memory", native));
+            headlines
+                .insert(if lead.is_native() { 0 } else { headlines.len() }, change("Change in native memory", native));
+        }
+        if let Some(((_, _, label, _), total)) = resource_labels(lead).zip(total_of(lead)) {
+            headlines.insert(0, change(label, total));
         }
         headlines.push(change("Change in allocated", total_of(View::Alloc).unwrap_or_default()));
         let [from, to] = [before, after].map(|profile| title(&profile.meta));
@@ -119,7 +124,7 @@ fn facts(meta: &Meta) -> String {
     (!run.is_empty()).then_some(run).into_iter().chain(taken).collect::<Vec<_>>().join(" · ")
 }
 
-fn headlines(profile: &Profile, native_first: bool) -> Vec<Headline> {
+fn headlines(profile: &Profile, lead: View) -> Vec<Headline> {
     let meta = &profile.meta;
     let rate = match meta.duration_millis {
         0 => String::new(),
@@ -128,11 +133,16 @@ fn headlines(profile: &Profile, native_first: bool) -> Vec<Headline> {
     let exact =
         meta.stats.coverage.allocated_bytes.map(|bytes| format!("; the JVM counts {}", human_bytes(bytes as f64)));
     let has_native = profile.sites.iter().any(Site::is_native);
-    let mut headlines = vec![in_use(profile, if has_native { "Heap in use" } else { "In use" })];
+    let mut headlines =
+        vec![in_use(profile, if has_native || lead.kind().is_resource() { "Heap in use" } else { "In use" })];
     headlines.extend(proved_alive(profile));
     if has_native {
         let native = total(profile, "Native memory in use", View::Native, "malloc and mappings".to_owned());
-        headlines.insert(if native_first { 0 } else { headlines.len() }, native);
+        headlines.insert(if lead.is_native() { 0 } else { headlines.len() }, native);
+    }
+    if let Some((_, label, _, measure)) = resource_labels(lead) {
+        let count = lead.kind().counted(profile.total(lead).objects);
+        headlines.insert(0, total(profile, label, lead, format!("the {measure} of {count}")));
     }
     headlines.push(total(profile, "Allocated", View::Alloc, rate + &exact.unwrap_or_default()));
     if let Some(millis) = meta.peak_millis {
@@ -151,6 +161,16 @@ fn headlines(profile: &Profile, native_first: bool) -> Vec<Headline> {
         });
     }
     headlines
+}
+
+/// The view, its headline, that of its change, and what its bytes are.
+fn resource_labels(view: View) -> Option<(View, &'static str, &'static str, &'static str)> {
+    let all = [
+        (View::Classes, "Classes", "Change in classes", "metadata"),
+        (View::Threads, "Threads", "Change in threads", "stacks"),
+        (View::Direct, "Direct buffers", "Change in direct buffers", "capacity"),
+    ];
+    all.into_iter().find(|labels| labels.0 == view)
 }
 
 fn in_use(profile: &Profile, label: &'static str) -> Headline {

@@ -7,7 +7,7 @@ use super::sites::{Names, PageSite};
 use crate::report::garbage::{is_notable, unproved_bytes};
 use crate::report::{Change, Diff, Unproved, describe_view};
 
-const LABELS: [(View, &str); 9] = [
+const LABELS: [(View, &str); 12] = [
     (View::Cached, "Last survivors"),
     (View::Alloc, "Allocated"),
     (View::Peak, "Peak"),
@@ -17,6 +17,9 @@ const LABELS: [(View, &str); 9] = [
     (View::Garbage, "Recent garbage"),
     (View::Native, "Native"),
     (View::NativeAlloc, "Native allocated"),
+    (View::Classes, "Classes"),
+    (View::Threads, "Threads"),
+    (View::Direct, "Direct buffers"),
 ];
 
 const DIFF_WIDTHS: &str = "Each site is as wide as its larger side, so what has vanished still shows";

@@ -1,6 +1,6 @@
 //! The verdicts on a whole profile, and what qualifies them.
 
-use heapmon_model::profile::{Estimate, Frame, Profile, View};
+use heapmon_model::profile::{Estimate, Frame, Kind, Profile, View};
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_bytes, human_millis};
 
@@ -15,7 +15,7 @@ const UNCOLLECTED_OWNERS: &str =
 
 pub struct Leaks<'a> {
     pub(super) profile: &'a Profile,
-    /// `Native`, or what "in use" means for the profile.
+    /// What is in use of one kind of memory.
     pub view: View,
     /// The growing first, fastest first; then the rest, largest first.
     pub findings: Vec<Finding<'a>>,
@@ -32,9 +32,9 @@ impl<'a> Leaks<'a> {
         Self::of(profile, View::Native, &Query::default())
     }
 
-    /// `view` is `Native`, or what "in use" means. The query chooses the rows; its limit is for whoever shows them.
+    /// `view` is one of [`Profile::held_view`]. The query chooses the rows; its limit is for whoever shows them.
     pub fn of(profile: &'a Profile, view: View, query: &Query) -> Self {
-        let period = if view.is_native() { Period::of_native(profile) } else { Period::of_heap(profile) };
+        let period = Period::of(profile, view.kind());
         let mut findings = findings(profile, view, &period, query);
         findings.sort_by(|a, b| {
             let (a_rank, b_rank) = (a.verdict.urgency(), b.verdict.urgency());
@@ -100,7 +100,7 @@ impl<'a> Leaks<'a> {
 
     fn answer(&self) -> String {
         let count = |test: fn(&Verdict) -> bool| self.findings.iter().filter(|found| test(&found.verdict)).count();
-        let memory = if self.view.is_native() { "native memory" } else { "memory" };
+        let memory = self.view.kind().noun();
         let (growing, suspects, all) = (count(Verdict::is_growing), count(Verdict::is_suspect), self.findings.len());
         let unconfirmed = count(|verdict| verdict.unconfirmed_rate().is_some());
         let some = |count: usize, one: &str, many: &str| match (count, all) {
@@ -113,6 +113,8 @@ impl<'a> Leaks<'a> {
                 some(unconfirmed, "seems to be growing, unconfirmed", "seem to be growing, unconfirmed")
             }
             _ if suspects > 0 => some(suspects, "may be growing", "may be growing"),
+            _ if all == 0 && self.view.kind().is_resource() => format!("No site holds {memory}"),
+            None if self.view.kind().is_resource() => format!("It is too soon to tell whether {memory} are piling up"),
             None => format!("It is too soon to tell whether {memory} is growing"),
             Some(BlindSpot { bytes, .. }) => {
                 let found = match all {
@@ -131,11 +133,12 @@ impl<'a> Leaks<'a> {
         let mut notes = report::notes(self.profile, self.view);
         let unjudged_millis = meta.duration_millis.saturating_sub(self.period.end_millis);
         if !self.period.is_confirmed && self.period.has_deaths {
-            notes.push(
-                "The whole heap has not been collected lately, so dead objects in the old generation cannot be told \
-                 from a leak. The gc option asks for such a collection."
-                    .to_owned(),
-            );
+            let kind = self.view.kind();
+            let dead = if kind == Kind::Heap { "objects in the old generation" } else { kind.noun() };
+            notes.push(format!(
+                "The whole heap has not been collected lately, so dead {dead} cannot be told from a leak. The gc option \
+                 asks for such a collection."
+            ));
         } else if self.findings.iter().any(|finding| finding.verdict.unconfirmed_rate().is_some()) {
             notes.push(
                 "Growth is confirmed once it has outlived two collections of the whole heap, since finalizers and weak \
@@ -159,16 +162,22 @@ impl<'a> Leaks<'a> {
             notes.extend((self.view.is_native() && !is_just_collected).then(|| UNCOLLECTED_OWNERS.to_owned()));
         } else if let Some(blind_spot) = self.blind_spot().filter(|_| self.growing_bytes() == 0.0) {
             let native_thinned = meta.stats.native_losses.map_or(0, |losses| losses.thinned_samples);
-            let thinned = if self.view.is_native() { native_thinned } else { meta.stats.dropped_samples };
+            let thinned = match self.view.kind() {
+                Kind::Heap => meta.stats.dropped_samples,
+                Kind::Native => native_thinned,
+                _ => 0,
+            };
             notes.push(blind_spot.note(self.view, thinned > 0));
-        }
-        if !self.view.is_native() && meta.native.is_some() && Self::of_native(self.profile).has_growth() {
-            notes.push("Native memory is growing. The view native shows where.".to_owned());
         }
         notes
     }
 
-    fn has_growth(&self) -> bool {
+    pub fn has_suspects(&self) -> bool {
+        self.findings.iter().any(|finding| finding.verdict.is_suspect())
+    }
+
+    /// Confirmed growth.
+    pub fn has_growth(&self) -> bool {
         self.findings.iter().any(|finding| finding.verdict.is_growing())
     }
 }

@@ -1,6 +1,6 @@
 //! How large a leak the verdicts could have missed, and what would find it.
 
-use heapmon_model::profile::{Meta, View};
+use heapmon_model::profile::{Estimate, Meta, View};
 use heapmon_model::units::{human_bytes, human_millis, size_option};
 
 use super::findings::Finding;
@@ -27,6 +27,7 @@ impl BlindSpot {
     pub(super) fn of(meta: &Meta, view: View, period: &Period, findings: &[Finding]) -> Option<Self> {
         let interval_bytes = match &meta.native {
             Some(native) if view.is_native() => native.interval_bytes.into(),
+            _ if view.kind().is_resource() => resource_interval_bytes(meta, view, findings),
             _ => heap_interval_bytes(meta),
         };
         // A few large objects are as few samples, however many bytes they have.
@@ -52,13 +53,19 @@ impl BlindSpot {
             human_millis((self.millis / 4).max(3000).min(self.millis)),
             human_millis(self.millis.saturating_mul(4)),
         );
-        if self.interval_bytes >= 4.0 * ADVISED_INTERVAL_BYTES as f64 {
+        if !view.kind().is_resource() && self.interval_bytes >= 4.0 * ADVISED_INTERVAL_BYTES as f64 {
             let option = if view.is_native() { "native-interval" } else { "interval" };
             let bytes = human_bytes(SURE_SAMPLES * ADVISED_INTERVAL_BYTES as f64);
             note += &format!(", and {option}={} a leak of {bytes}", size_option(ADVISED_INTERVAL_BYTES));
         }
         note + "."
     }
+}
+
+/// Where each one is a sample, their mean size.
+fn resource_interval_bytes(meta: &Meta, view: View, findings: &[Finding]) -> f64 {
+    let held: Estimate = findings.iter().map(|finding| finding.in_use).sum();
+    (held.bytes / held.objects.max(1.0)).max(meta.tracking(view).map_or(0, |it| it.interval_bytes) as f64)
 }
 
 /// The mean over what was allocated after the first eighth of the run, which a test may leave out.

@@ -2,7 +2,7 @@
 //!
 //! A leak that follows the traffic is steady by the second, through bursts and lulls. A cache that has filled stops by both.
 
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{Kind, Profile};
 
 /// Traffic is known well enough from so many samples of garbage, if that is this share of all allocation.
 const MIN_GARBAGE_SAMPLES: f64 = 50.0;
@@ -29,7 +29,7 @@ impl Clock {
         allocated.sort_unstable();
         allocated.dedup_by_key(|&mut (millis, _)| millis);
         let mut kept = vec![0.0; allocated.len() + 1];
-        let survivors = profile.sites.iter().filter(|site| !site.is_native()).flat_map(|site| &site.survivors);
+        let survivors = profile.sites.iter().filter(|site| site.kind() == Kind::Heap).flat_map(|site| &site.survivors);
         for survivor in survivors.filter(|survivor| Some(survivor.born_millis) <= meta.last_collection_millis) {
             kept[allocated.partition_point(|&(millis, _)| millis < survivor.born_millis)] += survivor.bytes as f64;
         }

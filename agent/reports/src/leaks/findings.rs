@@ -82,7 +82,7 @@ pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period, query: &Q
 impl<'a> Judge<'a, '_> {
     fn rows(&mut self, profile: &'a Profile) -> Vec<Row<'a>> {
         let mut members = Vec::new();
-        for site in profile.sites.iter().filter(|site| site.is_native() == self.view.is_native()) {
+        for site in profile.sites.iter().filter(|site| site.kind() == self.view.kind()) {
             if site.rows.iter().any(|row| self.grouper.admits(&site.stack, &site.class, &row.thread, &site.labels).0) {
                 let rows = self.grouper.rows(&site.stack, &site.class, "", &site.labels).into_iter();
                 members.extend(rows.map(|(key, shown)| (key, shown, site)));
@@ -238,7 +238,7 @@ fn excuse_arrays(findings: &mut [Finding], profile: &Profile, period: &Period) {
 }
 
 /// In the order of their first members.
-fn group_by<T, K: Hash + Eq>(members: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+pub(super) fn group_by<T, K: Hash + Eq>(members: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::default());
     for member in members {
         let place = *places.entry(key(&member)).or_insert(groups.len());

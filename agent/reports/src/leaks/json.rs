@@ -14,7 +14,7 @@ use crate::report::Unattributed;
 use crate::report::json::{self, Figures, Omissions, Report, whole};
 
 #[derive(Serialize)]
-struct LeakReport<'a> {
+pub(super) struct LeakReport<'a> {
     false_alarm_rate: f64,
     missable_bytes: Option<f64>,
     missable_bytes_per_second: Option<f64>,
@@ -48,7 +48,7 @@ struct Site<'a> {
 
 impl Leaks<'_> {
     /// The limit keeps the most urgent sites. Like all lists of sites, they are written largest first.
-    pub fn write_json(&self, limit: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn json(&self, limit: Option<usize>) -> LeakReport<'_> {
         let mut findings: Vec<&Finding> = self.findings.iter().take(limit.unwrap_or(usize::MAX)).collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(whole(finding.shown.bytes)));
         let report = Report {
@@ -64,10 +64,11 @@ impl Leaks<'_> {
         };
         let missable_bytes = self.blind_spot().map(|it| it.bytes.round());
         let missable_bytes_per_second = self.blind_spot().map(|it| it.bytes_per_second);
-        json::write(
-            &LeakReport { false_alarm_rate: FALSE_ALARM_RATE, missable_bytes, missable_bytes_per_second, report },
-            out,
-        )
+        LeakReport { false_alarm_rate: FALSE_ALARM_RATE, missable_bytes, missable_bytes_per_second, report }
+    }
+
+    pub fn write_json(&self, limit: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        json::write(&self.json(limit), out)
     }
 
     fn site<'a>(&self, finding: &'a Finding) -> Site<'a> {

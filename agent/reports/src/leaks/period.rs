@@ -1,6 +1,6 @@
 //! The stretch of time that a profile can vouch for.
 
-use heapmon_model::profile::Profile;
+use heapmon_model::profile::{Kind, Profile, Tracking};
 
 use super::clock::Clock;
 
@@ -35,7 +35,29 @@ pub struct Checkpoint {
 }
 
 impl Period {
-    pub fn of_heap(profile: &Profile) -> Self {
+    pub fn of(profile: &Profile, kind: Kind) -> Self {
+        match kind {
+            Kind::Heap => Self::of_heap(profile),
+            Kind::Native => Self::of_native(profile),
+            Kind::Classes | Kind::Threads | Kind::Direct => Self::of_resource(profile, kind),
+        }
+    }
+
+    /// A thread's end is seen at once. A class or a buffer that is garbage stays until the whole heap is collected.
+    fn of_resource(profile: &Profile, kind: Kind) -> Self {
+        let (heap, now) = (Self::of_heap(profile), profile.meta.duration_millis);
+        let checkpoints = Tracking::history_times(now).map(|millis| Checkpoint { millis, is_clean: true }).collect();
+        let period = Self { in_use_millis: now, has_deaths: true, checkpoints, ..heap };
+        match kind {
+            Kind::Threads => {
+                Self { end_millis: now, is_confirmed: true, whole_heap_millis: None, twice_millis: now, ..period }
+            }
+            _ if period.is_confirmed => Self { end_millis: period.end_millis.min(now), ..period },
+            _ => Self { end_millis: now, ..period },
+        }
+    }
+
+    fn of_heap(profile: &Profile) -> Self {
         let meta = &profile.meta;
         let confirmed_millis = meta.whole_heap_millis.filter(|&millis| millis >= meta.duration_millis / 2);
         let in_use_millis = meta.last_collection_millis.unwrap_or(meta.duration_millis);
@@ -55,7 +77,7 @@ impl Period {
     }
 
     /// A free is seen at once. Native tracking can begin later than sampling, and stop earlier.
-    pub fn of_native(profile: &Profile) -> Self {
+    fn of_native(profile: &Profile) -> Self {
         let meta = &profile.meta;
         let end_millis = meta.native.as_ref().map_or(meta.duration_millis, |native| native.now.millis);
         let start_millis = meta.native.as_ref().map_or(0, |native| native.started_millis).min(end_millis);

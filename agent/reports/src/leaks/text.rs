@@ -15,7 +15,14 @@ const TREND_WIDTH: u64 = 16;
 impl Leaks<'_> {
     /// Every suspect is shown, whatever the limit.
     pub fn text(&self, limit: Option<usize>, colour: Colour) -> String {
-        let mut text = heading_with_notes(&self.summary(), self.profile, self.view, &self.notes(), colour);
+        self.text_under(
+            heading_with_notes(&self.summary(), self.profile, self.view, &self.notes(), colour),
+            limit,
+            colour,
+        )
+    }
+
+    pub(super) fn text_under(&self, mut text: String, limit: Option<usize>, colour: Colour) -> String {
         if self.findings.is_empty() {
             return text;
         }
@@ -52,7 +59,7 @@ impl Leaks<'_> {
         let place = by.name().to_uppercase();
         let has_labels = findings.iter().any(|finding| !self.whose(finding).is_empty());
         let has_via = findings.iter().any(|finding| finding.via.is_some());
-        let titles = ["VERDICT", "", "IN USE", "TREND", "CLASS", &place];
+        let titles = ["VERDICT", "", "IN USE", "TREND", self.view.kind().class_title(), &place];
         let titles = titles.into_iter().chain(has_labels.then_some("LABEL")).chain(has_via.then_some("VIA"));
         let columns = titles.map(|title| (title, if title == "IN USE" { Align::Right } else { Align::Left }));
         let mut table = Table::new(&columns.collect::<Vec<_>>());
@@ -80,7 +87,14 @@ impl Leaks<'_> {
         [
             tone.cell(finding.verdict.name()),
             tone.cell(finding.verdict.detail()),
-            Tone::Strong.cell(human_bytes(finding.shown.bytes)),
+            Tone::Strong.cell(match self.view.kind().is_resource() {
+                true => format!(
+                    "{} in {}",
+                    human_bytes(finding.shown.bytes),
+                    self.view.kind().counted(finding.shown.objects)
+                ),
+                false => human_bytes(finding.shown.bytes),
+            }),
             tone.cell(self.trend_line(finding)),
             match finding.other_classes {
                 0 => simple_name(finding.class).into(),

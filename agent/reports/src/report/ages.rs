@@ -77,7 +77,7 @@ pub struct Ages<'a> {
 impl<'a> Ages<'a> {
     /// Ranks by `view`. Lifetimes are kept per site, so the query cannot group or filter by thread.
     pub fn of(profile: &'a Profile, view: View, query: &Query) -> Self {
-        let parts = profile.sites.iter().filter(|site| site.is_native() == view.is_native()).map(|site| Part {
+        let parts = profile.sites.iter().filter(|site| site.kind() == view.kind()).map(|site| Part {
             stack: &site.stack,
             class: &site.class,
             thread: "",

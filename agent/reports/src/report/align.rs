@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{Frame, FrameId, Labels, Lifetimes, Row, Site};
+use heapmon_model::profile::{Frame, FrameId, Kind, Labels, Lifetimes, Row, Site};
 
 /// Gives equal sites the same place, counting from 0 in order of first appearance.
 #[derive(Default)]
 pub struct SiteIndex {
     frames: Vec<Frame>,
     frame_ids: HashMap<Frame, FrameId>,
-    /// By stack, class, labels and whether the memory is native.
-    places: HashMap<(Vec<FrameId>, Arc<str>, Labels, bool), usize>,
+    /// By stack, class, labels and kind of memory.
+    places: HashMap<(Vec<FrameId>, Arc<str>, Labels, Kind), usize>,
 }
 
 impl SiteIndex {
@@ -21,7 +21,7 @@ impl SiteIndex {
         let places = sites.iter().map(|site| {
             let stack = site.stack.iter().map(|id| ids[id.index()]).collect();
             let next = self.places.len();
-            *self.places.entry((stack, site.class.clone(), site.labels.clone(), site.is_native())).or_insert(next)
+            *self.places.entry((stack, site.class.clone(), site.labels.clone(), site.kind())).or_insert(next)
         });
         places.collect()
     }

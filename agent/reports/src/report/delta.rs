@@ -22,7 +22,7 @@ pub fn delta(earlier: &Profile, later: &Profile) -> Result<Profile, OtherRun> {
     let mut sites = Vec::new();
     for pair in pairs {
         let mut rows = Vec::new();
-        for view in [View::Live, View::Cached, View::Alloc, View::MediumLived, View::Native, View::NativeAlloc] {
+        for view in View::ALL.into_iter().filter(|view| !matches!(view, View::Garbage | View::Frequent | View::Peak)) {
             // Before the first collection, what is in use is all that is live.
             let earlier_view = if view == View::Cached { earlier.in_use_view() } else { view };
             let sides = [Side::new(earlier, earlier_view, &pair.before), Side::new(later, view, &pair.after)];

@@ -257,7 +257,7 @@ fn shared_shares(before: &Side, after: &Side) -> (f64, f64) {
 fn share_still_there(earlier: &Side, later: &Side) -> f64 {
     let born_by = match earlier.view {
         View::Alloc | View::NativeAlloc | View::MediumLived => return 1.0,
-        View::Live | View::Native => u64::MAX,
+        View::Live | View::Native | View::Classes | View::Threads | View::Direct => u64::MAX,
         View::Cached => earlier.meta.last_collection_millis.unwrap_or(0),
         View::Garbage | View::Frequent | View::Peak => return 0.0,
     };

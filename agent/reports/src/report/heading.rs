@@ -1,7 +1,7 @@
 //! What every report says before its figures.
 
 use heapmon_model::native::NativeReport;
-use heapmon_model::profile::{JVM_EXITED, Meta, Profile, State, View};
+use heapmon_model::profile::{JVM_EXITED, Kind, Meta, Profile, State, View};
 use heapmon_model::units::{human_bytes, human_millis};
 
 use super::garbage::note_without_ages;
@@ -37,6 +37,9 @@ pub fn describe_view(profile: &Profile, view: View) -> String {
         (View::MediumLived, ..) => "Survived a collection and then died".to_owned(),
         (View::Native, ..) => "Native memory in use".to_owned(),
         (View::NativeAlloc, ..) => "Native memory allocated".to_owned(),
+        (View::Classes, ..) => "Loaded classes, by the estimated size of their metadata".to_owned(),
+        (View::Threads, ..) => "Threads that are alive, by the size of their stacks".to_owned(),
+        (View::Direct, ..) => "Direct buffers and other memory from Unsafe".to_owned(),
     }
 }
 
@@ -68,7 +71,10 @@ pub(super) fn describe_sampling(meta: &Meta, view: View) -> String {
         meta.labels.to_string(),
         meta.jvm.clone(),
         meta.collector.clone(),
-        known(has_sampled, format!("sampled {rate} for {time}")),
+        match view.kind().is_resource() {
+            true => known(meta.tracking(view).is_some(), format!("watched for {time}")),
+            false => known(has_sampled, format!("sampled {rate} for {time}")),
+        },
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
@@ -76,7 +82,7 @@ pub(super) fn describe_sampling(meta: &Meta, view: View) -> String {
 /// Whole sentences on all that qualifies the figures of `view`, the profile's own notes included.
 pub fn notes(profile: &Profile, view: View) -> Vec<String> {
     let meta = &profile.meta;
-    let needs_collection = !matches!(view, View::Alloc | View::Native | View::NativeAlloc);
+    let needs_collection = view.kind() == Kind::Heap && view != View::Alloc;
     let mut notes = Vec::new();
     if meta.foreign {
         notes.push("Another tool wrote this profile, so its sampling error is unknown.".to_owned());
@@ -87,10 +93,18 @@ pub fn notes(profile: &Profile, view: View) -> Vec<String> {
     if view.is_native() {
         notes.extend(meta.native.iter().flat_map(NativeReport::caveats));
     } else {
-        if meta.late_start {
-            notes.push("Sampling began after the program had started: older objects are not seen.".to_owned());
+        if view.kind().is_resource() {
+            let untracked = || vec![format!("This profile is from before heapmon tracked {}.", view.kind().noun())];
+            notes.extend(
+                meta.tracking(view)
+                    .map(|it| it.gaps.clone())
+                    .or_else(|| (!meta.foreign).then(untracked))
+                    .unwrap_or_default(),
+            );
+        } else {
+            let late = "Sampling began after the program had started: older objects are not seen.";
+            notes.extend(meta.late_start.then(|| late.to_owned()).into_iter().chain(coverage_notes(meta)));
         }
-        notes.extend(coverage_notes(meta));
         if meta.stats.state == State::Stopped && !["", JVM_EXITED].contains(&&*meta.stats.stop_reason) {
             notes.push(format!("Sampling has stopped: {}.", meta.stats.stop_reason.trim_end_matches('.')));
         }

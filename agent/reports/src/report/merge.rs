@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heapmon_model::native::NativeReport;
 use heapmon_model::profile::{
-    JVM_EXITED, Meta, NativeLosses, OwnCode, Profile, Row, Site, StackStats, State, Stats, View,
+    JVM_EXITED, Meta, NativeLosses, OwnCode, Profile, Row, Site, StackStats, State, Stats, Tracking, View,
 };
 
 use super::garbage::unproved_bytes;
@@ -114,10 +114,25 @@ fn meta(metas: &[Meta], replaced: usize, sites: usize) -> Meta {
         late_start: metas.iter().any(|meta| meta.late_start),
         foreign: metas.iter().any(|meta| meta.foreign),
         unproved_bytes: Some(metas.iter().filter_map(|meta| meta.unproved_bytes).fold(0, u64::saturating_add)),
+        resources: resources(metas),
         notes: notes(metas, replaced),
         stats: stats(metas, sites),
         ..Meta::default()
     }
+}
+
+/// Each view's largest interval, and all of its gaps.
+fn resources(metas: &[Meta]) -> Vec<Tracking> {
+    let of_view = |view: View| {
+        let all: Vec<_> = metas.iter().filter_map(|meta| meta.tracking(view)).collect();
+        let mut gaps: BTreeSet<String> = all.iter().flat_map(|tracking| tracking.gaps.clone()).collect();
+        if all.len() < metas.len() {
+            gaps.insert(format!("{} of the profiles do not have this view.", metas.len() - all.len()));
+        }
+        let interval_bytes = all.iter().map(|tracking| tracking.interval_bytes).max()?;
+        Some(Tracking { view: view.name().to_owned(), interval_bytes, gaps: Vec::from_iter(gaps) })
+    };
+    View::ALL.into_iter().filter_map(of_view).collect()
 }
 
 fn notes(metas: &[Meta], replaced: usize) -> Vec<String> {

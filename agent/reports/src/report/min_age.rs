@@ -4,7 +4,7 @@ use heapmon_model::profile::{Estimate, Meta, Profile, Site, View};
 use heapmon_model::units::{human_bytes, human_millis};
 
 /// The views whose objects have an age.
-pub const AGED_VIEWS: [View; 3] = [View::Live, View::Cached, View::Native];
+pub const AGED_VIEWS: [View; 6] = [View::Live, View::Cached, View::Native, View::Classes, View::Threads, View::Direct];
 
 /// Leaves only what was at least `age_millis` old at the time of the profile, in only the [`AGED_VIEWS`].
 ///

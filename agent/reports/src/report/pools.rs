@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heapmon_model::names::simple_name;
-use heapmon_model::profile::{Attribution, Estimate, Frame, FrameId, Owner, Pool, Profile, UnreleasedBuffer, View};
+use heapmon_model::profile::{
+    Attribution, Estimate, Frame, FrameId, Kind, Owner, Pool, Profile, UnreleasedBuffer, View,
+};
 use heapmon_model::units::{human_bytes, human_count};
 
 /// A pool with less of a view than this is not worth a note.
@@ -15,7 +17,7 @@ const MIN_BUFFER_SAMPLES: u64 = 5;
 const MAX_PLACES: usize = 3;
 
 pub fn notes(profile: &Profile, view: View) -> Vec<String> {
-    let is_in_use = matches!(view, View::Cached | View::Live | View::Native);
+    let is_in_use = matches!(view, View::Cached | View::Live | View::Native | View::Direct);
     let leaks = if is_in_use { unreleased_notes(profile) } else { Vec::new() };
     leaks.into_iter().chain(chunk_note(profile, view)).collect()
 }
@@ -25,7 +27,7 @@ fn chunk_note(profile: &Profile, view: View) -> Option<String> {
     let attribution = profile.attribution();
     let chunks = profile.sites.iter().filter(|site| attribution.pool(&site.stack).is_some());
     let bytes: f64 = chunks.map(|site| site.total(view).bytes).sum();
-    let least_bytes = if view.is_native() { 1.0 } else { MIN_HEAP_BYTES };
+    let least_bytes = if view.kind() != Kind::Heap { 1.0 } else { MIN_HEAP_BYTES };
     if bytes < least_bytes || bytes < NOTABLE_SHARE * profile.total(view).bytes {
         return None;
     }

@@ -106,7 +106,8 @@ impl<'a> Top<'a> {
         }
         // Where nothing is proved, the column would only repeat the first.
         let has_garbage = self.garbage_note().is_some() && self.profile.meta.whole_heap_millis.is_some();
-        let titles = ["BYTES", "±95%", "SHARE", "OBJECTS"].into_iter().chain(has_garbage.then_some("MAY BE GARBAGE"));
+        let items = self.view.kind().items().to_uppercase();
+        let titles = ["BYTES", "±95%", "SHARE", &items].into_iter().chain(has_garbage.then_some("MAY BE GARBAGE"));
         let columns: Vec<_> = titles.map(|title| (title, Align::Right)).collect();
         let (names, shown) = ((&*self.profile.frames, self.by), self.shown().bytes);
         let figures = |held: &Held| {
@@ -140,7 +141,7 @@ impl<'a> Top<'a> {
         let shown = self.shown();
         let mut title = format!("{}: {}", describe_view(self.profile, self.view), self.bytes_and_margin(shown));
         if shown.objects != 0.0 {
-            title += &format!(" in {} objects", human_count(shown.objects));
+            title += &format!(" in {}", self.view.kind().counted(shown.objects));
         }
         if let Some(millis) = self.min_age_millis {
             title += &format!(" at least {} old", human_millis(millis));
@@ -184,6 +185,9 @@ impl<'a> Top<'a> {
         if self.view.is_native() && self.by == Grouping::Thread {
             notes.push("Native memory is not kept by thread.".to_owned());
         }
+        if matches!(self.view, View::Classes | View::Direct) && self.by == Grouping::Thread {
+            notes.push(format!("The view {} is not kept by thread.", self.view));
+        }
         notes
     }
 
@@ -223,6 +227,7 @@ impl<'a> Top<'a> {
             View::Native if self.min_age_millis.is_some() && meta.native.is_some() => "No sampled block is that old.",
             View::Native | View::NativeAlloc => "No native memory was sampled. The option native=detail turns that on.",
             _ if self.min_age_millis.is_some() => "No sampled object is that old.",
+            _ if self.view.kind().is_resource() => "None was found.",
             _ if meta.foreign => "The profile has nothing in this view. Try the view alloc.",
             _ if meta.stats.samples == 0 => "Nothing has been sampled yet. Wait, or choose a smaller interval.",
             _ => "No sampled object is in this view. Try the view alloc, or a smaller interval.",

@@ -14,6 +14,8 @@ pub struct Budget {
     pub garbage: usize,
     /// Thread names and rows by thread. They also borrow what sites leave unused.
     pub threads: usize,
+    /// Classes, the threads that are alive, and direct buffers.
+    pub resources: usize,
 }
 
 impl Budget {
@@ -23,13 +25,14 @@ impl Budget {
         let garbage = percent(4).max(160 << 10);
         Self {
             sites: percent(35) - garbage,
-            live: percent(18),
+            live: percent(16),
             native: percent(15),
             symbols: percent(12),
             caches: percent(10),
-            deliveries: percent(5),
+            deliveries: percent(3),
             garbage,
             threads: percent(5),
+            resources: percent(4),
         }
     }
 }

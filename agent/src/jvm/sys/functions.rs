@@ -8,12 +8,14 @@ jvmti_functions! {
     49 GetClassStatus(class: jclass, status: *mut jint);
     50 GetSourceFileName(class: jclass, name: *mut *mut c_char);
     53 GetClassFields(class: jclass, count: *mut jint, fields: *mut *mut jfieldID);
+    57 GetClassLoader(class: jclass, loader: *mut jobject);
     58 GetObjectHashCode(object: jobject, hash: *mut jint);
     60 GetFieldName(class: jclass, field: jfieldID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
     62 GetFieldModifiers(class: jclass, field: jfieldID, modifiers: *mut jint);
     64 GetMethodName(method: jmethodID, name: *mut *mut c_char, signature: *mut *mut c_char, generic: *mut *mut c_char);
     65 GetMethodDeclaringClass(method: jmethodID, class: *mut jclass);
     70 GetLineNumberTable(method: jmethodID, count: *mut jint, table: *mut *mut LineNumberEntry);
+    76 IsMethodNative(method: jmethodID, is_native: *mut jboolean);
     78 GetLoadedClasses(count: *mut jint, classes: *mut *mut jclass);
     90 GetSourceDebugExtension(class: jclass, text: *mut *mut c_char);
     102 GetThreadLocalStorage(thread: jobject, data: *mut *mut c_void);

@@ -4,7 +4,7 @@ mod types;
 
 use std::ffi::{c_char, c_void};
 
-use jni::sys::{jclass, jfieldID, jint, jmethodID, jobject};
+use jni::sys::{jboolean, jclass, jfieldID, jint, jmethodID, jobject};
 
 pub use types::*;
 

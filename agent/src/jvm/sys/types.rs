@@ -16,12 +16,15 @@ pub const EVENT_VM_INIT: jint = 50;
 pub const EVENT_VM_DEATH: jint = 51;
 pub const EVENT_THREAD_START: jint = 52;
 pub const EVENT_THREAD_END: jint = 53;
+pub const EVENT_CLASS_LOAD: jint = 55;
 pub const EVENT_RESOURCE_EXHAUSTED: jint = 80;
 pub const EVENT_GARBAGE_COLLECTION_FINISH: jint = 82;
 pub const EVENT_SAMPLED_OBJECT_ALLOC: jint = 86;
 pub const RESOURCE_EXHAUSTED_OOM_ERROR: jint = 1;
 
+pub const CLASS_STATUS_PREPARED: u32 = 2;
 pub const CLASS_STATUS_INITIALIZED: u32 = 4;
+pub const CLASS_STATUS_ARRAY: u32 = 16;
 
 /// Bit numbers in [`Capabilities`].
 pub const CAN_GET_SOURCE_FILE_NAME: u32 = 11;
@@ -63,7 +66,9 @@ pub struct EventCallbacks {
     pub vm_death: unsafe extern "C" fn(*mut Env, *mut JNIEnv),
     pub thread_start: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject),
     pub thread_end: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject),
-    pub events_54_to_79: [usize; 26],
+    pub event_54: usize,
+    pub class_load: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jobject, jclass),
+    pub events_56_to_79: [usize; 24],
     pub resource_exhausted: unsafe extern "C" fn(*mut Env, *mut JNIEnv, jint, *const c_void, *const c_char),
     pub event_81: usize,
     pub garbage_collection_finish: unsafe extern "C" fn(*mut Env),

@@ -8,7 +8,7 @@ use super::wire::{Label, SiteExtras};
 
 // Files hold positions in these two lists, so they may only grow at the end.
 pub const FRAME_KINDS: [FrameKind; 4] = [FrameKind::Java, FrameKind::JavaNative, FrameKind::Native, FrameKind::Marker];
-const VIEWS: [View; 9] = [
+const VIEWS: [View; 12] = [
     View::Live,
     View::Cached,
     View::Garbage,
@@ -18,6 +18,9 @@ const VIEWS: [View; 9] = [
     View::MediumLived,
     View::Native,
     View::NativeAlloc,
+    View::Classes,
+    View::Threads,
+    View::Direct,
 ];
 
 pub fn frame_kind_code(kind: FrameKind) -> u32 {

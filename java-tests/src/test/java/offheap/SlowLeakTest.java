@@ -23,7 +23,7 @@ class SlowLeakTest {
             awaitVerdict(running);
             Heapmon.text("stop", running.pid());
             assertOnlyTheLeakGrows(leaks(running));
-            assertThat(Heapmon.text("leaks", running.pid())).contains("Native memory is growing");
+            assertThat(Heapmon.text("leaks", running.pid())).containsPattern("native memory (is|are) growing");
         }
     }
 

@@ -9,9 +9,9 @@ function showLeaks(leaks, locate) {
   find("#leaks").hidden = !leaks;
   if (!leaks) return;
   const { summary, notes, findings } = leaks;
-  // With no suspect the section is one line, so that the flame graph stays in sight. Native memory that outweighs the
-  // heap is news in itself.
-  const suspects = findings.filter(({ suspect }) => suspect).length || Number(findings[0]?.view === "native");
+  // With no suspect the section is one line, so that the flame graph stays in sight. That other memory leads the heap
+  // is news in itself.
+  const suspects = findings.filter(({ suspect }) => suspect).length || Number(findings[0]?.view !== report.views[0].name);
   const shown = findings.slice(
     0,
     showsAllFindings ? Infinity : FINDINGS_IN_A_ROW * Math.ceil(suspects / FINDINGS_IN_A_ROW),
