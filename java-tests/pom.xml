@@ -130,6 +130,27 @@
               </artifactItems>
             </configuration>
           </execution>
+          <!-- What the adapters run in, and other readers of JFR files. -->
+          <execution>
+            <id>tools</id>
+            <phase>process-test-resources</phase>
+            <goals><goal>copy</goal></goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/tools</outputDirectory>
+              <stripVersion>true</stripVersion>
+              <artifactItems>
+                <artifactItem><groupId>org.openjdk.jmh</groupId><artifactId>jmh-core</artifactId><version>1.37</version></artifactItem>
+                <artifactItem><groupId>org.openjdk.jmh</groupId><artifactId>jmh-generator-annprocess</artifactId><version>1.37</version></artifactItem>
+                <artifactItem><groupId>net.sf.jopt-simple</groupId><artifactId>jopt-simple</artifactId><version>5.0.4</version></artifactItem>
+                <artifactItem><groupId>org.apache.commons</groupId><artifactId>commons-math3</artifactId><version>3.6.1</version></artifactItem>
+                <artifactItem><groupId>org.junit.platform</groupId><artifactId>junit-platform-console-standalone</artifactId><version>1.14.5</version></artifactItem>
+                <artifactItem><groupId>org.openjdk.jmc</groupId><artifactId>common</artifactId><version>9.1.2</version></artifactItem>
+                <artifactItem><groupId>org.openjdk.jmc</groupId><artifactId>flightrecorder</artifactId><version>9.1.2</version></artifactItem>
+                <artifactItem><groupId>org.lz4</groupId><artifactId>lz4-java</artifactId><version>1.8.0</version></artifactItem>
+                <artifactItem><groupId>tools.profiler</groupId><artifactId>jfr-converter</artifactId><version>4.5</version></artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
     </plugins>

@@ -29,7 +29,7 @@ impl Rates {
 
 #[derive(clap::Args)]
 pub struct AgentFlags {
-    /// Write FILE at exit: .pb.gz, .html, .collapsed, .json or .txt; %p is the pid, %h the host and %t the time; may repeat
+    /// Write FILE at exit: .pb.gz, .html, .jfr, .collapsed, .json or .txt; %p is the pid, %h the host and %t the time; may repeat
     #[arg(short = 'o', long = "file", alias = "output", value_name = "FILE", value_parser = profile_file)]
     pub files: Vec<PathBuf>,
     #[command(flatten)]

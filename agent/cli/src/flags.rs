@@ -30,6 +30,11 @@ impl ViewFlag {
         self.view.flatten()
     }
 
+    /// As [`Self::get`], but the default for a benchmark's profile is all that it holds: allocation.
+    pub fn of(&self, profile: &Profile) -> Option<View> {
+        if profile.meta.operations.is_some() { self.or(View::Alloc) } else { self.get() }
+    }
+
     /// As [`Self::get`], with another default.
     pub fn or(&self, default: View) -> Option<View> {
         self.view.unwrap_or(Some(default))
@@ -193,7 +198,7 @@ fn patterns(texts: &[String]) -> Vec<Pattern> {
 // The flags of the verbs that save a profile.
 #[derive(clap::Args)]
 pub struct Files {
-    /// The file to write: .pb.gz, .html, .collapsed, .json or .txt; may repeat
+    /// The file to write: .pb.gz, .html, .jfr, .collapsed, .json or .txt; may repeat
     #[arg(short, long = "output", value_name = "FILE", required = true, value_parser = profile_file)]
     outputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -203,8 +208,11 @@ pub struct Files {
 impl Files {
     pub fn save(&self, profile: &Profile) -> Result<()> {
         for file in &self.outputs {
-            let file =
-                while_waiting(&format!("Writing {}", file.display()), || output::save(profile, file, self.view.get()))?;
+            let view = match Format::of_path(file) {
+                Ok(Format::Jfr) => Some(profile.view_or_in_use(self.view.or(View::Alloc))),
+                _ => self.view.of(profile),
+            };
+            let file = while_waiting(&format!("Writing {}", file.display()), || output::save(profile, file, view))?;
             remark(&format!("Wrote {}", file.display()));
         }
         Ok(())

@@ -38,15 +38,18 @@ impl Output {
         named.filter(|&format| format != Format::Text).unwrap_or(if self.json { Format::Json } else { Format::Text })
     }
 
+    pub fn colour(&self) -> Colour {
+        if self.file().is_some() { Colour::Off } else { colour_of(&io::stdout()) }
+    }
+
     /// Writes a report as text or as JSON, whichever was asked for.
     pub fn report(
         &self,
         text: impl FnOnce(Colour) -> String,
         json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        let colour = if self.file().is_some() { Colour::Off } else { colour_of(&io::stdout()) };
         match self.format() {
-            Format::Text => write(self.file(), |out| out.write_all(text(colour).as_bytes())),
+            Format::Text => write(self.file(), |out| out.write_all(text(self.colour()).as_bytes())),
             Format::Json => write(self.file(), json),
             _ => bail!(
                 "this report is a table or JSON: end the file's name in .txt or .json; `heapmon convert` and `dump` write the other formats"

@@ -22,6 +22,16 @@ impl Estimate {
         Self { objects: weight, bytes: size * weight, variance: size * size * weight * (weight - 1.0), samples: 1 }
     }
 
+    /// The same samples, in another unit.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            objects: self.objects * factor,
+            bytes: self.bytes * factor,
+            variance: self.variance * factor * factor,
+            ..self
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.samples == 0 && self.bytes == 0.0 && self.objects == 0.0
     }

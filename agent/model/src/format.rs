@@ -9,11 +9,12 @@ pub enum Format {
     Text,
     Json,
     Html,
+    Jfr,
 }
 
-const ADVICE: &str = "the extension picks the format: end the name in .pb.gz, .collapsed, .txt, .json or .html";
+const ADVICE: &str = "the extension picks the format: end the name in .pb.gz, .collapsed, .txt, .json, .jfr or .html";
 
-const EXTENSIONS: [(&str, Format); 9] = [
+const EXTENSIONS: [(&str, Format); 10] = [
     (".collapsed.txt", Format::Collapsed),
     (".folded.txt", Format::Collapsed),
     (".pb.gz", Format::Pprof),
@@ -23,11 +24,12 @@ const EXTENSIONS: [(&str, Format); 9] = [
     (".txt", Format::Text),
     (".json", Format::Json),
     (".html", Format::Html),
+    (".jfr", Format::Jfr),
 ];
 
 /// Other tools' formats, as the last extension or the one before it.
-const OTHER_PROFILES: [&str; 9] =
-    ["speedscope", "cpuprofile", "heapprofile", "heapsnapshot", "perfetto", "gecko", "otlp", "jfr", "hprof"];
+const OTHER_PROFILES: [&str; 8] =
+    ["speedscope", "cpuprofile", "heapprofile", "heapsnapshot", "perfetto", "gecko", "otlp", "hprof"];
 /// As the last extension.
 const OTHER_FILES: [&str; 17] = [
     "svg", "png", "pdf", "dot", "csv", "tsv", "xlsx", "xml", "yaml", "yml", "jsonl", "htm", "pb", "gz", "zip", "xz",
@@ -80,7 +82,8 @@ impl Format {
 
 #[test]
 fn a_name_gets_the_format_that_it_promises_or_a_refusal() {
-    for name in ["x.speedscope.json", "speedscope.json", "x.Trace.json", "x.otlp.pb.gz", "x.json.gz", "x.svg", "x.jfr"]
+    for name in
+        ["x.speedscope.json", "speedscope.json", "x.Trace.json", "x.otlp.pb.gz", "x.json.gz", "x.svg", "x.jfr.gz"]
     {
         assert!(check_promise(name.as_ref()).is_err() && Format::of_path(name.as_ref()).is_err(), "{name}");
     }

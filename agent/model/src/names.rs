@@ -30,6 +30,17 @@ pub fn class_name(internal_name_or_signature: &str) -> String {
     name + &"[]".repeat(dimensions)
 }
 
+/// The reverse of [`class_name`]: `java/util/HashMap$Node`, `[B` or `[Ljava/lang/String;`.
+pub fn internal_name(class: &str) -> String {
+    let element = class.trim_end_matches("[]");
+    let (dimensions, name) = ("[".repeat((class.len() - element.len()) / 2), element.replace('.', "/"));
+    match ["Z", "B", "C", "S", "I", "J", "F", "D"].into_iter().find(|code| primitive_name(code) == element) {
+        _ if dimensions.is_empty() => name,
+        Some(code) => dimensions + code,
+        None => format!("{dimensions}L{name};"),
+    }
+}
+
 /// A class's name without its package.
 pub fn simple_name(class: &str) -> &str {
     class.rsplit_once('.').map_or(class, |(_, simple)| simple)
@@ -117,6 +128,13 @@ mod tests {
             ("Ljava/lang/reflect/Proxy$ProxyBuilder;", "java.lang.reflect.Proxy$ProxyBuilder"),
         ] {
             assert_eq!(class_name(internal), expected);
+        }
+    }
+
+    #[test]
+    fn names_go_back_to_their_internal_form() {
+        for internal in ["[B", "[[J", "[[Ljava/lang/String;", "java/util/HashMap$Node", "Leak"] {
+            assert_eq!(internal_name(&class_name(internal)), internal);
         }
     }
 

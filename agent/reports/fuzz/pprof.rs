@@ -11,7 +11,7 @@ use heapmon_reports::report::{Ages, Changes, Colour, Diff, Merger, Query, delta}
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(profile) = read_pprof(bytes) else { return };
     assert_eq!(read_pprof(&render(&profile, Format::Pprof, None)).as_ref(), Ok(&profile));
-    for format in [Format::Collapsed, Format::Text, Format::Json, Format::Html] {
+    for format in [Format::Collapsed, Format::Text, Format::Json, Format::Html, Format::Jfr] {
         render(&profile, format, None);
     }
     Ages::of(&profile, View::Alloc, &Query::default()).text(Colour::Off);

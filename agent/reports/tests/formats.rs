@@ -99,3 +99,18 @@ fn a_failed_write_keeps_the_old_file_and_leaves_no_other() {
     assert_eq!(fs::read(&path).unwrap(), render(&service(), Format::Text, None));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }
+
+proptest::proptest! {
+    #![proptest_config(common::seeded(16))]
+
+    /// java-tests has the readers.
+    #[test]
+    fn any_profile_makes_one_whole_chunk_of_jfr(profile in common::any_profile()) {
+        let bytes = render(&profile, Format::Jfr, None);
+        proptest::prop_assert_eq!(&bytes[8..16], (bytes.len() as u64).to_be_bytes());
+        let mut records = &bytes[68..];
+        while !records.is_empty() {
+            records = &records[prost::encoding::decode_varint(&mut &*records).unwrap() as usize..];
+        }
+    }
+}

@@ -123,6 +123,10 @@ impl Controller {
         }
         if pick.measured {
             measure::count(allocation);
+        } else if measure::is_watching()
+            && let Some((weight, &thread_fields)) = pick.weight.zip(self.thread_fields.get())
+        {
+            measure::count_elsewhere(allocation, weight, thread_fields);
         }
         if let Some(weight) = pick.weight
             && let Some(&thread_fields) = self.thread_fields.get()

@@ -7,7 +7,7 @@ use crate::jvm::{Allocation, EventHandler, InPause, Jvm, Local, NativeHandler};
 use crate::resources::Resources;
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
-use crate::{channel, sampler};
+use crate::{channel, measure, sampler};
 
 pub struct Events;
 
@@ -37,6 +37,9 @@ impl EventHandler for Events {
     }
 
     fn on_thread_end(jvm: Jvm<'_>, thread: Local<'_>) {
+        if measure::is_watching() {
+            measure::note_thread_end(jvm, thread);
+        }
         CONTROLLER.get().inspect(|controller| controller.sampler.on_thread_end(jvm, thread));
         with_resources(|resources| resources.threads.on_end(jvm, thread));
     }

@@ -21,6 +21,8 @@ const BACKSTOP_INTERVAL_BYTES: u32 = 4 << 10;
 const COARSEST_FORGETFUL_BYTES: u32 = 64 << 10;
 /// Below this the JVM might as well send every allocation, which it does without bias.
 const MIN_JVM_INTERVAL_BYTES: u32 = 128;
+/// With no session, for the samples that name the lines of other threads during a measurement.
+const MEASURING_INTERVAL_BYTES: u32 = 16 << 10;
 /// Ends come first, so that a thread whose start is heard of is also heard to end.
 const EVENTS: [Event; 3] = [Event::ThreadEnd, Event::ThreadStart, Event::Allocation];
 const FILLER_BYTES: i32 = 1008;
@@ -229,7 +231,8 @@ fn begin_run(state: &mut State, jvm: Jvm<'_>, counts: Option<Arc<ThreadCounts>>)
 }
 
 fn tuning_for(state: &State) -> Tuning {
-    let interval_bytes = state.users.session.as_ref().map_or(u32::MAX, |session| session.interval_bytes);
+    let interval_bytes =
+        state.users.session.as_ref().map_or(MEASURING_INTERVAL_BYTES, |session| session.interval_bytes);
     let (method, coarsest_bytes) = match state.is_two_stage {
         false => (Method::Clock, BACKSTOP_INTERVAL_BYTES),
         true if Quirks::get().alarm == AlarmKind::Exact => (Method::TwoStage, JVM_DEFAULT_INTERVAL_BYTES),

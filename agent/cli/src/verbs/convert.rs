@@ -12,7 +12,8 @@ use crate::source;
 #[command(after_help = "\
 Examples:
   heapmon convert app.pb.gz -o app.html
-  heapmon convert app.pb.gz --view alloc -o alloc.collapsed")]
+  heapmon convert app.pb.gz --view alloc -o alloc.collapsed
+  heapmon convert app.pb.gz -o app.jfr     For an IDE or Mission Control")]
 pub struct Args {
     /// A saved profile
     #[arg(value_name = "FILE")]

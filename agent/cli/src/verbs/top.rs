@@ -60,6 +60,7 @@ pub fn run(args: Args) -> Result<()> {
         None => args.source.load()?,
     };
     args.rows.check_labels(&[&profile])?;
+    let view = view.or(args.view.of(&profile));
     args.rows.prepare(&mut profile, view)?;
     if args.lifetimes {
         ensure!(

@@ -1,6 +1,7 @@
 //! The command as a user meets it, as far as that needs no JVM. java-tests has the rest.
 
 mod channel;
+mod gates;
 mod launching;
 mod reports;
 mod unpacking;

@@ -15,7 +15,7 @@ final class Agent {
     static final int FREQUENT = 3;
 
     /** The layout of the results that this jar reads. */
-    private static final int INTERFACE_VERSION = 1;
+    private static final int INTERFACE_VERSION = 2;
 
     /** Why the agent cannot be had, or null if it can. */
     private static final String PROBLEM = findProblem();
@@ -99,6 +99,11 @@ final class Agent {
     static native void dump(byte[] path) throws IOException;
 
     static native byte[] measure(Runnable code);
+
+    /** Notes what other threads do during a measurement. Returns an id for {@link #endWatch}. */
+    static native long watch();
+
+    static native byte[] endWatch(long watch);
 
     static native long subscribe();
 

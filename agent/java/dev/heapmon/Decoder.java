@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -35,17 +36,39 @@ final class Decoder {
         return Collections.unmodifiableList(traces);
     }
 
-    Allocations allocations() {
+    List<Allocations.Site> sites() {
         List<Allocations.Site> sites = new ArrayList<>();
         while (input.hasRemaining()) {
-            sites.add(new Allocations.Site(stacks.get(stack()), text(), input.getLong(), input.getLong()));
+            sites.add(site());
         }
-        return new Allocations(sites);
+        return sites;
+    }
+
+    /** The first part of what {@link Agent#endWatch} returns. */
+    List<ThreadReading> endedThreads() {
+        List<ThreadReading> threads = new ArrayList<>();
+        for (int left = input.getInt(); left > 0; left--) {
+            threads.add(new ThreadReading(input.getLong(), input.getLong(), text(), false, false));
+        }
+        return threads;
+    }
+
+    /** The rest of it, by the name of the thread. */
+    Map<String, List<Allocations.Site>> sampledSites() {
+        Map<String, List<Allocations.Site>> sites = new HashMap<>();
+        while (input.hasRemaining()) {
+            sites.computeIfAbsent(text(), thread -> new ArrayList<>()).add(site());
+        }
+        return sites;
     }
 
     SamplingStats stats() {
         return new SamplingStats(input.getLong(), input.getLong(), input.getLong(), input.getDouble(),
                 input.getDouble(), input.getLong(), input.getLong(), Duration.ofNanos(input.getLong()));
+    }
+
+    private Allocations.Site site() {
+        return new Allocations.Site(stacks.get(stack()), text(), input.getLong(), input.getLong());
     }
 
     /** Returns its place among the stacks, and their labels. */

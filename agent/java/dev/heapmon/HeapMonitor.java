@@ -171,7 +171,7 @@ public final class HeapMonitor {
     /**
      * Writes the profile. Sampling goes on undisturbed.
      *
-     * @param file its extension picks the format: .pb.gz, .collapsed, .txt, .json or .html
+     * @param file its extension picks the format: .pb.gz, .collapsed, .txt, .json, .jfr or .html
      * @throws IOException if the file cannot be written
      * @throws IllegalArgumentException if the extension is none of those
      * @throws IllegalStateException if sampling has never been started
@@ -186,6 +186,9 @@ public final class HeapMonitor {
      * Runs code on this thread and counts every object that it allocates here. Sampling may be on or off; a running
      * profile's totals stay right. All threads allocate much more slowly meanwhile, so this is for tests.
      *
+     * <p>What {@linkplain Allocations#otherThreads() other threads} allocate meanwhile counts towards a budget too. Those
+     * that are still at work when the code returns are given up to two seconds to finish.
+     *
      * @param code what to measure; whatever it throws is passed on
      * @return the exact bytes and objects for each site
      * @throws IllegalStateException if another profiler holds the JVM's sampler
@@ -193,7 +196,24 @@ public final class HeapMonitor {
     public static Allocations measure(Runnable code) {
         Objects.requireNonNull(code, "code is null");
         Agent.require();
-        return new Decoder(Agent.measure(code)).allocations();
+        return Measurement.of(code);
+    }
+
+    /**
+     * As {@link #measure(Runnable)}, for code that has a value or throws a checked exception. The box round a primitive
+     * value is not counted.
+     *
+     * @param <T> the type of the value
+     * @param <E> what the code may throw
+     * @param code what to measure
+     * @return the allocations, and the value
+     * @throws E if the code does
+     * @throws IllegalStateException if another profiler holds the JVM's sampler
+     */
+    public static <T, E extends Throwable> Measured<T> measure(Measured.Code<T, E> code) throws E {
+        Objects.requireNonNull(code, "code is null");
+        Agent.require();
+        return Measurement.of(code);
     }
 
     /**

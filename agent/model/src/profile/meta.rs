@@ -31,6 +31,8 @@ pub struct Meta {
     /// Random, since the JVMs of a fleet may all have pid 1 and start in the same millisecond. Zero when unknown.
     pub run_id: u64,
     pub duration_millis: u64,
+    /// How many operations of a benchmark it covers.
+    pub operations: Option<u64>,
     /// When the collection that `cached` shows took place.
     pub last_collection_millis: Option<u64>,
     /// Objects born before this have been through a collection of the whole heap: if still live, they were reachable.

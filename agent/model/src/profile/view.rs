@@ -75,6 +75,11 @@ impl View {
         self.kind() == Kind::Native
     }
 
+    /// Whether it is a total since the start, which grows with the work done.
+    pub fn is_cumulative(self) -> bool {
+        matches!(self, Self::Alloc | Self::NativeAlloc | Self::MediumLived | Self::Frequent)
+    }
+
     /// Reads a view's name. `in-use` gives `None`, since its meaning depends on the profile.
     pub fn parse(name: &str) -> Result<Option<Self>, String> {
         let other_names = [

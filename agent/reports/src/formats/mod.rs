@@ -2,6 +2,7 @@
 
 mod collapsed;
 mod file;
+mod jfr;
 mod pprof;
 
 use std::io::{self, Write};
@@ -16,7 +17,7 @@ use heapmon_model::profile::{Profile, View};
 /// The bytes of a file in `format`.
 ///
 /// `view` is the one view that collapsed text, the table and JSON hold, and the one that pprof and HTML open on.
-/// `None` means "in use".
+/// `None` means "in use", or for JFR `alloc`.
 pub fn render(profile: &Profile, format: Format, view: Option<View>) -> Vec<u8> {
     let mut bytes = Vec::new();
     write(profile, format, view, &mut bytes).expect("writing to memory cannot fail");
@@ -34,6 +35,7 @@ pub fn write(profile: &Profile, format: Format, view: Option<View>, out: &mut dy
     let top = |by| Top::of(profile, view, &Query { by, ..Query::default() });
     match format {
         Format::Pprof => pprof::write(profile, view, out),
+        Format::Jfr => jfr::write(profile, view, out),
         Format::Collapsed => collapsed::write(profile, view, out),
         Format::Text => out.write_all(top(Grouping::Line).text(Colour::Off).as_bytes()),
         Format::Json => top(Grouping::Stack).write_json(out),

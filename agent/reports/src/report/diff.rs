@@ -63,6 +63,19 @@ impl Change {
         Z_95 * self.variance().sqrt() + one_sample
     }
 
+    /// With `before` and `after` each multiplied by its factor.
+    pub fn scaled(&self, [of_before, of_after]: [f64; 2]) -> Self {
+        let times =
+            |Unproved { bytes, objects }, factor: f64| Unproved { bytes: bytes * factor, objects: objects * factor };
+        Self {
+            before: self.before.scaled(of_before),
+            after: self.after.scaled(of_after),
+            shared_variance: self.shared_variance * of_before * of_after,
+            unproved_before: times(self.unproved_before, of_before),
+            unproved_after: times(self.unproved_after, of_after),
+        }
+    }
+
     /// Whether this is a rise beyond noise, and larger than what is proved of `other`.
     pub fn outgrows(&self, other: &Self) -> bool {
         !self.is_noise() && self.proved_bytes() > other.proved_bytes().abs()

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use heapmon_model::native::MappedFile;
 use heapmon_model::profile::{Estimate, Frame, Labels, Meta, Stats};
 use serde::{Serialize, Serializer};
+use serde_json::Number;
 
 use super::unattributed::Unattributed;
 use super::{Group, Grouping};
@@ -27,6 +28,14 @@ pub fn whole(figure: f64) -> i64 {
     figure.round() as i64
 }
 
+pub fn rounded(figure: f64) -> Number {
+    whole(figure).into()
+}
+
+pub fn fractional(figure: f64) -> Number {
+    Number::from_f64(figure).unwrap_or_else(|| rounded(figure))
+}
+
 #[derive(Serialize)]
 pub struct Run<'a> {
     pid: u32,
@@ -37,6 +46,8 @@ pub struct Run<'a> {
     labels: &'a Labels,
     started_unix_millis: u64,
     duration_millis: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operations: Option<u64>,
     last_collection_millis: Option<u64>,
     late_start: bool,
     stats: &'a Stats,
@@ -52,6 +63,7 @@ impl<'a> From<&'a Meta> for Run<'a> {
             labels: &meta.labels,
             started_unix_millis: meta.started_unix_millis,
             duration_millis: meta.duration_millis,
+            operations: meta.operations,
             last_collection_millis: meta.last_collection_millis,
             late_start: meta.late_start,
             stats: &meta.stats,
@@ -61,10 +73,10 @@ impl<'a> From<&'a Meta> for Run<'a> {
 
 #[derive(Serialize)]
 pub struct Figures {
-    bytes: i64,
-    objects: i64,
-    bytes_low: i64,
-    bytes_high: i64,
+    bytes: Number,
+    objects: Number,
+    bytes_low: Number,
+    bytes_high: Number,
     samples: u64,
     /// The part of `bytes` that may be garbage, in the views that can hold any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,9 +85,13 @@ pub struct Figures {
 
 impl Figures {
     pub fn new(estimate: Estimate, unseen_bytes: f64) -> Self {
+        Self::written_as(estimate, unseen_bytes, rounded)
+    }
+
+    pub fn written_as(estimate: Estimate, unseen_bytes: f64, number: fn(f64) -> Number) -> Self {
         let (low, high) = estimate.bytes_interval();
         let high = high + unseen_bytes;
-        let [bytes, objects, bytes_low, bytes_high] = [estimate.bytes, estimate.objects, low, high].map(whole);
+        let [bytes, objects, bytes_low, bytes_high] = [estimate.bytes, estimate.objects, low, high].map(number);
         Self { bytes, objects, bytes_low, bytes_high, samples: estimate.samples, unproved_bytes: None }
     }
 

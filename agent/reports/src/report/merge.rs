@@ -110,6 +110,7 @@ fn meta(metas: &[Meta], replaced: usize, sites: usize) -> Meta {
         collector: common(|meta| &meta.collector),
         started_unix_millis: metas.iter().map(|meta| meta.started_unix_millis).min().unwrap_or(0),
         duration_millis,
+        operations: metas.iter().map(|meta| meta.operations).reduce(|a, b| Some(a?.saturating_add(b?))).flatten(),
         last_collection_millis: collection_ages.max().map(|oldest| duration_millis - oldest),
         late_start: metas.iter().any(|meta| meta.late_start),
         foreign: metas.iter().any(|meta| meta.foreign),

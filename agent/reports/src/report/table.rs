@@ -105,6 +105,15 @@ impl Table {
         self.row(std::iter::repeat_n(Cell::default(), self.aligns.len() - 1).chain([cell]));
     }
 
+    pub(super) fn aligns(&self) -> &[Align] {
+        &self.aligns
+    }
+
+    /// Each row's cells, the titles first.
+    pub(super) fn texts(&self) -> impl Iterator<Item = Vec<(Align, &str)>> {
+        self.rows.iter().map(|row| self.aligns.iter().zip(row).map(|(&align, cell)| (align, &*cell.text)).collect())
+    }
+
     /// Whole lines. A table without titles has no title line.
     pub fn render(&self, colour: Colour) -> String {
         let mut widths = vec![0; self.aligns.len()];

@@ -12,6 +12,7 @@ use super::group::{Amount, Part, gather, total};
 use super::group_table::group_table;
 use super::json::{self, Figures, Streamed};
 use super::mapped_files::{files_table, shown_files};
+use super::operations::{mean_bytes, operations};
 use super::unattributed::Unattributed;
 use super::{Align, Cell, Colour, Group, Grouping, Query, Tone, describe_view, heading_with_notes, notes};
 
@@ -108,11 +109,16 @@ impl<'a> Top<'a> {
         let has_garbage = self.garbage_note().is_some() && self.profile.meta.whole_heap_millis.is_some();
         let items = self.view.kind().items().to_uppercase();
         let titles = ["BYTES", "±95%", "SHARE", &items].into_iter().chain(has_garbage.then_some("MAY BE GARBAGE"));
-        let columns: Vec<_> = titles.map(|title| (title, Align::Right)).collect();
+        let operations = operations(&self.profile.meta, self.view);
+        let columns: Vec<_> =
+            operations.map(|_| "PER OP").into_iter().chain(titles).map(|title| (title, Align::Right)).collect();
         let (names, shown) = ((&*self.profile.frames, self.by), self.shown().bytes);
         let figures = |held: &Held| {
             let unproved = if held.unproved_bytes < 0.5 { String::new() } else { human_bytes(held.unproved_bytes) };
-            self.figures(held.estimate, shown).into_iter().chain(has_garbage.then(|| Tone::Warning.cell(unproved)))
+            let each = operations.map(|count| Tone::Strong.cell(mean_bytes(held.bytes / count)));
+            each.into_iter()
+                .chain(self.figures(held.estimate, shown))
+                .chain(has_garbage.then(|| Tone::Warning.cell(unproved)))
         };
         group_table(&columns, names, (&self.groups, &self.rest), figures).render(colour)
     }
@@ -152,6 +158,10 @@ impl<'a> Top<'a> {
         }
         if let Some(exact) = self.profile.meta.stats.coverage.allocated_bytes.filter(|_| self.view == View::Alloc) {
             title += &format!(". The JVM counts {} in all", human_bytes(exact as f64));
+            if let Some(count) = operations(&self.profile.meta, self.view) {
+                title +=
+                    &format!(", or {} in each of {} operations", mean_bytes(exact as f64 / count), human_count(count));
+            }
         }
         title
     }

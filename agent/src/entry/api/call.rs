@@ -1,5 +1,6 @@
 //! The frame round every native method of the Java API: the panic guard, and errors as exceptions.
 
+use jni::objects::JByteArray;
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, Outcome, jni_str};
 
@@ -41,6 +42,10 @@ pub fn call<'local, T: Default>(
         Outcome::Ok(value) => value,
         Outcome::Err(_) | Outcome::Panic(_) => T::default(),
     }
+}
+
+pub fn text(env: &Env<'_>, utf8: &JByteArray<'_>) -> Result<String, ApiError> {
+    Ok(String::from_utf8_lossy(&env.convert_byte_array(utf8)?).into_owned())
 }
 
 fn throw(env: &mut Env<'_>, error: &ApiError) {

@@ -11,7 +11,7 @@ use heapmon_model::profile::{FrameId, FrameKind, Stats};
 use heapmon_sampling::stores::{Label, Trace};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 
-use crate::measure::Measurement;
+use crate::measure::{Measurement, Tally, Watch};
 
 /// As `StackTraceElement` has them.
 const UNKNOWN_LINE: i32 = -1;
@@ -43,7 +43,24 @@ pub fn encode_measurement(measurement: &Measurement) -> Vec<u8> {
     let mut encoder = Encoder::new(measurement.symbols());
     for ((stack, class), tally) in measurement.sites() {
         encoder.site(stack, class, &[]);
-        encoder.out.extend([tally.bytes, tally.objects].map(u64::to_be_bytes).as_flattened());
+        encoder.tally(tally);
+    }
+    encoder.out
+}
+
+/// The threads that ended, with −1 for a count that is unknown, and then the sites.
+pub fn encode_watch(watch: &Watch) -> Vec<u8> {
+    let mut encoder = Encoder::new(watch.symbols());
+    encoder.out.extend((watch.ended_threads().len() as u32).to_be_bytes());
+    for thread in watch.ended_threads() {
+        let bytes = thread.allocated_bytes.map_or(-1, |bytes| bytes as i64);
+        encoder.out.extend([thread.id, bytes].map(i64::to_be_bytes).as_flattened());
+        encoder.text(thread.name.as_str().into());
+    }
+    for ((thread, class), stack, tally) in watch.sites() {
+        encoder.text(thread.clone());
+        encoder.site(stack, *class, &[]);
+        encoder.tally(tally);
     }
     encoder.out
 }
@@ -89,6 +106,10 @@ impl<'a> Encoder<'a> {
             labels.iter().for_each(|label| self.label(label));
         }
         self.text(self.symbols.class(class));
+    }
+
+    fn tally(&mut self, tally: Tally) {
+        self.out.extend([tally.bytes, tally.objects].map(u64::to_be_bytes).as_flattened());
     }
 
     fn frame(&mut self, id: FrameId) {

@@ -9,8 +9,8 @@ use jni::objects::{JByteArray, JClass, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
-use super::call::{ApiError, call};
-use super::encoder::{encode_measurement, encode_stats, encode_traces};
+use super::call::{ApiError, call, text};
+use super::encoder::{encode_measurement, encode_stats, encode_traces, encode_watch};
 use crate::controller::{ControlError, Controller};
 use crate::entry::instance::CONTROLLER;
 use crate::entry::load::join_running;
@@ -20,15 +20,11 @@ use crate::support::panic_guard::guard;
 use crate::{measure, output, sampler};
 
 /// The layout of results. A later agent must go on serving every earlier one.
-const INTERFACE_VERSION: jint = 1;
+const INTERFACE_VERSION: jint = 2;
 const STORES: [Store; 4] = [Store::Live, Store::Cached, Store::Garbage, Store::Frequent];
 const INEXACT: &str = "the JVM did not send every allocation, so there is no exact count; \
                        that happens when the heap is full, and with sampler=jvmti on JDK 11";
 const LISTENER_WAIT: Duration = Duration::from_secs(1);
-
-fn text(env: &Env<'_>, utf8: &JByteArray<'_>) -> Result<String, ApiError> {
-    Ok(String::from_utf8_lossy(&env.convert_byte_array(utf8)?).into_owned())
-}
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_connect<'a>(
@@ -171,6 +167,23 @@ extern "system" fn Java_dev_heapmon_Agent_measure<'a>(
         let measurement =
             measurement.map_err(ControlError::from)?.ok_or_else(|| ControlError::State(INEXACT.into()))?;
         Ok(env.byte_array_from_slice(&encode_measurement(&measurement))?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_heapmon_Agent_watch<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> jlong {
+    call(env, |_, controller, jvm| Ok(measure::Watch::begin(jvm, controller.base_options().stacks) as jlong))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_heapmon_Agent_endWatch<'a>(
+    env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    id: jlong,
+) -> JByteArray<'a> {
+    call(env, |env, _, _| {
+        let watch = measure::Watch::end(id as usize).ok_or_else(|| ControlError::State("no such watch".into()))?;
+        Ok(env.byte_array_from_slice(&encode_watch(&watch))?)
     })
 }
 

@@ -5,3 +5,4 @@ mod encoder;
 mod heap_monitor;
 mod labels;
 mod native_memory;
+mod recording;

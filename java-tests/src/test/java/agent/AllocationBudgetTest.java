@@ -4,8 +4,10 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.heapmon.HeapMonitor;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /** The example in docs/api.md. It runs as a user's test would: in JUnit's own JVM, with only the jar. */
+@Isolated("a budget counts what other threads allocate")
 class AllocationBudgetTest {
     private final StringBuilder line = new StringBuilder(64);
 

@@ -21,7 +21,7 @@ class ApiTest {
 
     @TestFactory
     Stream<DynamicNode> measure() {
-        return Jdk.all().stream().map(jdk -> Checks.run(jdk, paused(jdk), MeasureChecks.class));
+        return Jdk.all().stream().map(jdk -> Checks.run(jdk, paused(jdk), MeasureChecks.class, HandOffChecks.class));
     }
 
     /** The young generation is large enough that only the checks cause collections. */

@@ -1,0 +1,2 @@
+/** A profiler for JMH. */
+package dev.heapmon.jmh;

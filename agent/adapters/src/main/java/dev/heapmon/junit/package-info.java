@@ -1,0 +1,2 @@
+/** Annotations for JUnit 5. */
+package dev.heapmon.junit;

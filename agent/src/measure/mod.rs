@@ -1,0 +1,9 @@
+//! What a piece of code allocates: exactly on its own thread, and by samples on the others.
+
+mod others;
+mod own;
+mod tallies;
+
+pub use others::{Watch, count_elsewhere, is_watching, note_thread_end};
+pub use own::{Measurement, count, measure};
+pub use tallies::Tally;
