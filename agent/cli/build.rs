@@ -8,13 +8,19 @@ use std::{env, fs};
 fn main() -> Result<(), Box<dyn Error>> {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../java");
     println!("cargo::rerun-if-changed={}", sources.display());
-    // A library to carry in place of the one that this build makes.
-    println!("cargo::rerun-if-env-changed=HEAPMON_EMBED_AGENT");
+    // A folder of libraries to carry in place of the one that this build makes, as in linux-x86_64/libheapmon.so.
+    println!("cargo::rerun-if-env-changed=HEAPMON_LIBRARIES");
+    env::var("HEAPMON_LIBRARIES").iter().for_each(|folder| println!("cargo::rerun-if-changed={folder}"));
     build_jar(&sources, &PathBuf::from(env::var("OUT_DIR")?))?;
 
     let (os, arch) = (env::var("CARGO_CFG_TARGET_OS")?, env::var("CARGO_CFG_TARGET_ARCH")?);
-    let extension = if os == "macos" { "dylib" } else { "so" };
-    println!("cargo::rustc-env=HEAPMON_JAR_ENTRY=META-INF/native/{os}-{arch}/libheapmon.{extension}");
+    let name = match os.as_str() {
+        "macos" => "libheapmon.dylib",
+        "windows" => "heapmon.dll",
+        _ => "libheapmon.so",
+    };
+    println!("cargo::rustc-env=HEAPMON_LIBRARY_NAME={name}");
+    println!("cargo::rustc-env=HEAPMON_PLATFORM={os}-{arch}");
     println!("cargo::rustc-env=HEAPMON_JAR_TOOL={}", jdk_tool("jar").display());
     Ok(())
 }

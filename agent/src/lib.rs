@@ -15,6 +15,10 @@
 //! support
 //! ```
 
+// Much serves only the channel or the malloc hooks. The build for Linux with glibc finds what is really unused.
+#![cfg_attr(not(all(target_os = "linux", target_env = "gnu")), allow(dead_code, unused_imports))]
+
+#[cfg_attr(not(target_os = "linux"), path = "channel/unsupported.rs")]
 mod channel;
 mod classes;
 mod controller;

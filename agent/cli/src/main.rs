@@ -3,10 +3,10 @@
 mod agent_flags;
 mod bundle;
 mod flags;
-mod folder;
 mod heap;
 mod jvm;
 mod launch;
+mod os;
 mod output;
 mod progress;
 mod source;

@@ -1,7 +1,7 @@
 //! Where a report's profile comes from: a running JVM or a file.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -54,21 +54,25 @@ pub fn load_quietly(source: &Path, gc: bool) -> Result<Profile> {
     pid(source).map_or_else(|| read_file(source), |pid| Agent::of(pid)?.profile(gc))
 }
 
+/// `-` is stdin.
+pub fn open(path: &Path) -> io::Result<File> {
+    if path == Path::new("-") { crate::os::open_stdin() } else { File::open(path) }
+}
+
 fn read_file(path: &Path) -> Result<Profile> {
     let read = || {
         let is_dump = path.is_file() && File::open(path).is_ok_and(heapmon_heap::is_heap_dump);
         ensure!(!is_dump, "it is a heap dump, not a profile; `heapmon heap` reads it");
         let mut bytes = Vec::new();
-        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-        File::open(path).and_then(|file| file.take(MAX_PPROF_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| {
-            match error.kind() {
+        open(path).and_then(|file| file.take(MAX_PPROF_BYTES + 1).read_to_end(&mut bytes)).map_err(
+            |error| match error.kind() {
                 ErrorKind::NotFound => {
                     anyhow!("there is no such file; give a saved profile, or a pid from `heapmon ps`")
                 }
                 ErrorKind::IsADirectory => anyhow!("it is a folder; give a .pb.gz file in it"),
                 _ => error.into(),
-            }
-        })?;
+            },
+        )?;
         anyhow::Ok(read_pprof(&bytes)?)
     };
     read().with_context(|| format!("cannot read {}", path.display()))

@@ -30,7 +30,7 @@ impl Exports {
     pub fn get() -> Result<Self, Unsupported> {
         let quirks = Quirks::get();
         match VmStructs::get() {
-            _ if !(cfg!(target_os = "linux") && arch::IS_SUPPORTED) => Err(Unsupported::Platform),
+            _ if !(crate::os::IS_SUPPORTED && arch::IS_SUPPORTED) => Err(Unsupported::Platform),
             None => Err(Unsupported::NotHotSpot),
             Some(vm) if quirks.is_known => Ok(Self { vm }),
             Some(_) => Err(Unsupported::Release(quirks.release)),

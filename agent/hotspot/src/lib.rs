@@ -14,6 +14,7 @@ pub mod heap;
 mod lines;
 mod memory;
 pub mod natives;
+mod os;
 mod perf;
 mod quirks;
 pub mod thread;

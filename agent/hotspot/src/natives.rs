@@ -4,11 +4,11 @@ use std::ffi::{CStr, c_void};
 
 use crate::exports::{Exports, Unsupported};
 use crate::memory::read;
-use crate::vm_structs::Library;
+use crate::os::jvm_symbol;
 
 /// The address of a function such as `JVM_CurrentThread`. It takes the dynamic loader's lock.
 pub fn exported_function(name: &CStr) -> Option<usize> {
-    Some(Library::jvm().symbol(name).expose_provenance()).filter(|&address| address != 0)
+    Some(jvm_symbol(name).expose_provenance()).filter(|&address| address != 0)
 }
 
 /// A method's id points to a pointer to its `Method`. The function of a native one is in the word that follows that.

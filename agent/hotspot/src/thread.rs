@@ -90,9 +90,7 @@ fn find_env_offset(env: usize) -> Option<usize> {
     let exports = Exports::get().ok()?;
     // The `JNIEnv` follows the anchor, which rules out a library's own pointer to it or to a neighbouring block.
     let possible = exports.offset(&["JavaThread::_anchor"]).ok()?..exports.type_size("JavaThread").ok()?;
-    // SAFETY: glibc and musl give null for a key below the limit that is not in use.
-    let values =
-        unsafe { (0..libc::sysconf(libc::_SC_THREAD_KEYS_MAX)).map(|key| libc::pthread_getspecific(key as _).addr()) };
+    let values = crate::os::thread_key_values();
     let offset = values.map(|value| env.wrapping_sub(value)).filter(|offset| possible.contains(offset)).min()?;
     ENV_OFFSET.store(offset, Relaxed);
     Some(offset)

@@ -4,7 +4,6 @@
 //! error and not a crash, and what is read counts only if it still looks like a thread.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use crate::exports::Exports;
 use crate::memory::WORD;
@@ -54,7 +53,7 @@ impl ThreadList {
 
     fn bytes(&self, address: usize, count: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; count];
-        self.memory.read_exact_at(&mut bytes, address as u64).ok().map(|()| bytes)
+        crate::os::read_exact_at(&self.memory, &mut bytes, address as u64).ok().map(|()| bytes)
     }
 
     fn word(&self, address: usize) -> Option<usize> {

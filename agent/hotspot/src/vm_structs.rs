@@ -32,7 +32,7 @@ impl VmStructs {
     /// `None` when the process holds no HotSpot. The first call allocates and takes the dynamic loader's lock.
     pub fn get() -> Option<&'static Self> {
         static TABLES: OnceLock<Option<VmStructs>> = OnceLock::new();
-        TABLES.get_or_init(|| Self::load(&Library::jvm())).as_ref()
+        TABLES.get_or_init(|| Self::load(&Library)).as_ref()
     }
 
     /// The offset of an instance field, as in `offset("JavaThread", "_anchor")`.
@@ -126,26 +126,14 @@ fn load_constants(jvm: &Library) -> Option<HashMap<Name, i64>> {
     Some(ints.into_iter().map(int).chain(longs.into_iter().map(long)).collect())
 }
 
-/// A handle for `dlsym`. It is never closed, which keeps libjvm mapped.
-pub(crate) struct Library(*mut libc::c_void);
+/// libjvm's exported variables.
+struct Library;
 
 impl Library {
-    /// By name, since a program that embeds the JVM need not have made its symbols global.
-    pub(crate) fn jvm() -> Self {
-        // SAFETY: with `RTLD_NOLOAD` this loads nothing and runs no constructor.
-        let handle = unsafe { libc::dlopen(c"libjvm.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        Self(if handle.is_null() { libc::RTLD_DEFAULT } else { handle })
-    }
-
-    pub(crate) fn symbol(&self, name: &std::ffi::CStr) -> *mut libc::c_void {
-        // SAFETY: the handle is valid and the name is NUL-terminated.
-        unsafe { libc::dlsym(self.0, name.as_ptr()) }
-    }
-
     /// The value of one of the `gHotSpotVM…` variables.
     fn variable(&self, suffix: &str) -> Option<usize> {
         let name = CString::new(format!("gHotSpotVM{suffix}")).ok()?;
-        let address = self.symbol(&name);
+        let address = crate::os::jvm_symbol(&name);
         // SAFETY: all of these variables are pointers or 64-bit integers with small values.
         (!address.is_null()).then(|| unsafe { read(address.expose_provenance()) })
     }

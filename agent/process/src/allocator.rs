@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::ptr::null_mut;
 
+use crate::os::allocator_function;
+
 /// The allocator's own account. It counts address space, not all of which is resident.
 #[derive(Debug, Clone, Copy)]
 pub struct AllocatorStats {
@@ -45,16 +47,4 @@ impl AllocatorStats {
         let free_bytes = read(c"generic.total_physical_bytes")?.saturating_sub(in_use_bytes);
         Some(Self { in_use_bytes, free_bytes })
     }
-}
-
-/// A function of the library whose `malloc` the process uses.
-fn allocator_function(name: &CStr) -> Option<*mut c_void> {
-    // SAFETY: `dladdr` accepts any address, and zeroes are a valid record.
-    let library_of = |address: *const c_void| unsafe {
-        let mut info = std::mem::zeroed::<libc::Dl_info>();
-        (libc::dladdr(address, &raw mut info) != 0).then_some(info.dli_fbase)
-    };
-    // SAFETY: the name is terminated.
-    let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
-    (library_of(function)? == library_of(libc::malloc as *const c_void)?).then_some(function)
 }

@@ -11,6 +11,7 @@ mod glibc;
 mod java_heap;
 mod kernel_files;
 mod maps;
+mod os;
 mod outline;
 mod own;
 mod pages;

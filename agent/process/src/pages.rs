@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+
+use crate::os;
 
 const WINDOW_PAGES: usize = 1024;
 const ENTRY_BYTES: usize = size_of::<u64>();
@@ -25,8 +26,7 @@ pub struct PageMap {
 
 impl PageMap {
     pub fn new(file: Option<File>) -> Self {
-        // SAFETY: it only reads a constant of the system.
-        let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page_bytes = os::page_bytes();
         Self { file, page_bytes, counted: IS_PRESENT, window: 0..0, entries: vec![0; WINDOW_PAGES * ENTRY_BYTES] }
     }
 
@@ -49,7 +49,7 @@ impl PageMap {
         if !self.window.contains(&page) {
             self.window = page..page + WINDOW_PAGES;
             let offset = (page * ENTRY_BYTES) as u64;
-            if self.file.as_ref().is_none_or(|map| map.read_exact_at(&mut self.entries, offset).is_err()) {
+            if self.file.as_ref().is_none_or(|map| os::read_exact_at(map, &mut self.entries, offset).is_err()) {
                 self.entries.fill(IS_PRESENT);
             }
         }
@@ -84,7 +84,7 @@ impl Memory {
         if self.start != Some(start) {
             let file = self.file.as_ref().filter(|_| self.pages.is_resident(start / self.pages.page_bytes))?;
             (self.start, self.reads) = (None, self.reads + 1);
-            file.read_exact_at(&mut self.bytes, start as u64).ok()?;
+            os::read_exact_at(file, &mut self.bytes, start as u64).ok()?;
             self.start = Some(start);
         }
         let (first, rest) = self.bytes[offset..].split_first_chunk()?;

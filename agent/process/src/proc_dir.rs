@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use heapmon_model::native::OtherProcess;
@@ -11,9 +10,9 @@ use heapmon_model::native::OtherProcess;
 use crate::cgroup::Cgroup;
 use crate::kernel_files::{kib_field, read};
 use crate::maps::{self, Mapping, is_heap_path};
+use crate::os;
 use crate::pages::{Memory, PageMap};
 
-const BLOCK_BYTES: u64 = 512;
 /// The JVM opens its heap's file before the program runs, so the descriptor is a low one.
 const EARLY_DESCRIPTORS: usize = 256;
 
@@ -116,10 +115,7 @@ impl ProcDir {
     fn stack_tops(&self) -> Vec<usize> {
         let top = |task: fs::DirEntry| {
             let thread = task.file_name().to_str()?.parse::<u32>().ok().filter(|&thread| thread != self.pid)?;
-            let (mut head, mut length) = (0usize, 0usize);
-            // SAFETY: the kernel writes one word through each pointer.
-            let result = unsafe { libc::syscall(libc::SYS_get_robust_list, thread, &raw mut head, &raw mut length) };
-            (result == 0 && head != 0).then_some(head)
+            os::robust_list(thread)
         };
         fs::read_dir(self.path.join("task")).into_iter().flatten().flatten().filter_map(top).collect()
     }
@@ -131,6 +127,6 @@ pub struct HeapFile(PathBuf);
 impl HeapFile {
     /// With what has been swapped out.
     pub fn bytes(&self) -> Option<u64> {
-        fs::metadata(&self.0).ok().map(|file| file.blocks() * BLOCK_BYTES)
+        fs::metadata(&self.0).ok().map(|file| os::allocated_bytes(&file))
     }
 }

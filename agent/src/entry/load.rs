@@ -17,6 +17,9 @@ use crate::support::panic_guard::guard;
 use crate::support::panic_guard::install_panic_hook;
 use crate::{channel, output};
 
+const CANNOT_SAMPLE: &str = "this JVM cannot sample allocations, which needs HotSpot 11 or later; from JDK 8, \
+    `heapmon heap PID` and `heapmon native PID` work with no agent";
+
 /// `-agentpath`. An error stops the JVM's start.
 ///
 /// # Safety
@@ -114,7 +117,7 @@ fn install(create_environment: impl FnOnce() -> Option<Jvmti>) -> Result<&'stati
     if channel::is_served_by_another_copy() {
         return Err("another copy of heapmon is loaded in this JVM, and stays in charge".to_owned());
     }
-    let jvmti = create_environment().ok_or("this JVM cannot sample allocations; heapmon needs HotSpot 11 or later")?;
+    let jvmti = create_environment().ok_or(CANNOT_SAMPLE)?;
     [Capability::SourceFiles, Capability::LineNumbers, Capability::CollectionEvents]
         .into_iter()
         .try_for_each(|capability| jvmti.add(capability))

@@ -6,5 +6,5 @@ mod api;
 mod events;
 mod instance;
 mod load;
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod xrun;

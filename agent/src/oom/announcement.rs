@@ -44,7 +44,7 @@ fn watch_console() -> &'static Result<(), String> {
 
 /// It also runs in the JVM's crash handler, so for any other text it does nothing but compare.
 unsafe extern "C" fn watched_write(descriptor: c_int, buffer: *const c_void, length: usize) -> isize {
-    if matches!(descriptor, libc::STDOUT_FILENO | libc::STDERR_FILENO) && length > 0 {
+    if matches!(descriptor, 1 | 2) && length > 0 {
         // SAFETY: the caller of `write` vouches for the buffer.
         let text = unsafe { std::slice::from_raw_parts(buffer.cast::<u8>(), length) };
         let last_words = LAST_WORDS.iter().find_map(|start| text.strip_prefix(start.as_bytes()));
@@ -56,5 +56,5 @@ unsafe extern "C" fn watched_write(descriptor: c_int, buffer: *const c_void, len
         }
     }
     // SAFETY: the arguments are the caller's own.
-    unsafe { libc::write(descriptor, buffer, length) }
+    unsafe { crate::support::os::write(descriptor, buffer, length) }
 }

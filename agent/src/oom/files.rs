@@ -9,13 +9,12 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use heapmon_model::format::Format;
 use heapmon_model::profile::Profile;
-use heapmon_reports::formats::{PRIVATE_MODE, is_own, replace_file, with_suffix};
+use heapmon_reports::formats::{create_private, is_own, replace_file, with_suffix};
 use regex_lite::Regex;
 
 use crate::output::{self, expand, name_matcher, unless_closed};
@@ -87,7 +86,7 @@ fn claim(name: &Path, last_number: u32) -> io::Result<(PathBuf, bool)> {
     }
     let numbered = (last_number.max(1) + 1..).map(|number| with_suffix(name, &format!("-run{number}")));
     for path in (last_number == 0).then(|| name.to_owned()).into_iter().chain(numbered) {
-        match File::options().write(true).create_new(true).mode(PRIVATE_MODE).open(&path) {
+        match create_private(&path) {
             Ok(mut file) => {
                 // On a full disk the write that follows fails too, and says so.
                 let _ = file.write_all(b"heapmon is writing a profile to put here\n");

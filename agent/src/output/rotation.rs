@@ -1,7 +1,6 @@
 //! Keeps the newest few files of a pattern, and deletes none but those that this process wrote.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -10,6 +9,7 @@ use heapmon_reports::formats::{is_own, replace_file, with_suffix};
 use parking_lot::Mutex;
 
 use super::patterns::{escape, expand};
+use crate::support::os;
 
 /// By pattern, oldest first. It outlasts a session, so that a new start goes on with the same series.
 static SERIES: Mutex<BTreeMap<PathBuf, VecDeque<Written>>> = Mutex::new(BTreeMap::new());
@@ -20,10 +20,10 @@ struct Written {
     fingerprint: Option<Fingerprint>,
 }
 
-type Fingerprint = (u64, u64, i64, i64);
+type Fingerprint = (u64, u64, Option<SystemTime>);
 
 fn fingerprint(path: &Path) -> Option<Fingerprint> {
-    fs::symlink_metadata(path).ok().map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
+    fs::symlink_metadata(path).ok().map(|file| (os::file_number(&file), file.len(), file.modified().ok()))
 }
 
 impl Written {

@@ -7,14 +7,11 @@
 //! fails. The last profile is wanted most just then, so they are not used here.
 
 use std::collections::VecDeque;
-use std::ffi::c_void;
-use std::mem::MaybeUninit;
-use std::ptr::null_mut;
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::Duration;
 
 use super::panic_guard::guard;
-use super::{allocator, failure};
+use super::{allocator, failure, os};
 
 const STACK_BYTES: usize = 2 << 20;
 
@@ -73,27 +70,5 @@ pub fn run<T: Send + 'static>(
 
 /// Gives the work back if there is no thread for it.
 fn spawn(work: Work) -> Result<(), Work> {
-    extern "C" fn begin(work: *mut c_void) -> *mut c_void {
-        // SAFETY: the name is terminated, and short enough.
-        #[cfg(target_os = "linux")]
-        unsafe {
-            libc::pthread_setname_np(libc::pthread_self(), c"heapmon-writer".as_ptr())
-        };
-        // SAFETY: `spawn` made the box, and left it to this thread.
-        let work = unsafe { Box::from_raw(work.cast::<Work>()) };
-        work();
-        null_mut()
-    }
-
-    let work = Box::into_raw(Box::new(work));
-    let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: the attributes are set up before they are used. The box goes to the thread, or else comes back here.
-    unsafe {
-        libc::pthread_attr_init(attributes.as_mut_ptr());
-        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), STACK_BYTES);
-        libc::pthread_attr_setdetachstate(attributes.as_mut_ptr(), libc::PTHREAD_CREATE_DETACHED);
-        let error = libc::pthread_create(thread.as_mut_ptr(), attributes.as_ptr(), begin, work.cast());
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        if error == 0 { Ok(()) } else { Err(*Box::from_raw(work)) }
-    }
+    os::spawn(c"heapmon-writer", STACK_BYTES, work)
 }

@@ -1,8 +1,7 @@
 //! From a file's name or a pid to a dump that has been read, within the memory that can be spared.
 
 use std::fs::File;
-use std::io::ErrorKind;
-use std::os::unix::fs::FileExt;
+use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -13,7 +12,7 @@ use heapmon_process::spare_memory_bytes;
 
 use super::room::Room;
 use super::take::{self, Taking};
-use crate::folder::Folder;
+use crate::os::Folder;
 use crate::{progress, source};
 
 /// A folder with so much room is as good as any.
@@ -60,26 +59,25 @@ pub fn load(source: &Path, flags: &DumpFlags, taking: &Taking) -> Result<Loaded>
         };
         return Ok(Loaded { dump: read().with_context(|| format!("cannot read {name}"))?, name, _folder: None });
     };
-    let taken = take::take(&take::attach(pid)?, taking, flags.temp.as_deref())?;
+    let mut taken = take::take(&take::attach(pid)?, taking, flags.temp.as_deref())?;
     let (file, limits) = (taken.file.try_clone()?, flags.limits(Some(taken.folder.path()))?);
     let dump = progress::in_stages(|progress| Dump::read(file, taken.pins, limits, progress))
         .with_context(|| format!("cannot read the dump of JVM {pid}"))?;
     for id in dump.pinned_ids().filter(|_| taking.keep.is_some()) {
-        taken.file.write_all_at(&[0; 8][..(id.end - id.start) as usize], id.start)?;
+        taken.file.seek(SeekFrom::Start(id.start))?;
+        taken.file.write_all(&[0; 8][..(id.end - id.start) as usize])?;
     }
     Ok(Loaded { dump, name: format!("JVM {pid}"), _folder: Some(taken.folder) })
 }
 
 fn open(path: &Path) -> Result<File> {
     ensure!(!path.is_dir(), "it is a folder; give a .hprof file in it");
-    File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path }).map_err(|error| {
-        match error.kind() {
-            ErrorKind::NotFound => anyhow!("there is no such file; give a heap dump, or a pid from `heapmon ps`"),
-            ErrorKind::PermissionDenied => {
-                anyhow!("{error}; a JVM lets only its own user read a dump, so run as that user")
-            }
-            _ => Error::from(error).into(),
+    source::open(path).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => anyhow!("there is no such file; give a heap dump, or a pid from `heapmon ps`"),
+        ErrorKind::PermissionDenied => {
+            anyhow!("{error}; a JVM lets only its own user read a dump, so run as that user")
         }
+        _ => Error::from(error).into(),
     })
 }
 

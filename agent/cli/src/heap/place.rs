@@ -8,8 +8,8 @@ use heapmon_model::units::human_bytes;
 
 use super::private_folder::PrivateFolder;
 use super::room::Room;
-use crate::folder::Folder;
 use crate::jvm::Jvm;
+use crate::os::Folder;
 
 /// Names, and the classes of a small program.
 const BASE_BYTES: u64 = 8 << 20;

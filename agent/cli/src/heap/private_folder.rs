@@ -1,16 +1,11 @@
 //! A folder that only a JVM's user can enter, and that goes when it is dropped or the command is interrupted.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{io, thread};
+use std::{fs, io};
 
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
-
-use crate::folder::Folder;
-use crate::jvm::{Process, signal_set_has, status_field};
+use crate::jvm::Process;
+use crate::os::{self, Folder};
 
 /// The command has one at a time.
 static CURRENT: Mutex<Option<(Process, PathBuf)>> = Mutex::new(None);
@@ -26,9 +21,7 @@ impl PrivateFolder {
     pub fn create(parent: Folder, owner: &Process) -> io::Result<Self> {
         watch_signals()?;
         let mut current = current();
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("heapmon-dump-").permissions(Permissions::from_mode(0o700));
-        let made = owner.as_owner(|| builder.tempdir_in(parent.path()))?;
+        let made = owner.as_owner(|| os::private_folder_in(&parent.path(), "heapmon-dump-"))?;
         let name = made.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let folder = parent.child(&name)?;
         *current = Some((owner.clone(), made.keep()));
@@ -55,19 +48,14 @@ fn remove(current: &mut Option<(Process, PathBuf)>) {
 }
 
 fn watch_signals() -> io::Result<()> {
-    static WATCHER: OnceLock<thread::JoinHandle<()>> = OnceLock::new();
-    if WATCHER.get().is_none() {
-        let status = fs::read_to_string("/proc/self/status")?;
-        let is_heeded = |&signal: &i32| !signal_set_has(status_field(&status, "SigIgn"), signal);
-        let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(is_heeded))?;
-        let watch = move || {
-            for signal in signals.forever() {
-                let mut current = current();
-                remove(&mut current);
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        };
-        WATCHER.get_or_init(|| thread::spawn(watch));
+    static IS_WATCHING: OnceLock<()> = OnceLock::new();
+    if IS_WATCHING.get().is_none() {
+        os::before_dying_of_a_signal(|| {
+            let mut current = current();
+            remove(&mut current);
+            current
+        })?;
+        IS_WATCHING.get_or_init(|| ());
     }
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use heapmon_process::spare_memory_bytes;
 
-const TMPFS: u32 = 0x0102_1994;
-const RAMFS: u32 = 0x8584_58f6;
+use crate::os::{self, Space};
+
 /// What is left free on a disk, for the programs that live on it.
 const DISK_MARGIN_BYTES: u64 = 32 << 20;
 
@@ -20,10 +20,7 @@ pub struct Room {
 impl Room {
     /// For files that the process `pid` writes in `folder`.
     pub fn of(folder: &Path, pid: u32) -> io::Result<Self> {
-        let found = rustix::fs::statfs(folder)?;
-        let is_memory = matches!(found.f_type as u32, TMPFS | RAMFS);
-        // A file system with no size of its own says that it has no blocks.
-        let free = if found.f_blocks == 0 { u64::MAX } else { found.f_bavail.saturating_mul(found.f_bsize as u64) };
+        let Space { free_bytes: free, is_memory } = os::space(folder)?;
         let free = free.saturating_sub(DISK_MARGIN_BYTES.min(free / 2).max(DISK_MARGIN_BYTES / 8));
         Ok(Self { bytes: if is_memory { free.min(spare_memory_bytes(pid)) } else { free }, is_memory })
     }

@@ -2,8 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek};
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -11,14 +9,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use heapmon_model::pins::Pins;
 use heapmon_model::units::{human_bytes, human_millis};
-use rustix::fs::{AtFlags, CWD, OFlags};
 use tempfile::NamedTempFile;
 
 use super::place::{self, Place};
 use super::room::Room;
 use super::serviceability;
-use crate::folder::Folder;
 use crate::jvm::{Agent, Attach, Process};
+use crate::os::{self, Folder, Stream};
 use crate::output::{remark, write_error};
 use crate::progress::while_waiting;
 
@@ -87,7 +84,7 @@ pub fn take(attach: &Attach, taking: &Taking, temp: Option<&Path>) -> Result<Tak
     };
     let began = Instant::now();
     while_waiting(&format!("Waiting for JVM {pid}"), || watch(process, &place, hold, write))?;
-    let file = process.as_owner(|| place.private.folder.open_file(FILE_NAME, OFlags::RDWR))?;
+    let file = process.as_owner(|| place.private.folder.open_file(FILE_NAME))?;
     let (size, time) = (human_bytes(file.metadata()?.len() as f64), human_millis(began.elapsed().as_millis() as u64));
     remark(&format!("It wrote {size} in {time}, and is running again."));
     let file = match keep_in.zip(taking.keep.as_deref()) {
@@ -101,7 +98,7 @@ pub fn take(attach: &Attach, taking: &Taking, temp: Option<&Path>) -> Result<Tak
     Ok(Taken { file, pins, folder: place.parent })
 }
 
-fn pin(attach: &Attach, samples: Samples) -> Result<Option<(Pins, UnixStream)>> {
+fn pin(attach: &Attach, samples: Samples) -> Result<Option<(Pins, Stream)>> {
     let agent = Agent { process: attach.jvm.process.clone() };
     if samples == Samples::No || (samples == Samples::IfAny && !agent.is_listening()?) {
         return Ok(None);
@@ -131,7 +128,7 @@ fn dump(attach: &Attach, path: &str, all: bool) -> Result<()> {
 fn watch(
     process: &Process,
     place: &Place,
-    mut hold: Option<UnixStream>,
+    mut hold: Option<Stream>,
     write: impl FnOnce() -> Result<()> + Send,
 ) -> Result<()> {
     let (pid, folder) = (process.pid, &place.private.folder);
@@ -145,7 +142,7 @@ fn watch(
             is_given_up |= Room::of(&folder.path(), pid).is_ok_and(is_nearly_gone);
             // Nothing stops a JVM that is dumping, but what it writes can be thrown away as it comes.
             for file in files().filter(|_| is_given_up) {
-                let _ = process.as_owner(|| folder.open_file(file.file_name(), OFlags::WRONLY)?.set_len(0));
+                let _ = process.as_owner(|| folder.open_file(file.file_name())?.set_len(0));
             }
             thread::sleep(POLL);
         }
@@ -181,8 +178,7 @@ fn prepare_to_keep(path: &Path, expected_bytes: u64) -> Result<PathBuf> {
 
 /// Gives the dump a second name or, on another file system, copies it. Either way only its owner can read it.
 fn keep(mut file: File, folder: PathBuf, path: &Path) -> io::Result<File> {
-    let open = format!("/proc/self/fd/{}", file.as_raw_fd());
-    if rustix::fs::linkat(CWD, open, CWD, path, AtFlags::SYMLINK_FOLLOW).is_ok() {
+    if os::link_open_file(&file, path).is_ok() {
         return Ok(file);
     }
     let mut copy = NamedTempFile::new_in(folder)?.persist_noclobber(path)?;

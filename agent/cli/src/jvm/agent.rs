@@ -1,7 +1,6 @@
 //! The command's end of the channel to the agent. It never signals a process or loads anything into one.
 
 use std::io::{BufReader, ErrorKind};
-use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -13,6 +12,7 @@ use heapmon_reports::formats::read_pprof;
 
 use super::hotspot::Jvm;
 use super::process::Process;
+use crate::os::Stream;
 
 /// The agent in one process. Once that has exited every request fails, whichever process gets its pid.
 #[derive(Debug, Clone)]
@@ -32,13 +32,13 @@ impl Agent {
     }
 
     /// The agent holds its samples for a heap dump until the stream is dropped.
-    pub fn pin(&self) -> Result<(Pins, UnixStream)> {
+    pub fn pin(&self) -> Result<(Pins, Stream)> {
         let (body, stream) = self.converse(&Request::Pin)?;
         let cannot_read = || format!("cannot read the samples of JVM {}", self.process.pid);
         Ok((serde_json::from_slice(&body).with_context(cannot_read)?, stream))
     }
 
-    fn converse(&self, request: &Request) -> Result<(Vec<u8>, UnixStream)> {
+    fn converse(&self, request: &Request) -> Result<(Vec<u8>, Stream)> {
         let (pid, timeout) = (self.process.pid, request.timeout());
         let mut stream = self.connect(timeout)?.ok_or_else(|| self.why_absent())?;
         // An agent that turns a request away may close its end first, and has still said why.
@@ -68,7 +68,7 @@ impl Agent {
         Ok(self.connect(ANSWER_TIMEOUT)?.is_some())
     }
 
-    fn connect(&self, timeout: Duration) -> Result<Option<UnixStream>> {
+    fn connect(&self, timeout: Duration) -> Result<Option<Stream>> {
         let process = self.process.refreshed()?;
         process.check_reachable()?;
         process.connect(channel::socket_path(process.own_pid).trim_start_matches("/tmp/"), timeout)

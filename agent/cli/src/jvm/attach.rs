@@ -5,17 +5,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rustix::process::{Pid, Signal, geteuid};
 
 use super::hotspot::Jvm;
 use super::process::Process;
+use crate::os::{self, Stream};
 
 /// A younger process may still be a launcher, or a JVM that is not yet able to take a command.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
@@ -48,7 +46,7 @@ impl Attach {
         Ok(self.listener(patience, LISTENER_TIMEOUT)?.is_some())
     }
 
-    fn listener(&self, patience: Duration, timeout: Duration) -> Result<Option<UnixStream>> {
+    fn listener(&self, patience: Duration, timeout: Duration) -> Result<Option<Stream>> {
         let Self { jvm, otherwise } = self;
         let (process, pid) = (&jvm.process, jvm.process.pid);
         let connect = || process.refreshed()?.connect(&format!(".java_pid{}", process.own_pid), timeout);
@@ -94,7 +92,7 @@ impl Attach {
 fn create_trigger(path: &Path) -> io::Result<()> {
     match File::create_new(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            let is_usable = [0, geteuid().as_raw()].contains(&fs::symlink_metadata(path)?.uid());
+            let is_usable = [0, os::own_user()].contains(&os::owner(&fs::symlink_metadata(path)?));
             if is_usable { Ok(()) } else { Err(io::Error::other("another user's file has that name")) }
         }
         created => created.map(drop),
@@ -102,8 +100,8 @@ fn create_trigger(path: &Path) -> io::Result<()> {
 }
 
 fn signal(process: &Process) -> Result<()> {
-    let pid = Pid::from_raw(process.refreshed()?.pid as i32).context("there is no process 0")?;
-    process.as_owner(|| Ok(rustix::process::kill_process(pid, Signal::QUIT)?)).context("cannot signal the JVM")
+    let pid = process.refreshed()?.pid;
+    process.as_owner(|| os::send_quit(pid)).context("cannot signal the JVM")
 }
 
 fn poll<T>(timeout: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {

@@ -7,7 +7,8 @@ use anyhow::{Result, bail, ensure};
 use heapmon_model::program::{main_argument, program_path};
 
 use super::counters::Counters;
-use super::process::{Process, signal_set_has, status_field};
+use super::process::{Process, status_field};
+use crate::os;
 
 const OLDEST_JAVA: u32 = 11;
 
@@ -112,7 +113,6 @@ impl Jvm {
         let status = self.process.read("status").unwrap_or_default();
         let threads = fs::read_dir(self.process.proc_path("task")).into_iter().flatten().flatten();
         let mut names = threads.filter_map(|thread| fs::read(thread.path().join("comm")).ok());
-        signal_set_has(status_field(&status, "SigCgt"), libc::SIGQUIT)
-            && names.any(|name| name.starts_with(b"Signal Dispatch"))
+        os::handles_quit(&status) && names.any(|name| name.starts_with(b"Signal Dispatch"))
     }
 }

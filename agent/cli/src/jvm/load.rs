@@ -2,17 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 
 use anyhow::{Context, Result, bail, ensure};
 use heapmon_model::channel::ANSWER_TIMEOUT;
-use rustix::fs::MemfdFlags;
-use rustix::process::geteuid;
 
 use super::attach::Attach;
 use super::hotspot::Jvm;
 use super::process::Process;
 use crate::bundle::AGENT;
+use crate::os;
 
 const WITHOUT_ATTACHING: &str = "restart it under `heapmon run`, or with -agentpath";
 
@@ -46,7 +44,7 @@ impl Library {
             }
         }
         ensure!(
-            geteuid().as_raw() == process.uid && process.shares_pid_namespace(),
+            os::own_user() == process.uid && process.shares_pid_namespace(),
             "there is no safe place for the agent in the file system of JVM {} ({}); run heapmon as the JVM's user, \
              inside its container",
             process.pid,
@@ -57,9 +55,9 @@ impl Library {
 
     /// For a container with a read-only root and a /tmp that anyone may rearrange, as is common in Kubernetes.
     fn in_memory() -> io::Result<Self> {
-        let mut file = File::from(rustix::fs::memfd_create(AGENT.name, MemfdFlags::CLOEXEC)?);
+        let (mut file, path) = os::file_in_memory(AGENT.name)?;
         file.write_all(AGENT.bytes)?;
-        Ok(Self { path: format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), _open: Some(file) })
+        Ok(Self { path, _open: Some(file) })
     }
 }
 

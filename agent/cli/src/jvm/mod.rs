@@ -1,4 +1,4 @@
-//! Running JVMs: finding them, loading the agent into them and talking to it. All of it is Linux's.
+//! Running JVMs: finding them, loading the agent into them and talking to it.
 
 mod agent;
 mod attach;
@@ -11,4 +11,4 @@ pub use agent::Agent;
 pub use attach::Attach;
 pub use hotspot::{Jvm, list};
 pub use load::load_agent;
-pub use process::{Process, signal_set_has, status_field, user_name};
+pub use process::{Process, user_name};

@@ -1,19 +1,14 @@
 //! Another process, as /proc shows it.
 
 use std::io::{self, ErrorKind};
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use heapmon_process::ProcDir;
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
-use rustix::param::clock_ticks_per_second;
-use rustix::process::{Gid, Uid, geteuid};
-use rustix::time::{ClockId, clock_gettime};
 
-use crate::folder::Folder;
+use crate::os::{self, Folder, Stream};
 
 #[derive(Debug, Clone)]
 pub struct Process {
@@ -31,6 +26,7 @@ pub struct Process {
 
 impl Process {
     pub fn of(pid: u32) -> Result<Self> {
+        os::check_reaches_jvms()?;
         let gone = || format!("there is no process {pid}; `heapmon ps` lists the JVMs");
         let read = |file| read_text(&PathBuf::from(format!("/proc/{pid}/{file}"))).map_err(|_| anyhow!(gone()));
         let (status, stat) = (read("status")?, read("stat")?);
@@ -59,8 +55,7 @@ impl Process {
     }
 
     pub fn age(&self) -> Duration {
-        let since_boot = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default();
-        since_boot.saturating_sub(Duration::from_millis(self.start_ticks * 1000 / clock_ticks_per_second()))
+        os::age_of_process(self.start_ticks)
     }
 
     pub fn shares_pid_namespace(&self) -> bool {
@@ -95,7 +90,7 @@ impl Process {
     /// Fails unless the user may command this process and it is able to answer.
     pub fn check_reachable(&self) -> Result<()> {
         let Self { pid, uid, .. } = self;
-        if !geteuid().is_root() && geteuid().as_raw() != *uid {
+        if ![0, *uid].contains(&os::own_user()) {
             bail!("process {pid} belongs to the user {}; run heapmon as that user or as root", user_name(*uid));
         }
         ensure!(!self.is_suspended, "process {pid} is suspended; resume it with `kill -CONT {pid}`");
@@ -116,18 +111,20 @@ impl Process {
     }
 
     /// Connects to a socket in its /tmp. `None` if nothing listens there. Reads and writes time out.
-    pub fn connect(&self, name: &str, timeout: Duration) -> Result<Option<UnixStream>> {
+    pub fn connect(&self, name: &str, timeout: Duration) -> Result<Option<Stream>> {
         let pid = self.pid;
         let tmp = self.folder("/tmp").map_err(|error| self.inspection_error(error))?;
-        let stream = match self.as_owner(|| connect(&tmp.path().join(name), timeout)) {
+        let stream = match self.as_owner(|| os::connect(&tmp.path().join(name), timeout)) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
                 return Ok(None);
             }
             other => other.map_err(|error| anyhow!("cannot connect to /tmp/{name} of process {pid}: {error}"))?,
         };
         // Anyone can make a socket in /tmp.
-        let listener = sockopt::socket_peercred(&stream).map(|peer| peer.pid.as_raw_pid() as u32);
-        ensure!(listener == Ok(pid), "/tmp/{name} belongs to another process than {pid}; remove it and try again");
+        ensure!(
+            os::peer_pid(&stream) == Some(pid),
+            "/tmp/{name} belongs to another process than {pid}; remove it and try again"
+        );
         Ok(Some(stream))
     }
 
@@ -135,16 +132,10 @@ impl Process {
     ///
     /// What it then creates belongs to that user, and a JVM in a user namespace sees a user that it knows.
     pub fn as_owner<T: Send>(&self, work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
-        if !geteuid().is_root() || self.uid == 0 {
+        if os::own_user() != 0 || self.uid == 0 {
             return work();
         }
-        // Linux keeps a user for each thread, so the rest of the command stays root.
-        let as_owner = || {
-            rustix::thread::set_thread_groups(&[])?;
-            rustix::thread::set_thread_res_gid(None, Gid::from_raw(self.gid), None)?;
-            rustix::thread::set_thread_res_uid(None, Uid::from_raw(self.uid), None)?;
-            work()
-        };
+        let as_owner = || os::set_thread_user(self.uid, self.gid).and_then(|()| work());
         thread::scope(|scope| scope.spawn(as_owner).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     }
 
@@ -162,11 +153,6 @@ pub fn status_field<'a>(status: &'a str, key: &str) -> &'a str {
     status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).unwrap_or_default().trim()
 }
 
-/// Reads a set of signals such as a status file's `SigCgt`.
-pub fn signal_set_has(set: &str, signal: i32) -> bool {
-    u128::from_str_radix(set, 16).is_ok_and(|bits| bits >> (signal - 1) & 1 == 1)
-}
-
 /// The name in /etc/passwd, or else the number.
 pub fn user_name(uid: u32) -> String {
     let (number, passwd) = (uid.to_string(), read_text(Path::new("/etc/passwd")).unwrap_or_default());
@@ -176,14 +162,4 @@ pub fn user_name(uid: u32) -> String {
 
 fn read_text(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())
-}
-
-/// Unlike `UnixStream::connect`, this gives up on a listener whose queue stays full.
-fn connect(path: &Path, timeout: Duration) -> io::Result<UnixStream> {
-    let socket = rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
-    let stream = UnixStream::from(socket);
-    stream.set_write_timeout(Some(timeout))?;
-    stream.set_read_timeout(Some(timeout))?;
-    rustix::net::connect(&stream, &SocketAddrUnix::new(path)?)?;
-    Ok(stream)
 }

@@ -17,7 +17,7 @@ pub struct Args {
 
 #[derive(Clone, clap::ValueEnum)]
 enum Part {
-    /// libheapmon.so, for -agentpath
+    /// The agent's library, for -agentpath
     Agent,
     /// heapmon.jar, the Java API
     Jar,

@@ -30,6 +30,7 @@ struct Entry {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    crate::os::check_reaches_jvms()?;
     let entry = |jvm: &Jvm| Entry {
         pid: jvm.process.pid,
         user: user_name(jvm.process.uid),

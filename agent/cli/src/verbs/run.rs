@@ -13,7 +13,8 @@ use heapmon_reports::report::{Query, Tone, Top};
 
 use crate::agent_flags::AgentFlags;
 use crate::bundle::AGENT;
-use crate::launch::{Landed, Landing, command_with_flags, flags_that_load, path_for_agent, supervise};
+use crate::launch::{Landed, Landing, command_with_flags, flags_that_load, path_for_agent};
+use crate::os;
 use crate::output::{colour_of, complain, remark, suggest};
 
 const SUMMARY_ROWS: usize = 10;
@@ -42,6 +43,7 @@ pub struct Args {
 }
 
 pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
+    os::check_reaches_jvms()?;
     let default = if flags.every.is_some() { "heapmon-%p-%t.pb.gz" } else { "heapmon-%p.pb.gz" };
     let outputs = if flags.files.is_empty() { vec![default.into()] } else { flags.files.clone() };
     outputs[1..].iter().try_for_each(|output| Landing::beside(output).map(drop))?;
@@ -53,7 +55,7 @@ pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
     items.extend(paused.then(|| "paused".to_owned()));
     let jvm_flags = flags_that_load(&AGENT.unpack()?, &items.join(","));
 
-    let status = match supervise(&mut command_with_flags(&command[0], &command[1..], &jvm_flags)) {
+    let status = match os::supervise(&mut command_with_flags(&command[0], &command[1..], &jvm_flags)) {
         Ok(status) => status,
         Err(error) => {
             complain(&format!("cannot run {}: {error}; check the name, and the PATH", command[0].display()));

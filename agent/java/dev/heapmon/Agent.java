@@ -57,7 +57,7 @@ final class Agent {
 
     @SuppressWarnings("restricted")
     private static void loadCarriedLibrary() throws IOException {
-        String os = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace("mac os x", "macos");
+        String os = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace("mac os x", "macos").split(" ")[0];
         String platform = os + "-" + System.getProperty("os.arch").replace("amd64", "x86_64");
         String name = System.mapLibraryName("heapmon");
         try (InputStream library = Agent.class.getResourceAsStream("/META-INF/native/" + platform + "/" + name)) {
@@ -71,8 +71,9 @@ final class Agent {
                 Files.copy(library, file, StandardCopyOption.REPLACE_EXISTING);
                 System.load(file.toString());
             } finally {
-                Files.deleteIfExists(file);
-                Files.delete(folder);
+                // Windows refuses while the library is loaded, which is no failure.
+                file.toFile().delete();
+                folder.toFile().delete();
             }
         }
     }

@@ -1,17 +1,14 @@
 //! Writing a file that only its owner can read, as a heap dump is, and that is never seen half written.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use heapmon_model::format::Format;
-use rustix::fs::OFlags;
-use rustix::process::geteuid;
 use tempfile::{NamedTempFile, TempPath};
 
-/// Profiles hold the names of threads, and those often hold users' data.
-pub const PRIVATE_MODE: u32 = 0o600;
+use super::os::{self, create_private, is_in_proc, is_own, is_stream, is_trusted, narrow_mode};
+
 /// As the kernel allows.
 const MAX_LINKS: usize = 40;
 
@@ -71,7 +68,7 @@ pub fn replace_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result
         return io::copy(&mut temporary, &mut own).map(|_| Saved::InPlace);
     }
     // The same name each time, so that repeated writes do not pile up, unless a stranger has taken that too.
-    let mut other = with_suffix(&path, &format!("-uid{}", geteuid().as_raw()));
+    let mut other = with_suffix(&path, &format!("-uid{}", os::own_user()));
     if fs::rename(&temporary, &other).is_err() {
         other = with_suffix(&path, &format!("-{:08x}", rand::random::<u32>()));
         fs::rename(&temporary, &other)?;
@@ -97,14 +94,6 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     path.with_file_name(format!("{stem}{suffix}{extension}"))
 }
 
-pub fn is_own(file: &Metadata) -> bool {
-    file.uid() == geteuid().as_raw()
-}
-
-fn is_trusted(file: &Metadata) -> bool {
-    is_own(file) || file.uid() == 0
-}
-
 /// The end of the chain of trusted links, and what is there. A link in /proc stands for an open file, and ends it.
 fn follow_links(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
     let mut path = std::path::absolute(path)?;
@@ -116,17 +105,7 @@ fn follow_links(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
             found => return Ok((path, found)),
         }
     }
-    Err(rustix::io::Errno::LOOP.into())
-}
-
-fn is_in_proc(file: &Metadata) -> bool {
-    fs::symlink_metadata("/proc/self").is_ok_and(|own| own.dev() == file.dev())
-}
-
-/// Renaming over a device, a pipe or `/dev/stdout` would replace it instead of writing to it.
-fn is_stream(file: &Metadata) -> bool {
-    let kind = file.file_type();
-    kind.is_char_device() || kind.is_fifo() && is_trusted(file) || kind.is_symlink() && is_in_proc(file)
+    Err(io::Error::other("too many levels of symbolic links"))
 }
 
 fn open_stream(path: &Path) -> io::Result<File> {
@@ -137,7 +116,7 @@ fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     // Random, since containers that share a folder often share a pid too. tempfile's own generator would abort the
     // process if malloc failed.
     let name = path.with_file_name(format!(".heapmon-{:016x}.tmp", rand::random::<u64>()));
-    let file = File::options().read(true).write(true).create_new(true).mode(PRIVATE_MODE).open(&name)?;
+    let file = create_private(&name)?;
     Ok(NamedTempFile::from_parts(file, TempPath::try_from_path(name)?))
 }
 
@@ -149,8 +128,7 @@ fn is_refusal(error: &io::Error) -> bool {
 
 /// The check is of the open file, so that nobody can swap it meanwhile.
 fn open_own_file(path: &Path) -> io::Result<(File, Metadata)> {
-    let file =
-        File::options().write(true).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32).open(path)?;
+    let file = os::open_no_link(path)?;
     let found = file.metadata()?;
     if found.is_file() && is_own(&found) { Ok((file, found)) } else { Err(ErrorKind::PermissionDenied.into()) }
 }
@@ -160,11 +138,6 @@ fn empty_own_file(path: &Path) -> io::Result<File> {
     narrow_mode(&file, &old);
     file.set_len(0)?;
     Ok(file)
-}
-
-/// Some file systems have no modes, and refuse.
-fn narrow_mode(file: &File, old: &Metadata) {
-    let _ = file.set_permissions(Permissions::from_mode(old.mode() & PRIVATE_MODE));
 }
 
 pub fn write_buffered(to: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -3,11 +3,13 @@
 mod collapsed;
 mod file;
 mod jfr;
+mod os;
 mod pprof;
 
 use std::io::{self, Write};
 
-pub use file::{PRIVATE_MODE, Saved, check_writable, is_own, replace_file, with_suffix, write_buffered};
+pub use file::{Saved, check_writable, replace_file, with_suffix, write_buffered};
+pub use os::{create_private, is_own};
 pub use pprof::{MAX_PPROF_BYTES, ReadError, Served, frame_address, read_pprof, render_served};
 
 use crate::report::{Colour, Grouping, Query, Top};

@@ -10,6 +10,8 @@ mod reserve;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::os;
+
 /// Above what a routine sweep takes, so that sweeps do not fault their pages in anew.
 const LARGE_BYTES: usize = 512 << 10;
 
@@ -53,7 +55,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the block is still the caller's, and its contents are no longer needed.
         unsafe {
             if layout.size() >= LARGE_BYTES {
-                discard_pages(block, layout.size());
+                os::discard_pages(block, layout.size());
             }
             if is_from_reserve(block) { reserve::give_back(block, layout) } else { System.dealloc(block, layout) }
         }
@@ -98,21 +100,7 @@ fn is_from_reserve(block: *mut u8) -> bool {
     malloc_has_failed() && reserve::holds(block)
 }
 
-/// Spares the pages at either end, which the block shares with its neighbours. If it fails, the pages merely stay.
-///
-/// # Safety
-/// The caller must own the block, which must be larger than two pages, and have no more use for its contents.
-#[cold]
-unsafe fn discard_pages(block: *mut u8, size: usize) {
-    // SAFETY: `sysconf` takes no pointer, and the range lies within the block.
-    unsafe {
-        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        let lead = block.addr().next_multiple_of(page) - block.addr();
-        libc::madvise(block.add(lead).cast(), (size - lead) / page * page, libc::MADV_DONTNEED);
-    }
-}
-
-#[cfg(all(test, target_env = "gnu"))]
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
 mod tests {
     const PAGE: usize = 4096;
     const SIZE: usize = 8 << 20;

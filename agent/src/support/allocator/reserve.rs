@@ -5,8 +5,10 @@
 use std::alloc::Layout;
 use std::cell::UnsafeCell;
 use std::ops::Range;
-use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::support::os;
 
 /// Enough to stop in good order and write an ordinary profile. It takes no memory until it is touched.
 const BUILT_IN_BYTES: usize = 4 << 20;
@@ -43,10 +45,7 @@ impl Region {
     }
 
     fn map(bytes: usize) -> Option<Self> {
-        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new mapping, at an address of the kernel's choice, disturbs nothing.
-        let start = unsafe { libc::mmap(null_mut(), bytes, access, kind, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| Self::new(start.expose_provenance(), bytes))
+        Some(Self::new(os::map_memory(bytes)?, bytes))
     }
 
     fn cut(&mut self, bytes: usize) -> Option<usize> {

@@ -19,13 +19,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use heapmon_reports::scrape::DEFAULT_LABEL_SETS;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::access::Access;
 use self::fleet::Fleet;
 use self::ledgers::Ledgers;
 use self::token::Token;
-use crate::output;
+use crate::{os, output};
 
 /// Serve profiles, metrics and the HTML report over HTTP
 #[derive(clap::Args)]
@@ -67,6 +66,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    os::check_reaches_jvms()?;
     let fleet = if args.all { Fleet::all() } else { Fleet::of(&args.pids)? };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(fleet, &args));
@@ -76,8 +76,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 async fn serve(fleet: Fleet, args: &Args) -> Result<()> {
-    // As the first process of a container, it would otherwise ignore these.
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = os::request_to_stop()?;
     let listener = TcpListener::bind(args.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {} (choose another --listen)", args.listen))?;
     let address = listener.local_addr()?;
@@ -87,14 +86,12 @@ async fn serve(fleet: Fleet, args: &Args) -> Result<()> {
         output::remark(&format!("It listens on {address}, which is every interface."));
     }
     output::remark(&token.advice());
-    let owners = [rustix::process::geteuid().as_raw()].into_iter().chain(fleet.sole_owner()).collect();
+    let owners = [os::own_user()].into_iter().chain(fleet.sole_owner()).collect();
     let ledgers = Ledgers::new(args.listen, args.label_sets.into());
     let router = access::guard(routes::router(fleet, ledgers, args.allow_gc), Access { token, owners });
     tokio::spawn(connections::accept(listener, router));
-    tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-    }
+    stop.await;
+    Ok(())
 }
 
 /// Browsers refuse the address that stands for every interface.

@@ -58,7 +58,7 @@ mod tests {
         let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let (accepted, address) = listener.accept().unwrap();
         let peer = Peer { client: address, server: accepted.local_addr().unwrap() };
-        assert_eq!(peer.user(), Some(rustix::process::geteuid().as_raw()));
+        assert_eq!(peer.user(), Some(crate::os::own_user()));
         drop(client);
         assert_eq!(peer.user(), None);
     }

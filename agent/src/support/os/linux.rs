@@ -1,41 +1,36 @@
-//! The few system calls that the standard library lacks.
+//! What only Linux has, and what only the channel needs.
 
-use std::hash::{BuildHasher, RandomState};
+use std::ffi::CStr;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
 
-pub fn random_seed() -> u64 {
-    RandomState::new().hash_one(())
-}
-
-pub fn thread_cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is a valid place for the result.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
 /// The processor that this thread was on a moment ago.
-#[cfg(target_os = "linux")]
 #[inline]
 pub fn current_processor() -> usize {
     // SAFETY: the call takes no arguments.
     unsafe { libc::sched_getcpu() }.max(0) as usize
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn current_processor() -> usize {
-    0
+/// A name of over 15 bytes is refused.
+pub fn name_this_thread(name: &CStr) {
+    // SAFETY: the name is terminated.
+    unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
 }
 
-/// Zero where it is not known.
-pub fn resident_bytes() -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<u64>().ok());
-    kib.unwrap_or(0) << 10
+/// Spares the pages at either end, which the block shares with its neighbours. If it fails, the pages merely stay.
+///
+/// # Safety
+/// The caller must own the block, which must be larger than two pages, and have no more use for its contents.
+#[cold]
+pub unsafe fn discard_pages(block: *mut u8, size: usize) {
+    // SAFETY: `sysconf` takes no pointer, and the range lies within the block.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let lead = block.addr().next_multiple_of(page) - block.addr();
+        libc::madvise(block.add(lead).cast(), (size - lead) / page * page, libc::MADV_DONTNEED);
+    }
 }
 
 pub fn own_user() -> u32 {
@@ -50,7 +45,6 @@ pub struct Peer {
     pub pid: u32,
 }
 
-#[cfg(target_os = "linux")]
 pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
     let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
     let mut length = size_of_val(&peer) as libc::socklen_t;
@@ -59,11 +53,6 @@ pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
         libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut length)
     };
     if status == 0 { Ok(Peer { user: peer.uid, pid: peer.pid as u32 }) } else { Err(io::Error::last_os_error()) }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn peer(_stream: &UnixStream) -> io::Result<Peer> {
-    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Whether a connection arrives within `limit`.

@@ -34,8 +34,13 @@ impl Folder {
         Ok(Self(rustix::fs::openat(self.0.as_fd(), name, FLAGS | OFlags::NOFOLLOW, Mode::empty())?))
     }
 
+    /// For reading and writing.
+    pub fn open_file(&self, name: impl AsRef<Path>) -> io::Result<File> {
+        self.open_for(name, OFlags::RDWR)
+    }
+
     /// Refuses a link, and does not wait for a pipe.
-    pub fn open_file(&self, name: impl AsRef<Path>, access: OFlags) -> io::Result<File> {
+    fn open_for(&self, name: impl AsRef<Path>, access: OFlags) -> io::Result<File> {
         let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         Ok(rustix::fs::openat(self.0.as_fd(), name.as_ref(), flags, Mode::empty())?.into())
     }
@@ -43,7 +48,7 @@ impl Folder {
     /// The start of a file in it.
     pub fn read(&self, name: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.open_file(name, OFlags::RDONLY)?.take(max_bytes).read_to_end(&mut bytes)?;
+        self.open_for(name, OFlags::RDONLY)?.take(max_bytes).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
