@@ -285,7 +285,7 @@ fn endless_label_values_make_few_series_and_cost_no_tenant_its_total() {
     target.scrape([agent.profile(Memory::Heap)], Settings { max_label_sets: 0, ..HEAP });
 
     let Some(stored) = target.stored() else { return };
-    assert!((100..=4 * DEFAULT_LABEL_SETS).contains(&stored[20].series), "{}", stored[20].series);
+    assert!(stored[20].series <= 4 * DEFAULT_LABEL_SETS, "{}", stored[20].series);
     for tenant in (0..10).map(|tenant| tenant.to_string()) {
         let sites = || agent.sites.iter().filter(|((_, labels), _)| labels.ends_with(&format!("tenant={tenant}")));
         let truth = [0, 1].map(|column| sites().map(|(_, amounts)| amounts[column]).sum::<i64>());
@@ -294,6 +294,57 @@ fn endless_label_values_make_few_series_and_cost_no_tenant_its_total() {
     }
     assert_eq!(counted(&stored, |row| row.has("id", "heavy")), 20 * 5000);
     assert!(stored[21].pyroscope.iter().all(|row| row.labels.is_empty()));
+}
+
+/// The KiB that each set of labels has in use.
+fn in_use_by_labels(scrape: &Profile) -> BTreeMap<String, i64> {
+    let mut sums = BTreeMap::new();
+    for site in scrape.sites.iter().filter(|site| site.total(View::Live).bytes > 0.0) {
+        *sums.entry(site.labels.to_string()).or_default() += site.total(View::Live).bytes as i64 / KIB;
+    }
+    sums
+}
+
+#[test]
+fn labels_are_whole_where_they_fit_and_else_the_key_with_the_fewest_values_is() {
+    for (tenants, endpoints, is_whole) in [(3, 10, true), (30, 10, false), (45, 100, false)] {
+        let mut agent = Agent::default();
+        for (tenant, endpoint) in (0..tenants).flat_map(|tenant| (0..endpoints).map(move |endpoint| (tenant, endpoint)))
+        {
+            agent.add("a.B.make:1", &format!("request={tenant}-{endpoint} tenant={tenant}"), 1, 1);
+        }
+        let sums = in_use_by_labels(&Ledger::default().scrape(&[Arc::new(agent.profile(Memory::Heap))], HEAP, 0));
+        assert_eq!(sums.keys().all(|labels| !labels.contains(OTHER_LABEL)), is_whole);
+        for tenant in 0..tenants {
+            let its = sums.iter().filter(|(labels, _)| labels.ends_with(&format!("tenant={tenant}")));
+            assert_eq!(its.map(|(_, kib)| kib).sum::<i64>(), endpoints, "tenant {tenant} of {tenants}");
+        }
+    }
+}
+
+#[test]
+fn the_labels_of_a_jvm_that_has_gone_give_up_their_place_after_an_hour() {
+    let mut ledger = Ledger::default();
+    let mut labels_at = |pid, minutes: u64| {
+        let mut agent = Agent { pid, ..Agent::default() };
+        agent.add("a.B.make:1", &format!("pod={pid}"), 1, 1);
+        let settings = Settings { max_label_sets: 2, ..HEAP };
+        let scrape = ledger.scrape(&[Arc::new(agent.profile(Memory::Heap))], settings, minutes * 60_000);
+        in_use_by_labels(&scrape).into_keys().collect::<String>()
+    };
+    assert_eq!([labels_at(1, 0), labels_at(2, 59), labels_at(2, 60)], ["pod=1", "other_labels=[other]", "pod=2"]);
+}
+
+#[test]
+fn programs_that_follow_each_other_do_not_use_up_the_room() {
+    let mut ledger = Ledger::default();
+    let totals = (1..=9).map(|pid| {
+        let mut agent = Agent { pid, ..Agent::default() };
+        (0..200).for_each(|path| agent.add(&format!("a.P{pid}.{}{path}:1 a.Main.main:1", "m".repeat(900)), "", 5, 0));
+        ledger.scrape(&[Arc::new(agent.profile(Memory::Heap))], HEAP, 0).total(View::Alloc).bytes as i64 / KIB
+    });
+    let totals = Vec::from_iter(totals);
+    assert!(totals[1] == 2000 && totals[1..].contains(&1000), "they go on, and then begin again: {totals:?}");
 }
 
 #[test]

@@ -11,9 +11,8 @@ use super::table::earns;
 pub const DEFAULT_LABEL_SETS: usize = 60;
 /// A store counts a series for a while after its last profile, so a place is not given away at once.
 const IDLE_MILLIS: u64 = 3_600_000;
-/// How full the roster may be for any set to get in, by how many of its keys still tell sets apart. Ids of requests
-/// come first and are endless, and must leave room for the tenants.
-const OPEN_PERCENT: [usize; 3] = [100, 85, 60];
+/// How full the roster may be for any set to get in. The rest is for heavy ones that come late.
+const OPEN_PERCENT: usize = 85;
 
 /// When each set was last needed.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,8 +47,7 @@ impl Roster {
                 let telling = labels.iter().filter(|&(_, value)| value != OTHER_LABEL);
                 let telling: Vec<_> =
                     telling.map(|(key, _)| (variety[key], key)).filter(|&(values, _)| values > 1).collect();
-                let is_open = self.0.len() * 100 < places * OPEN_PERCENT[telling.len().min(2)];
-                let has_place = self.0.contains_key(&labels) || is_open || earns(1, places - self.0.len(), share);
+                let has_place = self.0.contains_key(&labels) || admits(self.0.len(), places, &telling, share);
                 let is_free = labels.is_empty() || labels == last_resort;
                 if has_place && !is_free {
                     self.0.insert(labels.clone(), unix_millis);
@@ -67,6 +65,20 @@ impl Roster {
         }
         assigned
     }
+}
+
+/// `telling` has the number of values of each of the set's keys that still tell sets apart.
+fn admits(used: usize, places: usize, telling: &[(usize, &str)], share: f64) -> bool {
+    let open = places * OPEN_PERCENT / 100;
+    let (Some(&(fewest, _)), Some(&(most, _))) = (telling.iter().min(), telling.iter().max()) else {
+        return used < places;
+    };
+    if telling.len() == 1 {
+        return used < open || earns(1, places - used, share);
+    }
+    // Requests and endpoints must leave a place for each tenant, and for some that have not come yet.
+    let left = open.saturating_sub(used + fewest);
+    (most <= places && left > places / 5) || earns(1, left, share)
 }
 
 /// How many values each key has.

@@ -12,7 +12,7 @@ use heapmon_reports::report::{Query, Top};
 use heapmon_reports::scrape::{Memory, label_name};
 
 use super::ledgers::Ledgers;
-use super::site_budget::SiteBudget;
+use super::site_budget::Budgets;
 use super::target::{Answer, Target};
 
 const TOP_SITES: usize = 20;
@@ -35,8 +35,8 @@ pub fn exposition(jvms: &[Arc<Target>], answers: &[Answer], ledgers: &Ledgers) -
         series.add(("up", "Whether the JVM's agent answered."), &pid, answer.is_ok().into());
         if let Ok(profile) = answer {
             let scrape = ledgers.scrape(from_ref(jvm), from_ref(profile), Memory::Heap);
-            let budget = &mut jvm.site_budget.lock().unwrap_or_else(PoisonError::into_inner);
-            series.add_jvm(&(pid + &fixed_labels(&profile.meta.labels)), profile, &scrape, budget);
+            let budgets = &mut jvm.budgets.lock().unwrap_or_else(PoisonError::into_inner);
+            series.add_jvm(&(pid + &fixed_labels(&profile.meta.labels)), profile, &scrape, budgets);
         }
     }
     series.text()
@@ -49,7 +49,7 @@ impl Series {
     }
 
     /// `pid` is the JVM's labels. Counters come from `scrape`, where folding does not make a line's total fall.
-    fn add_jvm(&mut self, pid: &str, profile: &Profile, scrape: &Profile, budget: &mut SiteBudget) {
+    fn add_jvm(&mut self, pid: &str, profile: &Profile, scrape: &Profile, budgets: &mut Budgets) {
         let meta = &profile.meta;
         let about = [("program", &meta.program), ("jvm", &meta.jvm), ("collector", &meta.collector)];
         let about = about.map(|(name, text)| label(name, text)).join(",");
@@ -65,11 +65,14 @@ impl Series {
         }
         let sites = site_figures(profile, scrape, &leaks).into_iter();
         let sites = sites.map(|(metric, site, value)| (metric, label("site", &site), value));
-        for (metric, labels, value) in sites.chain(label_figures(profile)) {
-            if budget.admits(&labels, Instant::now()) {
-                self.add(metric, &format!("{pid},{labels}"), value);
-            } else {
-                withheld += 1.0;
+        for (figures, budget) in [(sites.collect(), &mut budgets.sites), (label_figures(profile), &mut budgets.labels)]
+        {
+            for (metric, labels, value) in figures {
+                if budget.admits(&labels, Instant::now()) {
+                    self.add(metric, &format!("{pid},{labels}"), value);
+                } else {
+                    withheld += 1.0;
+                }
             }
         }
         self.add(("withheld_series", "Series of top sites left out to bound cardinality."), pid, withheld);
@@ -229,7 +232,7 @@ mod tests {
 
     fn lines_of(profile: &Profile, name: &str) -> Vec<String> {
         let mut series = Series::default();
-        series.add_jvm(&label("pid", "7"), profile, profile, &mut SiteBudget::default());
+        series.add_jvm(&label("pid", "7"), profile, profile, &mut Budgets::default());
         series.text().lines().filter(|line| line.starts_with(name)).map(str::to_owned).collect()
     }
 
@@ -273,6 +276,22 @@ mod tests {
             lines_of(&profile, "heapmon_missable"),
             [r#"heapmon_missable_growth_bytes_per_second{pid="7"} 300"#]
         );
+    }
+
+    #[test]
+    fn endless_label_values_are_withheld_and_cost_no_line_its_series() {
+        let (mut series, mut budgets) = (Series::default(), Budgets::default());
+        for request in 0..=300 {
+            let frames = vec![Frame::java(if request < 300 { "A.steady" } else { "A.late" }, "", 0)];
+            let labels = Labels::from_iter([("request", &*request.to_string())]);
+            let mut site = Site { stack: vec![FrameId(0)], labels, ..Site::default() };
+            site.add(View::Live, &"".into(), Estimate::of_sample(100, 10.0));
+            let profile = Profile { frames, sites: vec![site], ..Profile::default() };
+            series.add_jvm(&label("pid", "7"), &profile, &profile, &mut budgets);
+        }
+        let text = series.text();
+        assert_eq!(text.matches(r#"label="request""#).count(), 200);
+        assert!(text.contains(r#"site="A.late""#));
     }
 
     #[test]

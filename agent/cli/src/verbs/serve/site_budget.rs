@@ -6,6 +6,13 @@ use std::time::{Duration, Instant};
 const MAX_SITES: usize = 200;
 const PERIOD: Duration = Duration::from_secs(3600);
 
+/// Values of the program's labels may be endless, and must not keep a leaking line from its series.
+#[derive(Default)]
+pub struct Budgets {
+    pub sites: SiteBudget,
+    pub labels: SiteBudget,
+}
+
 #[derive(Default)]
 pub struct SiteBudget {
     period_start: Option<Instant>,

@@ -8,7 +8,7 @@ use heapmon_model::channel::{ANSWER_TIMEOUT, Request};
 use heapmon_model::profile::{Profile, State};
 use tokio::sync::Mutex;
 
-use super::site_budget::SiteBudget;
+use super::site_budget::Budgets;
 use crate::jvm::Agent;
 
 /// The rest after a profile, as a multiple of the time that it took.
@@ -25,7 +25,7 @@ pub struct Target {
     latest: Arc<Mutex<Option<Snapshot>>>,
     /// As of the last answer.
     is_paused: Arc<AtomicBool>,
-    pub site_budget: std::sync::Mutex<SiteBudget>,
+    pub budgets: std::sync::Mutex<Budgets>,
 }
 
 struct Snapshot {
@@ -37,7 +37,7 @@ struct Snapshot {
 
 impl Target {
     pub fn new(agent: Agent) -> Self {
-        Self { agent, latest: Arc::default(), is_paused: Arc::default(), site_budget: SiteBudget::default().into() }
+        Self { agent, latest: Arc::default(), is_paused: Arc::default(), budgets: Budgets::default().into() }
     }
 
     pub fn pid(&self) -> u32 {
