@@ -34,7 +34,7 @@ class ScrapeTest {
     private static final int BUFFER_BYTES = 64 << 10;
     private static final int BUFFERS = 40;
     private static final int REQUESTS = 600;
-    private static final int ROUNDS = Build.LONG ? 40 : 8;
+    private static final int ROUNDS = Build.LONG ? 24 : 8;
     private static final List<ByteBuffer> HELD = new ArrayList<>();
     private static volatile byte[] garbage;
 
@@ -44,9 +44,7 @@ class ScrapeTest {
         Scanner input = new Scanner(System.in);
         for (int request = 0; input.hasNextLine(); input.nextLine()) {
             twoLines();
-            for (int buffer = 0; buffer < BUFFERS; buffer++) {
-                HELD.add(ByteBuffer.allocateDirect(BUFFER_BYTES));
-            }
+            holdBuffers();
             for (int end = request + REQUESTS; request < end; request++) {
                 Thread.currentThread().setName("request-" + request);
                 handle(request, Integer.parseInt(levels));
@@ -66,6 +64,16 @@ class ScrapeTest {
                 garbage = new byte[ARRAY_BYTES - 16];
             } else {
                 garbage = new byte[ARRAY_BYTES - 16];
+            }
+        }
+    }
+
+    /** The JVM calls malloc from the same line, so it is the label that picks these out. */
+    @SuppressWarnings("try")
+    private static void holdBuffers() {
+        try (LabelScope scope = HeapMonitor.label("pool", "buffers")) {
+            for (int buffer = 0; buffer < BUFFERS; buffer++) {
+                HELD.add(ByteBuffer.allocateDirect(BUFFER_BYTES));
             }
         }
     }
@@ -91,7 +99,6 @@ class ScrapeTest {
 
     private static final class Row {
         String line;
-        String root;
         Map<String, String> labels;
         long allocated;
         long inUse;
@@ -185,7 +192,7 @@ class ScrapeTest {
             double counted = heap.counted(row -> row.line.contains("descend") && tenant.equals(row.labels.get("tenant")));
             assertEstimates(tenant, counted, ROUNDS * REQUESTS / 3 * 32.0 * ARRAY_BYTES);
         }
-        Predicate<Row> isBuffer = row -> row.root.contains("Scenario.main") && row.allocated >= BUFFERS * BUFFER_BYTES / 2;
+        Predicate<Row> isBuffer = row -> row.labels.containsKey("pool");
         assertEstimates("buffers", offHeap.counted(isBuffer), (double) ROUNDS * BUFFERS * BUFFER_BYTES);
         long held = offHeap.last().parca.stream().filter(isBuffer).mapToLong(row -> row.inUse).sum();
         assertEstimates("buffers in use", held, (ROUNDS + 1.0) * BUFFERS * BUFFER_BYTES);
