@@ -104,12 +104,13 @@ final class LabelCell {
         long ticket = claim(Thread.currentThread());
         int index = (int) ticket / CHUNK_CELLS;
         if (ticket != 0 && Shared.CHUNKS.get(index) == null) {
-            Shared.CHUNKS.set(index, chunk(index));
+            ByteBuffer cells = chunk(index);
+            if (cells == null) {
+                return 0;
+            }
+            Shared.CHUNKS.set(index, cells.order(ByteOrder.LITTLE_ENDIAN));
         }
-        if (ticket == 0 || Shared.CHUNKS.get(index) == null) {
-            return 0;
-        }
-        Shared.TICKET.set(new long[] {ticket});
+        Shared.TICKET.set(ticket == 0 ? null : new long[] {ticket});
         return ticket;
     }
 
@@ -142,20 +143,39 @@ final class LabelCell {
         publish(scope, text.length);
     }
 
-    /** Returns where the field ends, or a place past {@code end} if it is too long or not ASCII. */
+    /** Returns where the field ends, or a place past {@code end} if it is too long or not ASCII. It writes whole words. */
     private static int putAscii(ByteBuffer cells, int at, int end, String field) {
         int length = field.length();
-        if (length > LabelText.MAX_FIELD_BYTES || length >= end - at) {
+        if (length > LabelText.MAX_FIELD_BYTES || 1 + length + Long.BYTES > end - at) {
             return end + 1;
         }
-        cells.put(at, (byte) length);
-        int bits = 0;
-        for (int i = 0; i < length; i++) {
-            char unit = field.charAt(i);
-            bits |= unit;
-            cells.put(at + 1 + i, (byte) unit);
+        long word = pack(field, 0);
+        long bits = word;
+        cells.putLong(at, word << 8 | length);
+        for (int from = 7; from < length; from += 7) {
+            word = pack(field, from);
+            bits |= word;
+            cells.putLong(at + 1 + from, word);
         }
-        return bits < 0x80 ? at + 1 + length : end + 1;
+        return bits >= 0 ? at + 1 + length : end + 1;
+    }
+
+    /** Up to seven characters, a byte each, or -1 if one is not ASCII. A loop's set-up would cost more than all of this. */
+    @SuppressWarnings("fallthrough")
+    private static long pack(String text, int from) {
+        long even = 0;
+        long odd = 0;
+        switch (Math.min(7, text.length() - from)) {
+            case 7: even |= (long) text.charAt(from + 6) << 48;
+            case 6: odd |= (long) text.charAt(from + 5) << 32;
+            case 5: even |= (long) text.charAt(from + 4) << 32;
+            case 4: odd |= (long) text.charAt(from + 3) << 16;
+            case 3: even |= (long) text.charAt(from + 2) << 16;
+            case 2: odd |= text.charAt(from + 1);
+            case 1: even |= text.charAt(from);
+            default:
+        }
+        return ((even | odd) & 0xff80ff80ff80ff80L) == 0 ? even | odd << 8 : -1;
     }
 
     private static void put(LabelScope scope, byte[] text) {
