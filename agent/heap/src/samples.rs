@@ -71,7 +71,7 @@ impl Samples {
         let optional_frames = self.pins.stack(site).take_while(is_jdks).count();
         let fits = |suspect: &Suspect| {
             let begins_at = |start| self.pins.stack(site).skip(start).take(suspect.frames.len()).eq(&suspect.frames);
-            suspect.class == site.class && (0..=optional_frames).any(begins_at)
+            suspect.class == site.class && suspect.labels.contains(&site.labels) && (0..=optional_frames).any(begins_at)
         };
         (0..suspects.len())
             .filter(|&number| fits(&suspects[number]))

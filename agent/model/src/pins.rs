@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::profile::Labels;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pins {
@@ -16,6 +18,8 @@ pub struct Pins {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PinnedSite {
     pub class: String,
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
     /// Indexes into the frames, innermost first.
     pub stack: Vec<u32>,
     /// The place in `stack` of the frame that a report names.

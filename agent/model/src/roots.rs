@@ -1,6 +1,10 @@
 //! What keeps objects alive: the question and the answer.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
+
+use crate::profile::Labels;
 
 /// The objects of one class that were allocated through one line.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -8,6 +12,8 @@ pub struct Suspect {
     pub class: String,
     /// The innermost frames, as a profile displays them.
     pub frames: Vec<String>,
+    /// Each object has one of these.
+    pub labels: BTreeSet<Labels>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

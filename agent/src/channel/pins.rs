@@ -8,8 +8,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use heapmon_model::channel::JOB_LIMIT;
 use heapmon_model::pins::{Identity, PinnedSample, PinnedSite, Pins};
-use heapmon_model::profile::{Attribution, Frame, FrameId};
-use heapmon_sampling::stores::{SiteRecord, Trace};
+use heapmon_model::profile::{Attribution, Frame, FrameId, Labels};
+use heapmon_sampling::stores::{Label, SiteRecord, Trace};
 
 use crate::gc::Handle;
 use crate::jvm::{JGlobal, Jvm};
@@ -85,8 +85,8 @@ fn identify(jvm: Jvm<'_>, session: &Session, references: &mut Vec<JGlobal>) -> R
 }
 
 fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
-    let symbols = &session.heap.symbols;
-    let (mut frames, mut sites): (Vec<Frame>, Vec<(String, Vec<FrameId>)>) = Default::default();
+    let (symbols, fixed) = (&session.heap.symbols, session.fixed_labels());
+    let (mut frames, mut sites) = (Vec::<Frame>::new(), Vec::new());
     let mut frame_numbers: HashMap<FrameId, FrameId> = HashMap::default();
     let mut site_numbers: HashMap<*const SiteRecord, usize> = HashMap::default();
     let mut new_site = |site: &SiteRecord| {
@@ -97,7 +97,7 @@ fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
             })
         };
         let stack: Vec<FrameId> = site.stack().iter().map(renumber).collect();
-        sites.push((symbols.class(site.class()).to_string(), stack));
+        sites.push((symbols.class(site.class()).to_string(), Label::resolve(site.labels()).or(&fixed), stack));
         sites.len() - 1
     };
     let sample = |&(identity, ref trace): &(Identity, Trace)| {
@@ -111,10 +111,11 @@ fn describe(session: &Session, samples: &[(Identity, Trace)]) -> Pins {
         }
     };
     let samples = samples.iter().map(sample).collect();
-    session.classes.expand_inlined(&mut frames, sites.iter_mut().map(|(_, stack)| stack));
+    session.classes.expand_inlined(&mut frames, sites.iter_mut().map(|(.., stack)| stack));
     let attribution = Attribution::new(&frames, &session.classes.own_code());
-    let pinned = |(class, stack): (String, Vec<FrameId>)| PinnedSite {
+    let pinned = |(class, labels, stack): (String, Labels, Vec<FrameId>)| PinnedSite {
         class,
+        labels,
         line: attribution.line(&stack),
         stack: stack.into_iter().map(|id| id.0).collect(),
     };

@@ -91,6 +91,10 @@ impl Session {
         self.identity.lock().late_start
     }
 
+    pub fn fixed_labels(&self) -> Labels {
+        self.identity.lock().labels.clone()
+    }
+
     pub fn options(&self) -> Options {
         self.options.lock().clone()
     }

@@ -15,7 +15,7 @@ fn sampled(late_start: bool, weight: f64) -> Dump {
     for (name, site) in ["A", "B", "Garbage"].into_iter().zip(0..) {
         let arrays = kibibytes(&mut heap, 100);
         pins.frames.push(format!("{name}.fill"));
-        pins.sites.push(PinnedSite { class: "byte[]".to_owned(), stack: vec![site as u32], line: 0 });
+        pins.sites.push(PinnedSite { class: "byte[]".to_owned(), stack: vec![site as u32], ..PinnedSite::default() });
         for &id in arrays.iter().step_by(10) {
             // From JDK 21 a reference has a tag, which the dump leaves out.
             let identity = if name == "B" { Identity::Address(id) } else { Identity::GlobalReference(2 * id + 2) };
@@ -60,7 +60,11 @@ fn samples_hold_nothing_and_share_out_their_holders_size() {
 
 #[test]
 fn each_suspect_gets_the_paths_to_its_own_samples() {
-    let suspect = |frame: &str| Suspect { class: "byte[]".to_owned(), frames: vec![frame.to_owned()] };
+    let suspect = |frame: &str| Suspect {
+        class: "byte[]".to_owned(),
+        frames: vec![frame.to_owned()],
+        labels: [Default::default()].into(),
+    };
     let found = sampled(false, 10.0).holders_of(&[suspect("B.fill"), suspect("Garbage.fill")]).unwrap();
     assert_eq!((&found[0].paths[0].steps, found[0].traced), (&vec!["B.held".to_owned(), "byte[]".to_owned()], 5));
     assert_eq!((found[1].samples, found[1].traced, found[1].paths.len()), (10, 0, 0));

@@ -61,7 +61,11 @@ impl<'a> Leaks<'a> {
 
     pub fn suspect(&self, finding: &Finding) -> Suspect {
         let frames = finding.stack.iter().map(|&id| self.profile.frame(id).to_string());
-        Suspect { class: finding.class.to_owned(), frames: frames.collect() }
+        Suspect {
+            class: finding.class.to_owned(),
+            frames: frames.collect(),
+            labels: finding.label_sets.iter().copied().cloned().collect(),
+        }
     }
 
     /// `None` before the first collection.

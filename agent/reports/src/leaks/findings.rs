@@ -36,6 +36,8 @@ pub struct Finding<'a> {
     pub labels: Labels,
     /// Whose growth it is.
     pub owners: Owners<'a>,
+    /// Those of its sites, or of its owners' sites if it has any.
+    pub(super) label_sets: HashSet<&'a Labels>,
     pub in_use: Estimate,
     /// The part of it that has the query's minimum age.
     pub shown: Estimate,
@@ -158,6 +160,7 @@ impl<'a> Judge<'a, '_> {
         let classes: HashSet<&str> = holders.iter().map(|site| &*site.class).collect();
         let main = self.by_place(holders).into_iter().max_by_key(weight).unwrap_or_default();
         let stack = main.iter().map(|site| self.stack(site)).reduce(common_frames).unwrap_or_default();
+        let owners = self.owners(sites, verdict);
         Finding {
             stack,
             class: main.first().map_or("", |site| &site.class),
@@ -167,7 +170,8 @@ impl<'a> Judge<'a, '_> {
             via: self.grouper.via(stack).or_else(|| main.iter().find_map(|site| self.grouper.via(&site.stack))),
             caller: None,
             labels: self.query.row_labels(&sites[0].labels),
-            owners: self.owners(sites, verdict),
+            label_sets: sites.iter().map(|site| &site.labels).filter(|labels| owners.include(labels)).collect(),
+            owners,
             in_use: self.in_use(sites),
             shown: match self.query.min_age_millis {
                 Some(age) => sites.iter().map(|site| old_part(site, self.meta, self.view, age)).sum(),

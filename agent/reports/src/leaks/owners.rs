@@ -41,6 +41,10 @@ impl<'a> Owners<'a> {
         self.0.is_empty()
     }
 
+    pub(super) fn include(&self, labels: &Labels) -> bool {
+        self.0.iter().all(|(key, values)| values.contains(&labels.value(key)))
+    }
+
     /// Such as `endpoint=/cart, tenant=acme|zenith`, which is how `--label` takes each.
     pub fn text(&self) -> String {
         Vec::from_iter(self.0.iter().map(|(key, values)| format!("{key}={}", values.join("|")))).join(", ")

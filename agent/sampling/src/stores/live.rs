@@ -26,8 +26,6 @@ pub struct Tracked {
     pub born_cycles: u32,
     /// The first sweep that found it a survivor, or 0.
     pub cached_since_sweep: u32,
-    /// Found dead by the sweep that is under way.
-    pub dead: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]

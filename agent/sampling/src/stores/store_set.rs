@@ -141,7 +141,7 @@ impl<H> Stores<H> {
             collections_survived: 0,
         };
         let (born_pauses, born_cycles) = (birth.pauses as u32, birth.cycles as u32);
-        let tracked = Tracked { trace, slot, born_pauses, born_cycles, cached_since_sweep: 0, dead: false };
+        let tracked = Tracked { trace, slot, born_pauses, born_cycles, cached_since_sweep: 0 };
         self.live.push(&mut shard, tracked, recorder);
         None
     }

@@ -27,10 +27,13 @@ impl<H> Stores<H> {
     /// snapshot needs.
     pub fn sweep(&self, epoch: GcEpoch, mut is_alive: impl FnMut(&H) -> bool, mut release: impl FnMut(H)) -> Swept {
         let _sweeping = self.sweeping.lock();
-        for shard in &self.live.shards {
-            mark_dead(shard, &mut is_alive);
-        }
-        let swept = self.settle(epoch, |entry, _| !entry.dead);
+        // Traces may come and go meanwhile, but slots stay as they are.
+        let ask = |shard: &Mutex<Shard<H>>| {
+            let handles = shard.lock().handles.lend();
+            handles.iter().map(&mut is_alive).collect()
+        };
+        let alive: Vec<Vec<bool>> = self.live.shards.iter().map(ask).collect();
+        let swept = self.settle(epoch, |shard, slot, _| alive[shard].get(slot as usize) != Some(&false));
         for shard in &self.live.shards {
             let unused = {
                 let Shard { tracked, handles, .. } = &mut *shard.lock();
@@ -43,10 +46,11 @@ impl<H> Stores<H> {
 
     /// Sweeps without waiting for any other sweep, which may be held up in the JVM. `is_alive` must never block.
     pub fn sweep_at_once(&self, epoch: GcEpoch, mut is_alive: impl FnMut(&H) -> bool) -> Swept {
-        self.settle(epoch, |entry, handles| handles.get(entry.slot).is_none_or(&mut is_alive))
+        self.settle(epoch, |_, slot, handles| handles.get(slot).is_none_or(&mut is_alive))
     }
 
-    fn settle(&self, epoch: GcEpoch, mut is_alive: impl FnMut(&Tracked, &Handles<H>) -> bool) -> Swept {
+    /// `is_alive` is given a shard's number, a slot, and that shard's handles.
+    fn settle(&self, epoch: GcEpoch, mut is_alive: impl FnMut(usize, u32, &Handles<H>) -> bool) -> Swept {
         let state = &mut *self.state.lock();
         // Another thread may have swept with a later reading.
         let epoch = if epoch.horizon_pauses < state.epoch.horizon_pauses { state.epoch } else { epoch };
@@ -57,10 +61,10 @@ impl<H> Stores<H> {
         let mut swept = Swept::default();
         let (mut in_use_bytes, mut retained_bytes) = (0.0, 0);
         let mut dead = Vec::new();
-        for shard in &self.live.shards {
+        for (number, shard) in self.live.shards.iter().enumerate() {
             let shard = &mut *shard.lock();
             dead.extend(shard.tracked.extract_if(.., |entry| {
-                if !is_alive(entry, &shard.handles) {
+                if !is_alive(number, entry.slot, &shard.handles) {
                     return true;
                 }
                 if age(entry, &epoch, new_cycles, state.sweeps) {
@@ -139,15 +143,6 @@ impl<H> Stores<H> {
             allocated_bytes: self.live.counts().0.allocated_bytes as u64,
             whole_heap: epoch.is_whole_heap(),
         }
-    }
-}
-
-/// Asks with the shard unlocked. Traces may come and go meanwhile, but slots stay as they are.
-fn mark_dead<H>(shard: &Mutex<Shard<H>>, is_alive: &mut impl FnMut(&H) -> bool) {
-    let handles = shard.lock().handles.lend();
-    let alive: Vec<bool> = handles.iter().map(is_alive).collect();
-    for entry in &mut shard.lock().tracked {
-        entry.dead = alive.get(entry.slot as usize) == Some(&false);
     }
 }
 

@@ -139,6 +139,7 @@ class ScopesTest {
         Callable<Integer> unlabelled = HeapMonitor.wrap(ScopesTest::probe);
         List<Future<Integer>> probes = new ArrayList<>();
         Callable<Integer> carried;
+        List<Integer> bare;
         try (LabelScope scope = label("tenant", "acme")) {
             carried = HeapMonitor.wrap(ScopesTest::probe);
             probes.add(pool.submit(ScopesTest::probe));
@@ -146,16 +147,17 @@ class ScopesTest {
             probes.addAll(pool.invokeAll(List.<Callable<Integer>>of(ScopesTest::probe)));
             probes.add(CompletableFuture.supplyAsync(ScopesTest::probe, HeapMonitor.wrap((Executor) plain)));
             pool.submit(() -> List.of().get(0));
-            assertThat(labelsOf(plain.submit(ScopesTest::probe).get())).isEmpty();
-            assertThat(labelsOf(unlabelled.call())).isEmpty();
-            assertThat(current()).isEqualTo(Map.of("tenant", "acme"));
+            bare = List.of(plain.submit(ScopesTest::probe).get(), unlabelled.call());
+            probes.add(CompletableFuture.completedFuture(probe()));
         }
         probes.add(plain.submit(carried));
+        // Only then, since looking changes the interval, which another thread is slow to take back.
+        pool.shutdown();
+        assertThat(pool.awaitTermination(1, TimeUnit.MINUTES) && plain.isShutdown()).isTrue();
         for (Future<Integer> probe : probes) {
             assertThat(labelsOf(probe.get())).isEqualTo(Map.of("tenant", "acme"));
         }
-        pool.shutdown();
-        assertThat(pool.awaitTermination(1, TimeUnit.MINUTES) && plain.isShutdown()).isTrue();
+        assertThat(bare).allSatisfy(probe -> assertThat(labelsOf(probe)).isEmpty());
     }
 
     /** As each application of a server has. */

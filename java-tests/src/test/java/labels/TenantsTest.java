@@ -36,6 +36,7 @@ class TenantsTest {
     /** The error bars are 1.96. */
     private static final double DEVIATIONS = 4.5;
     private static final List<Object> KEPT = Collections.synchronizedList(new ArrayList<>());
+    private static final List<Object> SMALL = new ArrayList<>();
     private static volatile Object sink;
 
     static List<Jdk> serverJdks() {
@@ -57,6 +58,26 @@ class TenantsTest {
         assertThat(Heapmon.report("leaks", run.file("p.pb.gz"), "--by", "tenant", "--label", "tenant").sites)
                 .filteredOn(site -> site.json.get("verdict").getAsString().equals("growing"))
                 .extracting(site -> site.label("tenant")).containsExactly("initech");
+    }
+
+    @Test
+    void rootsAreThoseOfTheLabelsOwnObjects() {
+        try (Running jvm = Jvm.on(Jdk.newest()).agent("interval=8k,label=zone=eu").flags("-Xmx128m")
+                .scenario(TenantsTest.class, "hold").start()) {
+            jvm.awaitLine("READY");
+            assertThat(Heapmon.text("leaks", jvm.pid(), "--gc", "--roots", "--pause-limit", "10m", "--label", "tenant=small"))
+                    .contains("TenantsTest.SMALL").doesNotContain("TenantsTest.KEPT");
+        }
+    }
+
+    static void hold() throws Exception {
+        for (int i = 0; i < 1000; i++) {
+            try (LabelScope scope = label("tenant", i % 10 == 0 ? "small" : "large")) {
+                (i % 10 == 0 ? SMALL : KEPT).add(new long[2000]);
+            }
+        }
+        System.out.println("READY");
+        System.in.read();
     }
 
     @ParameterizedTest
