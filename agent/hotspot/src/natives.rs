@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_void};
 use crate::exports::{Exports, Unsupported};
 use crate::memory::read;
 use crate::os::jvm_symbol;
+use crate::quirks::Quirks;
 
 /// The address of a function such as `JVM_CurrentThread`. It takes the dynamic loader's lock.
 pub fn exported_function(name: &CStr) -> Option<usize> {
@@ -23,6 +24,9 @@ impl NativeMethods {
     /// # Safety
     /// `current_thread` is the id of `Thread.currentThread`.
     pub unsafe fn prove(current_thread: *mut c_void) -> Result<Self, Unsupported> {
+        let quirks = Quirks::get();
+        // In later releases an id need not be a pointer.
+        quirks.is_known.then_some(()).ok_or(Unsupported::Release(quirks.release))?;
         let methods = Self { method_bytes: Exports::get()?.type_size("Method")? };
         // SAFETY: it is a native method of a class that is never unloaded.
         let is_right = exported_function(c"JVM_CurrentThread") == Some(unsafe { methods.function(current_thread) });

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use common::{run, site};
 use heapmon_model::profile::{Estimate, HistoryPoint, Kind, Profile, Survivor, Tracking, View};
-use heapmon_reports::html::render;
+use heapmon_reports::html::{render, render_diff};
 use heapmon_reports::leaks::{Culprits, Survey};
 use heapmon_reports::report::{Colour, Query};
 
@@ -91,6 +91,21 @@ fn the_kind_that_grows_leads_however_large_the_others() {
         profile.meta.whole_heap_millis = None;
         let survey = Survey::of(&profile, &Query::default());
         assert_eq!((survey.is_growing(), survey.has_unconfirmed()), (view == View::Threads, view != View::Threads));
+    }
+}
+
+#[test]
+fn the_page_of_a_diff_opens_on_threads_only_if_they_have_multiplied() {
+    let with_threads = |count| {
+        let mut profile = collected();
+        hold(&mut profile, View::Cached, "a.A.cache:1", (100, 1 << 20), 0..1000);
+        hold(&mut profile, View::Threads, "a.A.start:2", (count, 1 << 20), 0..END);
+        profile
+    };
+    for (count, view) in [(22, "cached"), (60, "threads")] {
+        assert!(
+            render_diff(&with_threads(20), &with_threads(count), None).contains(&format!(r#""firstView":"{view}""#))
+        );
     }
 }
 

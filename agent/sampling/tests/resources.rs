@@ -17,7 +17,8 @@ fn at(millis: u64) -> Moment {
 }
 
 fn birth(things: &Things, key: u64, size_bytes: u64, class: &str, millis: u64) -> Option<Birth<Arc<()>>> {
-    let (pick, place) = (things.pick(size_bytes, key)?, Place { stack: [FrameId(0)].into(), class: class.into() });
+    let (pick, place) =
+        (things.pick(size_bytes, key)?, Place { stack: [FrameId(0)].into(), class: class.into(), labels: Vec::new() });
     Some(Birth { key, pick, moment: at(millis), place, family: None, handle: None })
 }
 

@@ -32,6 +32,9 @@ impl Controller {
                 self.worker.serve(jvm, || self.routine(jvm, &mut upkeep));
             };
             run_agent_thread(jvm, work).map_err(|error| format!("cannot start the agent's thread ({error})"))?;
+            if self.load_options.get().is_some_and(|options| !options.plain_sampler) {
+                self.natives.prepare(jvm);
+            }
             self.thread_facts.get_or_init(|| ThreadFacts::find(jvm, fields));
             self.thread_fields.get_or_init(|| fields);
         }
@@ -90,7 +93,11 @@ impl Controller {
             session.add_note(format!("Nothing is sampled: {}.", ControlError::from(error)));
         }
         if let Some(facts) = self.thread_facts.get() {
-            sampler::muted(|| session.resources.connect(jvm, &self.natives, facts.clone(), session.is_late()));
+            let bind = || match options.plain_sampler {
+                true => Err("sampler=jvmti was given".to_owned()),
+                false => self.natives.bind(jvm, options.oom_file.is_some()),
+            };
+            sampler::muted(|| session.resources.connect(jvm, facts.clone(), bind, session.is_late()));
         }
         self.worker.wake();
     }

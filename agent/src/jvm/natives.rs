@@ -83,12 +83,17 @@ impl Natives {
         Self { stand_ins: stand_ins.map(|function| function as usize), found: Mutex::new(None) }
     }
 
-    pub fn bind(&self, jvm: Jvm<'_>) -> Result<(), String> {
+    /// Does the part of a first [`Self::bind`] that runs Java code, since that may come on a stack that is nearly full.
+    pub fn prepare(&self, jvm: Jvm<'_>) {
+        self.found.lock().get_or_insert_with(|| find(jvm));
+    }
+
+    pub fn bind(&self, jvm: Jvm<'_>, hears_of_errors: bool) -> Result<(), String> {
         let mut found = self.found.lock();
         let Found { rebinder, layout, methods } =
             found.get_or_insert_with(|| find(jvm)).as_mut().map_err(|why| why.clone())?;
-        for (index, (class, method, is_bound)) in methods.iter_mut().enumerate().filter(|(_, (.., is_bound))| !is_bound)
-        {
+        let wanted = methods.iter_mut().enumerate().filter(|&(index, _)| index != FILL_IN || hears_of_errors);
+        for (index, (class, method, is_bound)) in wanted.filter(|(_, (.., is_bound))| !is_bound) {
             let [_, name, signature] = METHODS[index];
             // SAFETY: it is a native method of the JDK's, and the stand-in has its type.
             *is_bound = unsafe {

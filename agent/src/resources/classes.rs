@@ -33,6 +33,12 @@ struct Picked {
     loader_hash: u32,
 }
 
+enum Origin {
+    Earlier,
+    Needed(Box<[FrameId]>),
+    Defined(Box<[FrameId]>),
+}
+
 impl LoadedClasses {
     pub(super) fn new(recorder: Recorder, cap_bytes: usize) -> Self {
         Self { tracker: Tracker::new(View::Classes, ALLOWANCE, cap_bytes), recorder, metadata: OnceLock::new() }
@@ -42,10 +48,7 @@ impl LoadedClasses {
         let metadata = Metadata::find().ok_or("this JVM does not tell their sizes")?;
         self.metadata.get_or_init(|| metadata);
         if is_late {
-            let adopt = |&class: &Local<'_>| {
-                let picked = self.pick(jvm, class)?;
-                self.add(jvm, class, picked, self.recorder.marker(BEFORE_SAMPLING), true, Moment::default())
-            };
+            let adopt = |&class: &Local<'_>| self.add(jvm, class, self.pick(jvm, class)?, Origin::Earlier);
             jvm.with_classes(|classes| classes.iter().filter_map(adopt).count()).map_err(|error| error.to_string())?;
             self.tracker.note_gap(format!(
                 "The loaders that were there when sampling began have no line, but {BEFORE_SAMPLING}."
@@ -58,10 +61,12 @@ impl LoadedClasses {
         // One that is linked was defined earlier, and has now been handed to another loader.
         let Some(picked) = (!jvm.is_linked(class)).then(|| self.pick(jvm, class)).flatten() else { return };
         let stack = self.recorder.stack(jvm);
-        let is_on_demand = self.is_on_demand(&stack);
-        let is_jdks = picked.loader_class == BOOT_LOADER || picked.loader_class.starts_with(JDK_LOADERS);
-        let stack = if is_on_demand && is_jdks { self.recorder.marker(ON_DEMAND) } else { stack };
-        self.add(jvm, class, picked, stack, is_on_demand, self.recorder.now());
+        self.add(
+            jvm,
+            class,
+            picked,
+            if self.is_on_demand(&stack) { Origin::Needed(stack) } else { Origin::Defined(stack) },
+        );
     }
 
     /// The draw comes from the class's identity, so a second event for it is decided as the first was.
@@ -79,17 +84,19 @@ impl LoadedClasses {
         })
     }
 
-    fn add(
-        &self,
-        jvm: Jvm<'_>,
-        class: Local<'_>,
-        picked: Picked,
-        stack: Box<[FrameId]>,
-        goes_with_loader: bool,
-        moment: Moment,
-    ) -> Option<()> {
+    fn add(&self, jvm: Jvm<'_>, class: Local<'_>, picked: Picked, origin: Origin) -> Option<()> {
         let Picked { key, pick, loader_class, loader_hash } = picked;
-        let (place, family) = (Place { stack, class: loader_class.into() }, goes_with_loader.then_some(loader_hash));
+        let recorder = &self.recorder;
+        let (stack, labels, moment, goes_with_loader) = match origin {
+            Origin::Earlier => (recorder.marker(BEFORE_SAMPLING), Vec::new(), Moment::default(), true),
+            Origin::Needed(_) if loader_class == BOOT_LOADER || loader_class.starts_with(JDK_LOADERS) => {
+                (recorder.marker(ON_DEMAND), Vec::new(), recorder.now(), true)
+            }
+            Origin::Needed(stack) => (stack, recorder.labels(jvm, pick), recorder.now(), true),
+            Origin::Defined(stack) => (stack, recorder.labels(jvm, pick), recorder.now(), false),
+        };
+        let (place, family) =
+            (Place { stack, class: loader_class.into(), labels }, goes_with_loader.then_some(loader_hash));
         self.tracker.add(Birth { key, pick, moment, place, family, handle: Some(follow(jvm, class)?) });
         Some(())
     }

@@ -36,7 +36,13 @@ impl Resources {
     }
 
     /// Takes in what is there already, and hears of all that comes. The ends of threads must be heard of by now.
-    pub fn connect(&self, jvm: Jvm<'_>, natives: &Natives, thread_facts: Result<ThreadFacts, String>, is_late: bool) {
+    pub fn connect(
+        &self,
+        jvm: Jvm<'_>,
+        thread_facts: Result<ThreadFacts, String>,
+        bind_natives: impl FnOnce() -> Result<(), String>,
+        is_late: bool,
+    ) {
         let gap = |tracker: &Tracker, what: &str, outcome: Result<(), String>| {
             outcome.unwrap_or_else(|why| tracker.note_gap(format!("{what} are not seen, since {why}.")));
         };
@@ -44,7 +50,7 @@ impl Resources {
         if is_late {
             self.direct.note_earlier(jvm);
         }
-        let bound = natives.bind(jvm);
+        let bound = bind_natives();
         gap(&self.threads.tracker, "New threads", bound.clone());
         gap(&self.direct.tracker, "Direct buffers", bound);
         gap(&self.classes.tracker, "Classes", self.classes.connect(jvm, is_late));

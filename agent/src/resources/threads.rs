@@ -65,12 +65,12 @@ impl LiveThreads {
         let &(facts, default_bytes) = self.facts.get()?;
         let key = facts.id(jvm, thread);
         let pick = self.tracker.pick(facts.stack_bytes(jvm, thread).unwrap_or(default_bytes), key)?;
-        let (stack, moment, handle) = match is_earlier {
+        let (stack, labels, moment, handle) = match is_earlier {
             // Its end may have been announced a moment ago. The handle then shows it, at a collection.
-            true => (self.recorder.marker(BEFORE_SAMPLING), Moment::default(), follow(jvm, thread)),
-            false => (self.recorder.stack(jvm), self.recorder.now(), None),
+            true => (self.recorder.marker(BEFORE_SAMPLING), Vec::new(), Moment::default(), follow(jvm, thread)),
+            false => (self.recorder.stack(jvm), self.recorder.labels(jvm, pick), self.recorder.now(), None),
         };
-        let place = Place { stack, class: without_numbers(&facts.name(jvm, thread, MAX_NAME_UNITS)).into() };
+        let place = Place { stack, labels, class: without_numbers(&facts.name(jvm, thread, MAX_NAME_UNITS)).into() };
         self.tracker.add(Birth { key, pick, moment, place, family: None, handle });
         Some(key)
     }

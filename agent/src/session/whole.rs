@@ -51,7 +51,13 @@ impl Session {
         let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
         let program = program_name(&property(c"sun.java.command"), &property(c"java.class.path"), &arguments);
         let classes = Arc::new(Classes::new(symbols.clone(), program.clone()));
-        let recorder = Recorder { symbols: symbols.clone(), stacks: stacks.clone(), gc: heap.gc.clone(), clock };
+        let recorder = Recorder {
+            symbols: symbols.clone(),
+            labels: heap.stores.labels.clone(),
+            stacks: stacks.clone(),
+            gc: heap.gc.clone(),
+            clock,
+        };
         let labels = heap.stores.labels.clone();
         let host = JvmHost { jvmti, symbols, labels, stacks, classes: classes.clone(), clock, rss: Arc::default() };
         let identity = Meta {
@@ -134,6 +140,7 @@ impl Session {
     pub fn collect(&self, jvm: Jvm<'_>) -> Result<(), String> {
         let forced = if self.is_running() { self.heap.gc.force(jvm) } else { Err("sampling has stopped") };
         self.refresh(jvm);
+        self.resources.direct.await_cleaner();
         self.native.await_cleaners();
         forced.map_err(|why| {
             format!("The collection that was asked for did not run, so garbage may count as in use: {why}.")

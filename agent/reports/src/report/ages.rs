@@ -97,7 +97,8 @@ impl<'a> Ages<'a> {
         let mut text = heading_with_notes(&title, self.profile, self.view, &self.notes(), colour) + "\n";
         let figures = ["ALLOCATED", "DIED YOUNG", "MEDIUM-LIVED", "IN USE"].map(|title| (title, Align::Right));
         let histograms = ["BY TIME", "BY GCS"].map(|title| (title, Align::Left));
-        let (columns, names) = ([&figures[..], &histograms].concat(), (&*self.profile.frames, self.by));
+        let (columns, names) =
+            ([&figures[..], &histograms].concat(), (&*self.profile.frames, self.by, self.view.kind()));
         text += &group_table(&columns, names, (&self.groups, &self.rest), cells).render(colour);
         text.push('\n');
         for line in [

@@ -1,7 +1,7 @@
 //! A table whose columns are figures and then the names of groups.
 
 use heapmon_model::names::{simple_method_name, simple_name};
-use heapmon_model::profile::Frame;
+use heapmon_model::profile::{Frame, Kind};
 use heapmon_model::units::human_bytes;
 
 use super::group::{Amount, Group, total};
@@ -13,14 +13,14 @@ pub const NO_LABEL: &str = "[no label]";
 /// Has a row for each of `groups`, and one for all of `rest`.
 pub fn group_table<T: Amount, F: IntoIterator<Item = Cell>>(
     columns: &[(&str, Align)],
-    (frames, by): (&[Frame], Grouping),
+    (frames, by, kind): (&[Frame], Grouping, Kind),
     (groups, rest): (&[Group<T>], &[Group<T>]),
     figures: impl Fn(&T) -> F,
 ) -> Table {
     let place = by.name().to_uppercase();
     let has_via = groups.iter().any(|group| group.via.is_some());
     let has_self = by == Grouping::Caller && T::default().plain_bytes().is_some();
-    let names = [Some("CLASS"), (by != Grouping::Class).then_some(&*place), has_via.then_some("VIA")];
+    let names = [Some(kind.class_title()), (by != Grouping::Class).then_some(&*place), has_via.then_some("VIA")];
     let names = names.into_iter().flatten().map(|name| (name, Align::Left));
     let mut table = Table::new(
         &columns.iter().copied().chain(has_self.then_some(("SELF", Align::Right))).chain(names).collect::<Vec<_>>(),

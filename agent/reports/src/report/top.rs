@@ -112,7 +112,7 @@ impl<'a> Top<'a> {
         let operations = operations(&self.profile.meta, self.view);
         let columns: Vec<_> =
             operations.map(|_| "PER OP").into_iter().chain(titles).map(|title| (title, Align::Right)).collect();
-        let (names, shown) = ((&*self.profile.frames, self.by), self.shown().bytes);
+        let (names, shown) = ((&*self.profile.frames, self.by, self.view.kind()), self.shown().bytes);
         let figures = |held: &Held| {
             let unproved = if held.unproved_bytes < 0.5 { String::new() } else { human_bytes(held.unproved_bytes) };
             let each = operations.map(|count| Tone::Strong.cell(mean_bytes(held.bytes / count)));
@@ -190,6 +190,12 @@ impl<'a> Top<'a> {
         notes.extend(self.garbage_note());
         if self.view == View::Peak && !self.total.is_empty() && !garbage::is_peak_proved(self.profile) {
             notes.push("The peak may include garbage: no collection of the whole heap has left so much.".to_owned());
+        }
+        let meta = &self.profile.meta;
+        let is_just_collected = meta.whole_heap_millis.is_some_and(|at| at >= meta.duration_millis / 10 * 9);
+        if matches!(self.view, View::Classes | View::Direct) && !self.total.is_empty() && !is_just_collected {
+            let dead = self.view.kind().noun();
+            notes.push(format!("Dead {dead} count until a collection frees them. The gc option asks for one."));
         }
         notes.extend(self.unattributed.note());
         if self.view.is_native() && self.by == Grouping::Thread {

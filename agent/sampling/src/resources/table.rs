@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use heapmon_model::profile::{Estimate, FrameId, HistoryPoint, Row, Site, Survivor, Tracking, View};
 
 use super::deaths::{Deaths, Moment};
+use crate::stores::Label;
 
 /// A sample in a table that has just doubled, and its handle.
 const SAMPLE_BYTES: usize = 192;
@@ -18,6 +19,7 @@ const SITE_BYTES: usize = 192;
 pub struct Place {
     pub stack: Box<[FrameId]>,
     pub class: Arc<str>,
+    pub labels: Vec<Label>,
 }
 
 /// A thing that has been chosen as a sample.
@@ -41,7 +43,7 @@ impl Pick {
         (self.draw < probability).then_some(Self { probability, ..self })
     }
 
-    fn estimate(self) -> Estimate {
+    pub fn estimate(self) -> Estimate {
         Estimate::of_sample(self.size_bytes, 1.0 / self.probability)
     }
 }
@@ -176,6 +178,7 @@ impl<H> Table<H> {
             Site {
                 stack: place.stack.to_vec(),
                 class: place.class.clone(),
+                labels: Label::resolve(&place.labels),
                 rows: vec![Row { view, thread, estimate: members.iter().map(|sample| sample.pick.estimate()).sum() }],
                 history: history(&survivors, deaths, end_millis),
                 lifetimes: deaths.lifetimes.clone(),
@@ -198,7 +201,8 @@ impl<H> Table<H> {
 }
 
 fn site_bytes(place: &Place) -> usize {
-    SITE_BYTES + Deaths::MAX_BYTES + size_of_val(&*place.stack) + place.class.len()
+    let label_bytes: usize = place.labels.iter().map(Label::memory_bytes).sum();
+    SITE_BYTES + label_bytes + Deaths::MAX_BYTES + size_of_val(&*place.stack) + place.class.len()
 }
 
 fn history(survivors: &[Survivor], deaths: &Deaths, end_millis: u64) -> Vec<HistoryPoint> {

@@ -181,7 +181,8 @@ impl Changes<'_> {
         let has_garbage = self.diff.has_garbage();
         let titles = ["CHANGE", "", "±95%", "MAY BE GARBAGE", "BEFORE", "AFTER", "OBJECTS"];
         let columns = with_garbage_column(titles.map(|title| (title, Align::Right)), has_garbage);
-        let (names, groups) = ((&*self.diff.frames, self.by), (&*self.groups, &*self.rest));
+        let (names, groups) =
+            ((&*self.diff.frames, self.by, self.diff.after_view.kind()), (&*self.groups, &*self.rest));
         let figures = |&change: &Change| with_garbage_column(self.figures(change), has_garbage);
         Ok(group_table(&columns, names, groups, figures))
     }

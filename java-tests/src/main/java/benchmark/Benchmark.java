@@ -17,6 +17,7 @@ public final class Benchmark {
         sections.put("collectors", CollectorsSection::new);
         sections.put("overheads", OverheadsSection::new);
         sections.put("labels", LabelsSection::new);
+        sections.put("resources", ResourcesSection::new);
         sections.put("native", NativeSection::new);
         sections.put("reports", ReportsSection::new);
         sections.put("heap", HeapSection::new);

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import dev.heapmon.HeapMonitor;
+import dev.heapmon.LabelScope;
 import harness.Collector;
 import harness.Heapmon;
 import harness.Jdk;
@@ -110,6 +112,25 @@ class ViewsTest {
         }
     }
 
+    @Test
+    void eachHasTheLabelsOfTheThreadThatMadeIt() {
+        Result run = Jvm.on(Jdk.newest()).agent("file=p.pb.gz").scenario(ViewsTest.class, "serveTenants").run().succeeded();
+        for (String view : VIEWS) {
+            assertThat(Heapmon.report("top", run.file("p.pb.gz"), "--view", view, "--label", "tenant=acme").objectsUnder("keep")).as(view).isOne();
+        }
+    }
+
+    @Test
+    void withPlainJvmtiNoMethodIsReboundAndTheViewsSaySo() {
+        Jvm jvm = Jvm.on(Jdk.newest()).flags("-Xlog:class+load").agent("sampler=jvmti,file=p.pb.gz");
+        Result run = jvm.scenario(ViewsTest.class, "serveTenants").run().succeeded();
+        assertThat(run.stdout()).contains("PluginLoader").doesNotContain("Rebinder");
+        assertThat(top(run.file("p.pb.gz"), "classes").objectsUnder("keep")).isEqualTo(2);
+        for (String view : List.of("threads", "direct")) {
+            assertThat(top(run.file("p.pb.gz"), view).notes()).anyMatch(note -> note.endsWith("are not seen, since sampler=jvmti was given."));
+        }
+    }
+
     /** The bounds are five standard deviations of the estimate's own. */
     @Test
     void veryManyAreSampledWithinTheCap() {
@@ -157,6 +178,15 @@ class ViewsTest {
                 ((Thread) sessions.remove()[0]).interrupt();
             }
             Thread.sleep(40);
+        }
+    }
+
+    @SuppressWarnings("try")
+    static void serveTenants() {
+        for (String tenant : List.of("acme", "zenith")) {
+            try (LabelScope scope = HeapMonitor.label("tenant", tenant)) {
+                keep(0);
+            }
         }
     }
 
