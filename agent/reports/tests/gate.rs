@@ -133,6 +133,10 @@ fn what_is_not_sampling_error_leaves_it_undecided_with_its_own_remedy() {
     (unseen.meta.stats.coverage.unseen_bytes, foreign.meta.foreign) = (10 << 20, true);
     assert_eq!(advice(&plain, &plain, ALLOC), None);
     assert!(advice(&plain, &unseen, ALLOC).unwrap().contains("not seen"));
+    let mut failed = counted(plain.clone(), 1);
+    failed.meta.notes.push("Sampling stopped early, after an internal error.".into());
+    assert!(advice(&counted(plain.clone(), 1), &failed, ALLOC).unwrap().contains("Run it again"));
+    assert!(advice(&plain, &plain, Some(View::Threads)).unwrap().contains("does not track"));
     assert!(advice(&plain, &foreign, ALLOC).unwrap().contains("Another tool"));
     assert!(advice(&plain, &plain, Some(View::Native)).unwrap().contains("native=detail"));
     assert_eq!(gate(&allocating(&[]), &allocating(&[]), ALLOC, "1k").outcome, Outcome::Undecided);

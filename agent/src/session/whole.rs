@@ -197,7 +197,7 @@ impl Session {
         let Meta { last_collection_millis, whole_heap_millis, whole_heap_twice_millis, peak_millis, .. } = profile.meta;
         let Meta { timeline, traffic, stats, mut notes, .. } = profile.meta;
         notes.extend(identity.notes.iter().cloned().chain(self.sampler_log.note()));
-        notes.extend(failure::reason().map(|reason| format!("Sampling stopped early, after {reason}.")));
+        notes.extend(failure::reason().map(|reason| format!("{}, after {reason}.", Meta::STOPPED_EARLY)));
         let (duration_millis, stats) = (self.millis(), self.complete(stats));
         profile.meta = Meta {
             duration_millis,

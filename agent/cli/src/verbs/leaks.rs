@@ -1,5 +1,6 @@
 //! `heapmon leaks`.
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -7,8 +8,8 @@ use heapmon_model::format::Format;
 use heapmon_model::profile::{Kind, View};
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_millis, parse_duration};
-use heapmon_reports::leaks::{Doubt, Leaks, Survey, Verdict};
-use heapmon_reports::report::{AGED_VIEWS, Grouping};
+use heapmon_reports::leaks::{Doubt, GrowthLimit, LeakGate, Leaks, Survey, Verdict};
+use heapmon_reports::report::{AGED_VIEWS, Colour, Grouping};
 
 use crate::flags::RowFlags;
 use crate::heap::{self, DumpFlags, Samples, Taking};
@@ -26,6 +27,7 @@ Examples:
   heapmon leaks 4242 --gc --roots    Also show the fields that hold what grows
   heapmon leaks app.pb.gz            The same verdicts, from a saved profile
   heapmon leaks 4242 --caller Rest   Judge all that each REST method allocates
+  heapmon leaks app.pb.gz --fail-above 10m/h
   heapmon leaks 4242 --view threads")]
 pub struct Args {
     #[command(flatten)]
@@ -33,6 +35,9 @@ pub struct Args {
     /// Judge only in-use (the heap), classes, threads, direct or native [default: all]
     #[arg(long, value_name = "NAME", value_parser = judged_kind)]
     view: Option<Kind>,
+    /// Exit with 3 if memory grows by over LIMIT, such as 10m/h, 50m in the run, or 0; with 4 if that cannot be told
+    #[arg(long, value_name = "LIMIT", value_parser = GrowthLimit::parse, allow_hyphen_values = true)]
+    fail_above: Option<GrowthLimit>,
     /// Find a path from a GC root to each suspect's objects, in a heap dump, which pauses the JVM
     #[arg(long)]
     roots: bool,
@@ -47,7 +52,7 @@ pub struct Args {
     output: Output,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args) -> Result<ExitCode> {
     let (pid, kind) = (args.source.pid(), args.view.unwrap_or(Kind::Heap));
     ensure!(!args.roots || pid.is_some(), "--roots needs a running JVM, not a file; leave it out, or give a pid");
     ensure!(
@@ -82,11 +87,17 @@ pub fn run(args: Args) -> Result<()> {
         find_roots(leaks, pid, &args)?;
     }
 
-    args.output.report(|colour| survey.text(query.limit, colour), |out| survey.write_json(query.limit, out))?;
+    let gate = args.fail_above.map(|limit| LeakGate::judge(&survey.all, limit));
+    let verdict = |colour| gate.as_ref().map(|gate| gate.text(colour) + "\n").unwrap_or_default();
+    let text = |colour| verdict(colour) + &survey.text(query.limit, colour);
+    args.output.report(text, |out| survey.write_json(query.limit, gate.as_ref(), out))?;
+    if args.output.file().is_some() {
+        verdict(Colour::Off).trim_end().lines().for_each(remark);
+    }
     if let Some(pid) = pid.filter(|_| is_table) {
         suggest_next(&survey, pid, args.roots);
     }
-    Ok(())
+    Ok(gate.map_or(0, |gate| gate.outcome.exit_status()).into())
 }
 
 /// With no suspect, it asks about the largest site: that is the next thing that one wants to know.

@@ -13,7 +13,8 @@ import java.util.regex.Pattern;
 final class ThreadWatch implements AutoCloseable {
     /** Those of the JVM, of heapmon, and of Maven, Gradle, JUnit and IntelliJ. No code hands them its work. */
     private static final Pattern HOUSEKEEPING = OtherThreads.pattern("Reference Handler", "Finalizer", "Signal Dispatcher",
-            "Common-Cleaner", "Notification Thread", "Attach Listener", "DestroyJavaVM", "process reaper*", "JFR *", "JDWP *",
+            "Common-Cleaner", "Cleaner-*", "VirtualThread-unblocker",
+            "Notification Thread", "Attach Listener", "DestroyJavaVM", "process reaper*", "JFR *", "JDWP *",
             "heapmon", "heapmon-listener-*", "surefire-forkedjvm-*", "/* to /* workers*", "junit-jupiter-timeout-watcher",
             "Monitor Ctrl-Break");
     private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(2);

@@ -67,6 +67,14 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// How the note begins that the agent has given up.
+    pub const STOPPED_EARLY: &str = "Sampling stopped early";
+
+    /// Whether its figures end before the run did, which nobody asked for.
+    pub fn has_stopped_early(&self) -> bool {
+        self.notes.iter().any(|note| note.starts_with(Self::STOPPED_EARLY))
+    }
+
     pub fn ledger(&self) -> Option<&RssBreakdown> {
         self.ledger.as_ref().or_else(|| self.native.as_ref()?.now.ledger.as_ref())
     }

@@ -8,6 +8,7 @@ use heapmon_model::units::human_bytes;
 use serde::Serialize;
 
 use super::analysis::Leaks;
+use super::gate::LeakGate;
 use super::json::LeakReport;
 use crate::report::{Colour, Query, Tone, json};
 
@@ -78,9 +79,11 @@ impl<'a> Survey<'a> {
     }
 
     /// The report on the heap, or on the only kind, with the others inside it under the names of their views.
-    pub fn write_json(&self, limit: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write_json(&self, limit: Option<usize>, gate: Option<&LeakGate>, out: &mut dyn Write) -> io::Result<()> {
         #[derive(Serialize)]
         struct Report<'a> {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            gate: Option<&'a LeakGate>,
             growing: Vec<&'static str>,
             #[serde(flatten)]
             main: LeakReport<'a>,
@@ -89,6 +92,7 @@ impl<'a> Survey<'a> {
         }
         let others = self.all.iter().filter(|leaks| leaks.view != self.main().view);
         let report = Report {
+            gate,
             growing: self.all.iter().filter(|leaks| leaks.has_growth()).map(|leaks| leaks.view.name()).collect(),
             main: self.main().json(limit),
             others: others.map(|leaks| (leaks.view.name(), leaks.json(limit))).collect(),

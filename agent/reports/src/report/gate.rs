@@ -11,11 +11,14 @@ use super::operations::{mean_bytes, operations};
 use super::table::Tone;
 
 /// A site that allocates this many intervals is missed one time in twenty.
-const MISSED_INTERVALS: f64 = 3.0;
+pub const MISSED_INTERVALS: f64 = 3.0;
+pub const CULPRITS_NAMED: usize = 3;
 /// Code that allocates nothing still shares in its harness's few bytes, which differ from run to run by any percentage.
 const LEAST_BYTES_PER_OPERATION: f64 = 0.1;
 /// Below this the JVM might as well send every allocation.
 const FINEST_INTERVAL_BYTES: f64 = 128.0;
+
+pub const STOPPED_EARLY_ADVICE: &str = "Sampling failed before the end of the run, as the notes say. Run it again.";
 
 /// From best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -197,6 +200,10 @@ impl Evidence<'_> {
     fn obstacle(&self) -> Option<&'static str> {
         self.runs.into_iter().find_map(|(meta, view)| match view {
             _ if meta.foreign => Some("Another tool's profile has no error bars. Compare files that heapmon wrote."),
+            _ if meta.has_stopped_early() => Some(STOPPED_EARLY_ADVICE),
+            _ if view.kind().is_resource() => {
+                meta.tracking(view).is_none().then_some("One of the profiles does not track this view. Take it again.")
+            }
             View::Native | View::NativeAlloc if meta.native.is_none() && self.total == Change::default() => {
                 Some("Native memory was not tracked. Take both profiles with native=detail.")
             }
@@ -226,6 +233,9 @@ impl Evidence<'_> {
                 "Too much was not seen, or could not be attributed, as the notes say. Sample from the JVM's start, or use no filter.",
             );
         }
+        if self.runs[1].1.kind().is_resource() {
+            return advice("No option makes this view more exact. Give a wider limit.");
+        }
         // The estimate is itself uncertain, so aim at half its distance from the limit, or of the limit if it is on it.
         let wanted = (distance - garbage - unseen).max(excess.allowed_bytes / 2.0).max(excess.margin / 8.0) / 2.0;
         let factor = (excess.margin / wanted).powi(2).ceil().max(2.0);
@@ -250,6 +260,7 @@ impl Evidence<'_> {
 fn interval_bytes(meta: &Meta, view: View) -> f64 {
     match &meta.native {
         Some(native) if view.is_native() => native.interval_bytes.into(),
+        _ if view.kind().is_resource() => meta.tracking(view).map_or(0, |it| it.interval_bytes) as f64,
         _ if meta.stats.mean_interval_bytes > 0.0 => {
             meta.stats.mean_interval_bytes.min(meta.stats.interval_bytes.into())
         }

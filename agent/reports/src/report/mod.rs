@@ -6,7 +6,7 @@ mod changes;
 mod delta;
 mod diff;
 pub(crate) mod garbage;
-mod gate;
+pub(crate) mod gate;
 mod group;
 mod group_table;
 mod grouper;

@@ -5,7 +5,7 @@ use heapmon_model::units::{human_bytes, human_count};
 
 use super::Changes;
 use crate::report::garbage::is_notable;
-use crate::report::gate::{Gate, Outcome};
+use crate::report::gate::{CULPRITS_NAMED, Gate, Outcome};
 use crate::report::group_table::{NO_LABEL, group_table};
 use crate::report::heading::describe_sampling;
 use crate::report::markdown::{code_span, folded_block};
@@ -13,7 +13,6 @@ use crate::report::operations::{mean_bytes, mean_count};
 use crate::report::{Align, Cell, Change, Colour, Group, Grouping, Table, Tone, describe_view};
 
 const LEGEND: &str = "marks a change that is within sampling noise.";
-const CULPRITS_NAMED: usize = 3;
 
 impl Changes<'_> {
     pub fn text(&self, colour: Colour) -> String {

@@ -8,9 +8,11 @@ import dev.heapmon.Allocations;
 import dev.heapmon.HeapMonitor;
 import dev.heapmon.Measured;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 
@@ -84,6 +86,14 @@ final class HandOffChecks {
     }
 
     @Check
+    static void aPoolThatHasGoneIdleIsNotTakenForUnfinished() throws Exception {
+        for (ExecutorService pool : List.of(new ForkJoinPool(2), Executors.newCachedThreadPool(), Executors.newScheduledThreadPool(1))) {
+            HeapMonitor.measure(() -> pool.submit(() -> {}).get()).assertBytesAtMost(1 << 20);
+            pool.shutdown();
+        }
+    }
+
+    @Check
     static void workThatDoesNotEndFailsAnyBudgetAndSaysWhy() throws InterruptedException {
         AtomicBoolean isOver = new AtomicBoolean();
         Thread slow = new Thread(() -> {
@@ -103,7 +113,7 @@ final class HandOffChecks {
             return;
         }
         ExecutorService virtual = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
-        virtual.submit(HandOffChecks::work).get();
+        HeapMonitor.measure(() -> virtual.submit(HandOffChecks::work).get()).assertBytesAtMost(2 * WORK_BYTES);
         assertCaught(HeapMonitor.measure(() -> virtual.submit(HandOffChecks::work).get()));
         Allocations inside = virtual.submit(() -> HeapMonitor.measure(() -> new byte[1 << 20])).get();
         assertThat(inside.ignoringThreads("main").totalBytes()).as("%s", inside).isBetween(1L << 20, (1L << 20) + 100_000);

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import harness.Build;
 import harness.Heapmon;
-import harness.Jdk;
 import harness.Needs;
 import harness.Program;
 import harness.Result;
@@ -44,7 +43,7 @@ class ExampleTest {
         for (String side : new String[] {"main", "branch"}) {
             Path project = copy(folder, side);
             Tools.withCommand(new Program(gradle, "--no-daemon", "-Dmaven.repo.local=" + repository, side.equals("main") ? "test" : "classes", "jmh"))
-                    .env("JAVA_HOME", Jdk.of(17).home()).env("JAVA_TOOL_OPTIONS", "-Djmh.ignoreLock=true").in(project).run().succeeded();
+                    .env("JAVA_HOME", System.getProperty("java.home")).env("JAVA_TOOL_OPTIONS", "-Djmh.ignoreLock=true").in(project).run().succeeded();
         }
         assertThat(folder.resolve("main/build/test-results/test/TEST-shop.ReceiptsTest.xml")).content().contains("tests=\"3\" skipped=\"0\" failures=\"0\"");
         assertGateStops(folder);

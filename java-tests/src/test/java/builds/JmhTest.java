@@ -42,7 +42,7 @@ class JmhTest {
     @ParameterizedTest
     @MethodSource("jdks")
     void itsFigureIsThatOfProfGcWithForksAndParameters(Jdk jdk) throws IOException {
-        Result run = jmh(jdk, "-f", 2, "-wf", Build.LONG ? 1 : 0, "-t", 2, "-prof", "gc", "-prof", PROFILER, "-rf", "json")
+        Result run = jmh(jdk, "-f", 2, "-t", 2, "-prof", "gc", "-prof", PROFILER, "-rf", "json")
                 .run().succeeded();
         assertThat(run.stdout()).doesNotContain("restricted method").containsPattern("(?s)PER OP.*bench.Sizes.sized\\(Sizes.java");
         assertThat(profiles(run.file("heapmon-jmh"))).hasSize(2);
@@ -50,6 +50,7 @@ class JmhTest {
             JsonObject result = element.getAsJsonObject();
             int size = result.getAsJsonObject("params").get("size").getAsInt();
             double norm = score(result, "gc.alloc.rate.norm");
+            System.out.printf("%s, size %d: %.3f B/op, and by -prof gc %.3f%n", jdk, size, score(result, "heapmon.alloc.norm"), norm);
             assertThat(score(result, "heapmon.alloc.norm")).isCloseTo(norm, withinPercentage(2));
 
             Path file = profiles(run.file("heapmon-jmh")).stream()
@@ -59,12 +60,18 @@ class JmhTest {
             double operations = report.json.get("operations").getAsDouble();
             assertThat(report.stats().getAsJsonObject("coverage").get("allocated_bytes").getAsLong() / operations)
                     .isCloseTo(norm, withinPercentage(2));
-            // Both forks, and nothing of the warm-up: throughput is operations a second, and four iterations took 200 ms each.
-            assertThat(operations).isGreaterThan(0.9 * 4 * 0.2 * result.getAsJsonObject("primaryMetric").get("score").getAsDouble());
             assertThat(report.under("onlyInWarmUp")).isEmpty();
             assertLine(report, "fixed", 256 * operations);
             assertLine(report, "sized", size * operations);
         }
+    }
+
+    @Test
+    void aProfileHasTheMeasuredIterationsOfEveryForkAndNoWarmUpFork() {
+        Result run = jmh(Jdk.newest(), "-bm", "ss", "-wf", 1, "-f", 2, "-p", "size=64", "-p", "awkward=1.5", "-prof", PROFILER)
+                .run().succeeded();
+        Report report = Heapmon.report("top", run.file("heapmon-jmh/bench.Sizes.allocate-ss-awkward=1.5-size=64.pb.gz"));
+        assertThat(report.json.get("operations").getAsLong()).isEqualTo(4);
     }
 
     @Test

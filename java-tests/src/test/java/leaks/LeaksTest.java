@@ -11,6 +11,7 @@ import harness.Collector;
 import harness.Heapmon;
 import harness.Jdk;
 import harness.Jvm;
+import harness.Program;
 import harness.Report;
 import harness.Result;
 import harness.Running;
@@ -57,6 +58,10 @@ class LeaksTest {
             assertThat(verdict(largestUnder(saved, "loadPicture"))).isEqualTo("level");
             assertThat(verdict(largestUnder(saved, "openSession"))).isEqualTo("turning-over");
 
+            Program tooStrict = Heapmon.command("leaks", "shop.pb.gz", "--fail-above", (long) trueRate / 3 + "/s");
+            assertThat(tooStrict.in(shop.folder()).run().exitedWith(3).stdout()).containsPattern("^Failed.*\n.* at example.Listener");
+            Heapmon.command("leaks", "shop.pb.gz", "--fail-above", "1g/s").in(shop.folder()).run().succeeded();
+
             Result live = Heapmon.command("leaks", shop.pid(), "--gc", "--roots", "--pause-limit", "2m").run().succeeded();
             assertThat(live.stderr()).contains("will now pause");
             assertThat(live.stdout()).contains("Registry.listeners → ArrayList.elementData → Listener.inbox → byte[]");
@@ -86,6 +91,8 @@ class LeaksTest {
         assertThat(growing(report)).isEmpty();
         assertThat(verdict(largestUnder(report, "openSession"))).isEqualTo("unclear");
         assertThat(report.notes()).anyMatch(note -> note.contains("old generation"));
+        assertThat(Heapmon.command("leaks", run.file("shop.pb.gz"), "--fail-above", 0, "--json").run().exitedWith(4).stdout())
+                .contains("\"undecided\"", "with --gc");
     }
 
     static IntStream runs() {
