@@ -7,7 +7,7 @@ use crate::jvm::{Allocation, EventHandler, InPause, Jvm, Local, NativeHandler};
 use crate::resources::Resources;
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
-use crate::{channel, measure, sampler};
+use crate::{channel, labels, measure, sampler};
 
 pub struct Events;
 
@@ -42,6 +42,7 @@ impl EventHandler for Events {
         }
         CONTROLLER.get().inspect(|controller| controller.sampler.on_thread_end(jvm, thread));
         with_resources(|resources| resources.threads.on_end(jvm, thread));
+        labels::on_thread_end(jvm.jvmti);
     }
 
     fn on_class_load(jvm: Jvm<'_>, class: Local<'_>) {

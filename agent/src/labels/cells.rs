@@ -15,7 +15,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 const CELL_WORDS: usize = 64;
 pub const TEXT_BYTES: usize = (CELL_WORDS - 1) * 8;
 const CHUNK_CELLS: usize = 1024;
-const MAX_CHUNKS: usize = 4096;
+/// Scopes that are never closed must not take memory without end.
+const MAX_CHUNKS: usize = 128;
 /// So many are handed out before one is taken back, so that the idle threads of a pool keep theirs.
 const LEAST_CELLS: usize = 2048;
 /// With this many busy ones in a row, there are too few.
@@ -25,7 +26,7 @@ const STRIDE: usize = 2_654_435_761;
 
 type Chunk = OnceLock<Box<[AtomicU64]>>;
 
-static CHUNKS: OnceLock<Box<[Chunk]>> = OnceLock::new();
+static CHUNKS: [Chunk; MAX_CHUNKS] = [const { OnceLock::new() }; MAX_CHUNKS];
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 static NEXT_PROBE: AtomicUsize = AtomicUsize::new(0);
 
@@ -37,13 +38,12 @@ pub fn are_in_use() -> bool {
 
 /// Makes it, if need be. `None` past the last.
 pub fn chunk(index: usize) -> Option<&'static [AtomicU64]> {
-    let chunks = CHUNKS.get_or_init(|| (0..MAX_CHUNKS).map(|_| OnceLock::new()).collect());
     // Pages of zeroes take no memory until they are written.
-    Some(chunks.get(index)?.get_or_init(|| bytemuck::zeroed_slice_box(CHUNK_CELLS * CELL_WORDS)))
+    Some(CHUNKS.get(index)?.get_or_init(|| bytemuck::zeroed_slice_box(CHUNK_CELLS * CELL_WORDS)))
 }
 
 fn cell(index: usize) -> Option<&'static [AtomicU64]> {
-    CHUNKS.get()?.get(index / CHUNK_CELLS)?.get()?.chunks_exact(CELL_WORDS).nth(index % CHUNK_CELLS)
+    CHUNKS.get(index / CHUNK_CELLS)?.get()?.chunks_exact(CELL_WORDS).nth(index % CHUNK_CELLS)
 }
 
 /// The cell of a ticket that still holds, and its first word.
@@ -62,13 +62,20 @@ pub fn take() -> Option<u64> {
     let count = COUNT.load(Relaxed);
     let probes = (0..if count < LEAST_CELLS { 0 } else { MAX_PROBES })
         .map(|_| NEXT_PROBE.fetch_add(1, Relaxed).wrapping_mul(STRIDE) % count);
-    let fresh = std::iter::repeat_with(|| COUNT.fetch_add(1, Relaxed));
-    probes.chain(fresh.map_while(|index| chunk(index / CHUNK_CELLS).map(|_| index))).find_map(|index| {
+    let fresh = || COUNT.fetch_update(Relaxed, Relaxed, |count| chunk(count / CHUNK_CELLS).map(|_| count + 1)).ok();
+    probes.chain(std::iter::from_fn(fresh)).find_map(|index| {
         let header = &cell(index)?[0];
         let idle = Some(header.load(Relaxed)).filter(|&word| word as u32 == 0)?;
         let next = u64::from(((idle >> 32) as u32).wrapping_add(1).max(1)) << 32;
         header.compare_exchange(idle, next, AcqRel, Relaxed).ok().map(|_| next | index as u64)
     })
+}
+
+/// Closes the scopes of the calling thread's own ticket.
+pub fn clear(ticket: u64) {
+    if let Some((cell, header)) = cell_of(ticket).filter(|&(_, header)| header as u32 != 0) {
+        let _ = cell[0].compare_exchange(header, header >> 32 << 32, AcqRel, Relaxed);
+    }
 }
 
 /// Only for the calling thread's own ticket, since nothing orders this after another thread's writing.
@@ -105,4 +112,11 @@ fn only_an_idle_cell_is_taken_back_and_that_voids_its_ticket() {
     assert!(busy.iter().all(|&ticket| records(copy(ticket, &mut text)).eq([("k", "v1")])));
     assert!(idle.iter().all(|&ticket| !is_valid(ticket)) && !is_valid(0) && !is_valid(1));
     assert!(COUNT.load(Relaxed) < 2 * LEAST_CELLS, "ended threads leave no cells behind");
+
+    let open = |ticket: u64| cell_of(ticket).unwrap().0[0].fetch_add(1 << 16, Relaxed);
+    std::iter::from_fn(take).for_each(|ticket| _ = open(ticket));
+    assert_eq!(COUNT.load(Relaxed), MAX_CHUNKS * CHUNK_CELLS, "scopes that are never closed");
+    clear(busy[0]);
+    assert!(copy(busy[0], &mut text).is_empty());
+    assert!((0..MAX_CHUNKS * CHUNK_CELLS).find_map(|_| take()).is_some());
 }

@@ -4,4 +4,4 @@ mod cells;
 mod scopes;
 
 pub use cells::chunk;
-pub use scopes::{claim_cell, read, wake_api};
+pub use scopes::{claim_cell, on_thread_end, read, wake_api};

@@ -14,7 +14,7 @@ final class LabelCell {
     private static final int CELL_BYTES = 512;
     static final int TEXT_BYTES = CELL_BYTES - Long.BYTES;
     private static final int CHUNK_CELLS = 1024;
-    private static final int MAX_CHUNKS = 4096;
+    private static final int MAX_CHUNKS = 128;
     private static final long GENERATION = -1L << 32;
     private static final long ONE_SCOPE = 1 << 16;
     private static final long SCOPES = 0xffff * ONE_SCOPE;
@@ -33,6 +33,8 @@ final class LabelCell {
         static final AtomicReferenceArray<ByteBuffer> CHUNKS = new AtomicReferenceArray<>(MAX_CHUNKS);
         /** Only the JDK's types, so that a pool's threads keep no class loader of a redeployed application alive. */
         static final ThreadLocal<long[]> TICKET = new ThreadLocal<>();
+        /** The innermost scope that rewrote the cell: the scopes round it, the text before it, and the next such record. */
+        static final ThreadLocal<Object[]> REWRITE = new ThreadLocal<>();
     }
 
     /** Adds a label to this thread's. An empty value hides the key. */
@@ -68,11 +70,11 @@ final class LabelCell {
     }
 
     /** Ends the scopes inside it too. If one outside it has done so already, the cell may be another thread's by now. */
-    static void close(LabelScope scope) {
+    static void close(LabelScope scope, boolean isOwn) {
         long header = (long) Shared.HEADER.getOpaque(scope.cells, scope.offset);
         if (((header ^ scope.outer) & GENERATION) == 0 && (header & SCOPES) > (scope.outer & SCOPES)) {
-            if (scope.outerText != null) {
-                put(scope, scope.outerText);
+            if (isOwn && (scope.hasRewritten || (header & SCOPES) != (inner(scope.outer) & SCOPES))) {
+                undoRewrites(scope);
             }
             Shared.HEADER.setRelease(scope.cells, scope.offset, scope.outer);
         }
@@ -138,9 +140,23 @@ final class LabelCell {
     }
 
     private static void replace(LabelScope scope, byte[] text) {
-        scope.outerText = text(scope.cells, scope.offset, scope.outer);
+        Object[] last = Shared.REWRITE.get();
+        long scopes = scope.outer & SCOPES;
+        if (length(scope.outer) > 0 && (last == null || (long) last[0] < scopes)) {
+            Shared.REWRITE.set(new Object[] {scopes, text(scope.cells, scope.offset, scope.outer), last});
+            scope.hasRewritten = true;
+        }
         put(scope, text);
         publish(scope, text.length);
+    }
+
+    /** Those of a scope, and of any that were left open inside it. */
+    private static void undoRewrites(LabelScope scope) {
+        Object[] last = Shared.REWRITE.get();
+        for (; last != null && (long) last[0] >= (scope.outer & SCOPES); last = (Object[]) last[2]) {
+            put(scope, (byte[]) last[1]);
+        }
+        Shared.REWRITE.set(last);
     }
 
     /** Returns where the field ends, or a place past {@code end} if it is too long or not ASCII. It writes whole words. */

@@ -8,9 +8,9 @@ public final class LabelScope implements AutoCloseable {
 
     final ByteBuffer cells;
     final int offset;
-    /** The cell's first word, and if this scope rewrote the labels then those, as they were before it. */
+    /** The cell's first word, as it was before this scope. */
     final long outer;
-    byte[] outerText;
+    boolean hasRewritten;
 
     /** Null once it is closed. */
     private Thread owner;
@@ -22,12 +22,17 @@ public final class LabelScope implements AutoCloseable {
         this.owner = cells == null ? null : Thread.currentThread();
     }
 
-    /** Gives the thread back the labels that it had before. A second call does nothing, nor does one on another thread. */
+    /**
+     * Gives the thread back the labels that it had before. A second call does nothing, nor does one on another thread
+     * while the scope's own is alive.
+     */
     @Override
     public void close() {
-        if (owner == Thread.currentThread()) {
+        Thread thread = owner;
+        boolean isOwn = thread == Thread.currentThread();
+        if (isOwn || thread != null && !thread.isAlive()) {
             owner = null;
-            LabelCell.close(this);
+            LabelCell.close(this, isOwn);
         }
     }
 }

@@ -112,6 +112,10 @@ class ScopesTest {
         try (LabelScope next = label("c", "3")) {
             outer.close();
             assertThat(current()).isEqualTo(Map.of("c", "3"));
+            LabelScope middle = label("d", "4");
+            label("c", "Müller");
+            middle.close();
+            assertThat(current()).isEqualTo(Map.of("c", "3"));
         }
     }
 
