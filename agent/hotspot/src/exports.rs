@@ -2,17 +2,17 @@
 
 use crate::arch;
 use crate::memory::IntField;
-use crate::quirks::Quirks;
+use crate::quirks::{OLDEST_RELEASE, Quirks};
 use crate::vm_structs::VmStructs;
 
 /// Why something that reads HotSpot's own data is not in use.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unsupported {
-    #[error("heapmon knows the JVM's insides only on Linux on x86-64")]
+    #[error("heapmon knows the JVM's insides only on Linux with glibc, on x86-64 and arm64")]
     Platform,
     #[error("the JVM is not HotSpot")]
     NotHotSpot,
-    #[error("heapmon does not know this part of JDK {0}")]
+    #[error("heapmon does not know the insides of JDK {0}")]
     Release(u32),
     #[error("the JVM does not export {0}")]
     Missing(String),
@@ -21,6 +21,8 @@ pub enum Unsupported {
 }
 
 /// Each look-up takes the names that a thing has had, as `Type::field`, and uses the first that exists.
+///
+/// The release may be newer than heapmon. What the tables leave out needs `Quirks::is_known`, or a proof.
 #[derive(Clone, Copy)]
 pub struct Exports {
     vm: &'static VmStructs,
@@ -32,7 +34,7 @@ impl Exports {
         match VmStructs::get() {
             _ if !(crate::os::IS_SUPPORTED && arch::IS_SUPPORTED) => Err(Unsupported::Platform),
             None => Err(Unsupported::NotHotSpot),
-            Some(vm) if quirks.is_known => Ok(Self { vm }),
+            Some(vm) if quirks.release >= OLDEST_RELEASE => Ok(Self { vm }),
             Some(_) => Err(Unsupported::Release(quirks.release)),
         }
     }
@@ -53,6 +55,10 @@ impl Exports {
 
     pub fn constant(self, names: &[&str]) -> Result<i64, Unsupported> {
         first(names, |name| self.vm.constant(name))
+    }
+
+    pub fn is_pointer(self, name: &str) -> Result<bool, Unsupported> {
+        first_field(&[name], |owner, field| Some(self.vm.field_type(owner, field)?.ends_with('*')))
     }
 
     pub fn type_size(self, name: &str) -> Result<usize, Unsupported> {

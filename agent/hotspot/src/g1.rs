@@ -1,12 +1,14 @@
 //! G1's regions, by which a humongous object can be followed with no handle, and whether it is marking.
 
+use std::sync::atomic::{Ordering::Acquire, fence};
+
 use foldhash::HashMap;
 
 use crate::exports::{Exports, Unsupported};
+use crate::heap::reserved_range;
 use crate::memory::{WORD, follow, read};
 use crate::quirks::{Collector, Quirks};
 use crate::thread::JavaThread;
-use crate::vm_structs::VmStructs;
 
 pub struct Regions {
     /// The address of an array with a pointer for each region, which is null until the region is first committed.
@@ -38,8 +40,16 @@ pub enum Occupant {
 
 impl Regions {
     /// `None` under another collector. The heap must exist.
-    pub fn get() -> Option<Self> {
-        (Collector::detect() == Collector::G1).then(|| Self::load(Exports::get()?))?.ok()
+    pub fn get() -> Option<Result<Self, Unsupported>> {
+        (Collector::detect() == Collector::G1).then(|| Self::load(Exports::get()?)?.proved())
+    }
+
+    /// The table must cover just the heap.
+    fn proved(self) -> Result<Self, Unsupported> {
+        let address = |region: usize| region.checked_shl(self.shift);
+        let covered = address(self.first).zip(address(self.first.wrapping_add(self.count)));
+        let is_whole = reserved_range().is_some_and(|heap| covered == Some((heap.start, heap.end)));
+        is_whole.then_some(self).ok_or(Unsupported::Unproved("G1's table of regions"))
     }
 
     fn load(exports: Exports) -> Result<Self, Unsupported> {
@@ -55,15 +65,14 @@ impl Regions {
             })
         };
         let starts_humongous = ["G1HeapRegionType::StartsHumongousTag", "HeapRegionType::StartsHumongousTag"];
-        // From JDK 12 to 15 it is a pointer.
-        if VmStructs::get().and_then(|vm| vm.field_type("G1CollectedHeap", "_hrm")).is_none_or(|it| it.ends_with('*')) {
-            return Err(Unsupported::Unproved("G1's table of regions"));
-        }
-        // SAFETY: the heap is G1's and is never freed. The table is a part of it, and is sized once.
+        // SAFETY: the heap is G1's and is never freed. Nor is its table, which is sized once.
         unsafe {
             let heap =
                 follow(exports.address(&["Universe::_collectedHeap"])?).ok_or(Unsupported::Unproved("the heap"))?;
-            let regions = heap + exports.offset(&["G1CollectedHeap::_hrm"])? + either("HeapRegionManager::_regions")?;
+            let manager = heap + exports.offset(&["G1CollectedHeap::_hrm"])?;
+            // From JDK 12 to 15 it is a pointer.
+            let manager = if exports.is_pointer("G1CollectedHeap::_hrm")? { read(manager) } else { manager };
+            let regions = manager + either("HeapRegionManager::_regions")?;
             Ok(Self {
                 table: read(regions + field("_base")?),
                 count: read(regions + field("_length")?),
@@ -133,6 +142,10 @@ impl MarkingFlag {
 
     pub fn is_set(&self, own: JavaThread<'_>) -> bool {
         // SAFETY: the offsets are within a `Thread`, and this is the calling thread's own.
-        self.offsets.clone().step_by(WORD).any(|offset| unsafe { read::<u8>(own.address() + offset) } == 1)
+        let is_set =
+            self.offsets.clone().step_by(WORD).any(|offset| unsafe { read::<u8>(own.address() + offset) } == 1);
+        // So that the caller can then check that no pause has come between.
+        fence(Acquire);
+        is_set
     }
 }

@@ -16,6 +16,7 @@ mod memory;
 pub mod natives;
 mod os;
 mod perf;
+mod probe;
 mod quirks;
 pub mod thread;
 mod thread_list;
@@ -23,7 +24,6 @@ mod tlab;
 mod vm_structs;
 pub mod walker;
 
-pub use arch::prefetch;
 pub use cache::Cache;
 pub use epoch::safepoint_epoch;
 pub use exports::Unsupported;

@@ -8,6 +8,8 @@ pub const WORD: usize = size_of::<usize>();
 
 /// Reads an integer that the JVM may be writing at the same time.
 ///
+/// arm64 keeps two such reads in order only if the first gives the second's address, or a fence stands between them.
+///
 /// # Safety
 /// `address` must be readable and aligned for `T`, and every bit pattern must be a valid `T`.
 #[inline(always)]

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_void};
 use crate::exports::{Exports, Unsupported};
 use crate::memory::read;
 use crate::os::jvm_symbol;
+use crate::probe::follow_if_readable;
 use crate::quirks::Quirks;
 
 /// The address of a function such as `JVM_CurrentThread`. It takes the dynamic loader's lock.
@@ -19,17 +20,15 @@ pub struct NativeMethods {
 }
 
 impl NativeMethods {
-    /// Proves that on a method whose function is known.
-    ///
-    /// # Safety
-    /// `current_thread` is the id of `Thread.currentThread`.
-    pub unsafe fn prove(current_thread: *mut c_void) -> Result<Self, Unsupported> {
+    /// Proves that on the id of `Thread.currentThread`, whose function is known.
+    pub fn prove(current_thread: *mut c_void) -> Result<Self, Unsupported> {
         let quirks = Quirks::get();
         // In later releases an id need not be a pointer.
         quirks.is_known.then_some(()).ok_or(Unsupported::Release(quirks.release))?;
         let methods = Self { method_bytes: Exports::get()?.type_size("Method")? };
-        // SAFETY: it is a native method of a class that is never unloaded.
-        let is_right = exported_function(c"JVM_CurrentThread") == Some(unsafe { methods.function(current_thread) });
+        let method = follow_if_readable(current_thread.expose_provenance());
+        let function = method.and_then(|method| follow_if_readable(method.wrapping_add(methods.method_bytes)));
+        let is_right = function.is_some() && function == exported_function(c"JVM_CurrentThread");
         is_right.then_some(methods).ok_or(Unsupported::Unproved("the function of a native method"))
     }
 

@@ -2,6 +2,8 @@
 //!
 //! There are none under `-XX:-UsePerfData`, nor yet during `Agent_OnLoad`.
 
+use std::sync::atomic::{AtomicI64, Ordering::Acquire};
+
 use heapmon_model::perf_data::PerfData;
 
 use crate::memory::read;
@@ -23,10 +25,10 @@ impl PerfCounter {
         address.is_multiple_of(align_of::<i64>()).then_some(Self { address })
     }
 
-    /// One load, so it may be called anywhere, even in a GC callback.
+    /// One load, so it may be called anywhere, even in a GC callback. Later reads stay after it.
     #[inline]
     pub fn value(self) -> i64 {
         // SAFETY: `find` saw an aligned `jlong` here, and the JVM keeps its counters mapped until the process ends.
-        unsafe { read(self.address) }
+        unsafe { AtomicI64::from_ptr(std::ptr::with_exposed_provenance_mut(self.address)) }.load(Acquire)
     }
 }

@@ -7,14 +7,16 @@ use heapmon_sampling::sampler::AlarmKind;
 use crate::flags::{bool_flag, text_flag};
 use crate::vm_structs::VmStructs;
 
+/// The first with a sampler.
+pub const OLDEST_RELEASE: u32 = 11;
+
+/// A newer release is taken to behave as the newest that is known.
 #[derive(Debug, Clone, Copy)]
 pub struct Quirks {
     /// Such as 17, or 0 if the JVM is not HotSpot. It is for messages: behaviour goes by the other fields.
     pub release: u32,
-    /// The layouts that no table describes are known: handles, the word after a thread's count, TLABs and regions.
+    /// The layouts that no table describes are known: frames, handles and TLABs. Elsewhere each must be proved first.
     pub is_known: bool,
-    /// The walker has been tested on its frames and encodings.
-    pub is_walkable: bool,
     pub alarm: AlarmKind,
     /// A thread that starts just as an event is turned on may never get it.
     pub misses_new_threads: bool,
@@ -44,10 +46,9 @@ impl Quirks {
     fn of(release: u32) -> Self {
         Self {
             release,
-            is_known: (11..=25).contains(&release),
-            is_walkable: [11, 17, 21, 25].contains(&release),
+            is_known: (OLDEST_RELEASE..=25).contains(&release),
             alarm: match release {
-                11..17 => AlarmKind::ForgetfulAndUnarmed,
+                11..=12 => AlarmKind::ForgetfulAndUnarmed,
                 25.. => AlarmKind::Exact,
                 _ => AlarmKind::Forgetful,
             },
@@ -55,7 +56,7 @@ impl Quirks {
             has_biased_streams: release >= 20,
             has_virtual_threads: release >= 19,
             has_virtual_thread_events: (19..=20).contains(&release),
-            allocates_for_unsafe_in_jvm: release == 21,
+            allocates_for_unsafe_in_jvm: (19..=22).contains(&release),
             has_protection_domain_field: release >= 25,
             moves_humongous_objects: release >= 21,
             zgc_is_generational: release >= 24,

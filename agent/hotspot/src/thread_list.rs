@@ -4,6 +4,7 @@
 //! error and not a crash, and what is read counts only if it still looks like a thread.
 
 use std::fs::File;
+use std::sync::atomic::{Ordering::Acquire, fence};
 
 use crate::exports::Exports;
 use crate::memory::WORD;
@@ -53,6 +54,8 @@ impl ThreadList {
 
     fn bytes(&self, address: usize, count: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; count];
+        // Not even a system call keeps reads in order on arm64.
+        fence(Acquire);
         crate::os::read_exact_at(&self.memory, &mut bytes, address as u64).ok().map(|()| bytes)
     }
 

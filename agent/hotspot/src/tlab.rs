@@ -5,15 +5,17 @@
 //! - `bytes_until_sample`. Any value is valid, and it decides nothing but when an event is sent. Its place is not
 //!   exported, so it is proved by its contents first.
 //! - The TLAB's `_end`, which is only ever lowered towards `_top`. That is how the JVM itself marks a sample point; it
-//!   keeps the true end in another field.
+//!   keeps the true end in the next word, which is checked each time.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicUsize, fence};
 
 use heapmon_sampling::sampler::{Alarm, Tlab};
 
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{WORD, read};
+use crate::quirks::Quirks;
 use crate::thread::JavaThread;
 use crate::thread_list::ThreadList;
 
@@ -43,12 +45,18 @@ impl TlabAccess {
     /// Looks for a thread that was made under one of these intervals, and has not been sampled since.
     ///
     /// Its first `bytes_until_sample` follows from the address of the word that holds it, so a match proves the place.
-    pub fn prove(own: Option<JavaThread<'_>>, intervals_bytes: [u32; 2]) -> Result<&'static Self, Unsupported> {
+    /// On a release that is not known, `allocate` is asked for byte arrays of some lengths, which must show in the count.
+    pub fn prove(
+        own: Option<JavaThread<'_>>,
+        intervals_bytes: [u32; 2],
+        allocate: impl Fn(i32),
+    ) -> Result<&'static Self, Unsupported> {
         if let Some(proved) = Self::get() {
             return Ok(proved);
         }
         let access = Self::new(Exports::get()?)?;
-        let own = own.ok_or(Unsupported::Unproved("the current thread"))?.address() + access.bytes_until_sample;
+        let thread = own.ok_or(Unsupported::Unproved("the current thread"))?;
+        let own = thread.address() + access.bytes_until_sample;
         let is_first = |address, word| intervals_bytes.iter().any(|&interval| is_first_draw(address, word, interval));
         let in_others = |list: ThreadList| {
             let has_first = |thread: usize| {
@@ -58,30 +66,47 @@ impl TlabAccess {
             list.addresses().into_iter().flatten().any(has_first)
         };
         // SAFETY: the word follows an exported field of this thread's `Thread`, and `JavaThread`'s own fields follow it.
-        if is_first(own, unsafe { read(own) }) || ThreadList::open().is_some_and(in_others) {
-            Ok(PROVED.get_or_init(|| access))
-        } else {
+        if !(is_first(own, unsafe { read(own) }) || ThreadList::open().is_some_and(in_others)) {
             Err(Unsupported::Unproved("the JVM's count of bytes until a sample"))
+        } else if !(Quirks::get().is_known || access.counts(thread, allocate)) {
+            Err(Unsupported::Unproved("a thread's count of allocated bytes"))
+        } else {
+            Ok(PROVED.get_or_init(|| access))
         }
+    }
+
+    /// Small arrays go inside a TLAB, and the large one outside it or into a new one. A collection can spoil an attempt.
+    fn counts(&self, thread: JavaThread<'_>, allocate: impl Fn(i32)) -> bool {
+        const MAX_HEADER_BYTES: u64 = 32;
+        let is_counted = |length: i32| {
+            let before = self.read(thread).allocated_bytes;
+            allocate(length);
+            self.read(thread).allocated_bytes.wrapping_sub(before + length as u64) <= MAX_HEADER_BYTES
+        };
+        (0..3).any(|_| [64, 128, 1 << 20].into_iter().all(is_counted))
     }
 
     fn new(exports: Exports) -> Result<Self, Unsupported> {
         let (tlab, retired_bytes) =
             (exports.offset(&["Thread::_tlab"])?, exports.offset(&["Thread::_allocated_bytes"])?);
         let field = |name| Ok(tlab + exports.offset(&[&format!("ThreadLocalAllocBuffer::{name}")])?);
+        if field("_desired_size")? != field("_end")? + 2 * WORD {
+            return Err(Unsupported::Unproved("the true end of a TLAB"));
+        }
         Ok(Self {
             start: field("_start")?,
             top: field("_top")?,
             end: field("_end")?,
             desired_words: field("_desired_size")?,
-            slow_allocations: field("_slow_allocations")?,
+            slow_allocations: field("_slow_allocations")
+                .or_else(|missing| field("_num_slow_allocations").or(Err(missing)))?,
             retired_bytes,
             bytes_until_sample: retired_bytes + WORD,
         })
     }
 
     /// A collection may retire the TLAB meanwhile, which moves its bytes to the other count. For a moment
-    /// they are then in both, so only a reading after the pause is sure.
+    /// they are then in both, or on arm64 in neither, so only a reading after the pause is sure.
     #[inline(always)]
     pub fn read(&self, thread: JavaThread<'_>) -> Tlab {
         // SAFETY: these are words of the calling thread's `JavaThread`, and `_slow_allocations` is an `unsigned`.
@@ -90,6 +115,7 @@ impl TlabAccess {
         };
         loop {
             let [retired, start, top, end] = [self.retired_bytes, self.start, self.top, self.end].map(word);
+            fence(Acquire);
             if [retired, start] == [self.retired_bytes, self.start].map(word) {
                 return Tlab {
                     allocated_bytes: retired as u64 + span(start, top),
@@ -115,8 +141,9 @@ impl TlabAccess {
 
     #[inline(always)]
     pub fn set_alarm(&self, thread: JavaThread<'_>, alarm: Alarm) {
+        let offsets = [self.bytes_until_sample, self.end, self.end + WORD, self.top];
         // SAFETY: these are aligned words of the calling thread's `JavaThread`, which the JVM reads and writes whole.
-        let [bytes_until_sample, end, top] = [self.bytes_until_sample, self.end, self.top].map(|offset| unsafe {
+        let [bytes_until_sample, end, true_end, top] = offsets.map(|offset| unsafe {
             AtomicUsize::from_ptr(std::ptr::with_exposed_provenance_mut(thread.address() + offset))
         });
         bytes_until_sample.store(alarm.bytes_until_sample as usize, Relaxed);
@@ -125,7 +152,9 @@ impl TlabAccess {
             // afterwards, it overwrites the result.
             let old_end = end.load(Relaxed);
             let excess = span(top.load(Relaxed), old_end).saturating_sub(limit_bytes) as usize;
-            let _ = end.compare_exchange(old_end, old_end - excess / WORD * WORD, Relaxed, Relaxed);
+            if true_end.load(Relaxed).wrapping_sub(old_end) < MAX_TLAB_BYTES {
+                let _ = end.compare_exchange(old_end, old_end - excess / WORD * WORD, Relaxed, Relaxed);
+            }
         }
     }
 }

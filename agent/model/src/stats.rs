@@ -63,6 +63,9 @@ pub struct Stats {
     /// Spent on the agent's thread in sweeps.
     pub sweeping_nanos: u64,
     pub stacks: StackStats,
+    /// Each part besides stacks that does without its fast path, and why.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub plain_jvmti: BTreeMap<String, String>,
     /// Present if native memory has been tracked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native_losses: Option<NativeLosses>,
@@ -92,6 +95,8 @@ pub struct Coverage {
     pub unseen_bytes: u64,
     /// The same on the carriers of virtual threads. That is parked threads' stacks, which belong to no site.
     pub virtual_stack_bytes: u64,
+    /// With plain JVMTI: how much the JVM's sampler may have given to the wrong site, or to none.
+    pub bias_bytes: u64,
     /// Allocation events, whether or not they became samples.
     pub events: u64,
 }
@@ -103,6 +108,7 @@ impl Coverage {
             allocated_bytes: self.allocated_bytes.zip(other.allocated_bytes).map(|(a, b)| operation(a, b)),
             unseen_bytes: operation(self.unseen_bytes, other.unseen_bytes),
             virtual_stack_bytes: operation(self.virtual_stack_bytes, other.virtual_stack_bytes),
+            bias_bytes: operation(self.bias_bytes, other.bias_bytes),
             events: operation(self.events, other.events),
         }
     }

@@ -8,6 +8,6 @@ pub enum PatchError {
     Refused,
     #[error("libraries were being loaded all the time")]
     Unsettled,
-    #[error("GOT entries can be patched only on Linux x86-64 with glibc")]
+    #[error("GOT entries can be patched only on Linux with glibc, on x86-64 and arm64")]
     Unsupported,
 }

@@ -14,7 +14,7 @@ pub use host::{Callers, Host, Settings};
 pub use pass_on::pass_on;
 
 cfg_if::cfg_if! {
-    if #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))] {
+    if #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))] {
         mod arch;
         mod got;
         mod hooks;

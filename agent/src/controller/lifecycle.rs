@@ -72,7 +72,7 @@ impl Controller {
         // A Java agent, or the command, can start a session before this agent hears that the JVM is running.
         let Some(run) = self.running().filter(|run| !run.is_activated.swap(true, SeqCst)) else { return };
         let (session, options) = (&run.session, run.session.options());
-        session.heap.gc.connect();
+        sampler::muted(|| session.heap.gc.connect(jvm));
         if let Err(error) = self.jvmti.set_event(Event::GarbageCollectionFinish, true) {
             session.add_note(format!("The JVM does not report collections ({error}), so nothing is seen to die."));
         }

@@ -54,6 +54,7 @@ impl EventHandler for Events {
     }
 
     fn on_pause_end(pause: InPause<'_>) {
+        sampler::on_pause_end();
         CONTROLLER.get().inspect(|controller| controller.on_pause_end(pause));
     }
 

@@ -37,8 +37,8 @@ pub struct HumongousObjects {
 }
 
 impl HumongousObjects {
-    pub fn new() -> Option<Self> {
-        Some(Self { regions: Regions::get()?, by_address: Mutex::default() })
+    pub fn new(regions: Regions) -> Self {
+        Self { regions, by_address: Mutex::default() }
     }
 
     /// `None` if the object is not humongous.

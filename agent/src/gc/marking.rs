@@ -16,14 +16,19 @@ pub struct Glance {
     pub first_pause_millis: u64,
 }
 
-#[derive(Default)]
 pub struct Markings {
+    /// On a release that is not known, the flag must first be seen to fall at a Remark.
+    is_flag_proved: bool,
     last: Option<Glance>,
     /// The marking that is under way began no sooner.
     start_millis: Option<u64>,
 }
 
 impl Markings {
+    pub fn new(is_flag_proved: bool) -> Self {
+        Self { is_flag_proved, last: None, start_millis: None }
+    }
+
     /// Returns the start of a marking that has ended since the last glance. A late glance can only make it too early, or
     /// miss it.
     pub fn observe(&mut self, now: Glance) -> Option<u64> {
@@ -31,10 +36,11 @@ impl Markings {
         // Remark and Cleanup share a counter, so of any two such pauses one is a Remark.
         let least_pauses = if last.is_marking && !now.is_marking { 1 } else { 2 };
         let has_ended = now.counts.marking >= last.counts.marking + least_pauses;
+        self.is_flag_proved |= has_ended && least_pauses == 1;
         let is_abandoned = now.counts.full > last.counts.full;
         let start_millis = if last.is_marking { self.start_millis } else { Some(now.first_pause_millis) };
         self.start_millis = if has_ended || is_abandoned { Some(now.first_pause_millis) } else { start_millis };
-        start_millis.filter(|_| has_ended && !is_abandoned)
+        start_millis.filter(|_| has_ended && !is_abandoned && self.is_flag_proved)
     }
 }
 
@@ -42,9 +48,13 @@ impl Markings {
 mod tests {
     use super::*;
 
-    /// Each letter is a pause, a second after the last: young, start, Remark, Cleanup or full. A dot is a glance.
     fn starts(script: &str) -> Vec<u64> {
-        let (mut markings, mut counts) = (Markings::default(), Counts { young: 0, full: 0, marking: 0 });
+        starts_by(Markings::new(true), script)
+    }
+
+    /// Each letter is a pause, a second after the last: young, start, Remark, Cleanup or full. A dot is a glance.
+    fn starts_by(mut markings: Markings, script: &str) -> Vec<u64> {
+        let mut counts = Counts { young: 0, full: 0, marking: 0 };
         let (mut now, mut first_pause, mut is_marking, mut starts) = (0, None, false, Vec::new());
         for step in script.chars() {
             match step {
@@ -67,6 +77,11 @@ mod tests {
     #[test]
     fn a_marking_is_dated_to_its_start() {
         assert_eq!(starts(".y.s.y.y.R.y.C.y.s.y.R.C."), [2, 9]);
+    }
+
+    #[test]
+    fn a_flag_that_is_not_known_counts_once_it_has_been_seen_to_work() {
+        assert_eq!(starts_by(Markings::new(false), ".ysyRC.s.y.R.C.ysRC."), [6, 10]);
     }
 
     #[test]

@@ -4,25 +4,26 @@
 //! really cleared weak references.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use heapmon_hotspot::Collector;
 use heapmon_hotspot::flags::bool_flag;
-use heapmon_hotspot::g1::MarkingFlag;
+use heapmon_hotspot::g1::{MarkingFlag, Regions};
 use heapmon_hotspot::thread::JavaThread;
+use heapmon_hotspot::{Collector, Quirks, Unsupported};
 use heapmon_sampling::stores::{Birth, GcEpoch};
 use parking_lot::Mutex;
 
 use super::counters::{Counters, Counts, Pause};
+use super::horizon::Horizon;
 use super::humongous::{HumongousObject, HumongousObjects};
 use super::marking::{Glance, Markings};
+use super::pause_log::PauseLog;
 use super::sentinels::Sentinels;
 use crate::jvm::{InPause, JWeak, Jvm, Local};
 use crate::support::clock::Clock;
 
-const NEVER: u64 = u64::MAX;
 const PAUSES_REMEMBERED: usize = 64;
 /// For so long a forced collection is tried again, while threads in JNI critical sections hold it off.
 const CRITICAL_SECTION_WAIT: Duration = Duration::from_secs(3);
@@ -56,9 +57,9 @@ struct Sources {
     counters: Option<Counters>,
     humongous: Option<HumongousObjects>,
     marking_flag: Option<MarkingFlag>,
+    slow_paths: Vec<(&'static str, Unsupported)>,
 }
 
-/// Its fields are read one by one while a pause may write them. A mixed reading is harmless: it is followed by a wake-up.
 pub struct GcTracker {
     pub collector: Collector,
     clock: Clock,
@@ -66,15 +67,10 @@ pub struct GcTracker {
     sentinels: Sentinels,
     /// With the number of pauses and the time at the last glance.
     markings: Mutex<(Markings, u64, u64)>,
-    pauses: AtomicU64,
-    /// When each of the latest pauses ended, by its number.
-    pause_millis: [AtomicU64; PAUSES_REMEMBERED],
+    pause_log: PauseLog<PAUSES_REMEMBERED>,
     /// When the counters were last read outside a pause.
     polled_millis: AtomicU64,
-    cycles: AtomicU64,
-    horizon_pauses: AtomicU64,
-    horizon_millis: AtomicU64,
-    whole_heap_millis: AtomicU64,
+    horizon: Horizon,
 }
 
 impl GcTracker {
@@ -84,40 +80,53 @@ impl GcTracker {
             clock,
             sources: OnceLock::new(),
             sentinels: Sentinels::default(),
-            markings: Mutex::default(),
-            pauses: AtomicU64::new(0),
-            pause_millis: [const { AtomicU64::new(0) }; PAUSES_REMEMBERED],
+            markings: Mutex::new((Markings::new(Quirks::get().is_known), 0, 0)),
+            pause_log: PauseLog::new(),
             polled_millis: AtomicU64::new(0),
-            cycles: AtomicU64::new(0),
-            horizon_pauses: AtomicU64::new(0),
-            horizon_millis: AtomicU64::new(0),
-            whole_heap_millis: AtomicU64::new(NEVER),
+            horizon: Horizon::default(),
         }
     }
 
     /// Call it once the JVM is running, before pauses are reported.
-    pub fn connect(&self) {
+    pub fn connect(&self, jvm: Jvm<'_>) {
+        let (handles, regions) = (jvm.prove_handles(), Regions::get());
+        let causes = [
+            ("handles", handles.err()),
+            ("humongous objects", regions.as_ref().and_then(|it| it.as_ref().err().cloned())),
+        ];
         self.sources.get_or_init(|| Sources {
             counters: Counters::find(self.collector),
-            humongous: HumongousObjects::new(),
+            humongous: regions.and_then(Result::ok).map(HumongousObjects::new),
             marking_flag: MarkingFlag::get(),
+            slow_paths: causes.into_iter().filter_map(|(what, why)| Some((what, why?))).collect(),
         });
     }
 
+    /// What is asked of the JVM here although heapmon has a quicker way, and why.
+    pub fn slow_paths(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.sources
+            .get()
+            .into_iter()
+            .flat_map(|sources| &sources.slow_paths)
+            .map(|(what, why)| (*what, why.to_string()))
+    }
+
     pub fn on_pause_end(&self, pause: InPause<'_>) {
-        let (number, millis) = (self.pauses.load(Relaxed), self.clock.millis());
-        self.pause_millis[number as usize % PAUSES_REMEMBERED].store(millis, Relaxed);
-        self.pauses.store(number + 1, Release);
-        let kind = self.counters().map(|counters| self.count(counters, counters.read(), millis));
+        let millis = self.clock.millis();
+        self.pause_log.add(millis);
+        let counts = self.counters().map(|counters| (counters, counters.read()));
+        let ended = counts.map(|(counters, counts)| (counters.classify(counts), counts));
+        // Before a sweep can hear of the collection.
         if let Some(humongous) = self.humongous() {
-            humongous.on_pause_end(pause, kind.is_none_or(|kind| kind == Pause::Full));
+            humongous.on_pause_end(pause, ended.is_none_or(|(kind, _)| kind == Pause::Full));
         }
+        ended.inspect(|&(kind, counts)| self.count(kind, counts, millis));
     }
 
     /// Dates an allocation, and sees to it that the collection that deals with it will be noticed.
     #[inline(always)]
     pub fn birth(&self, jvm: Jvm<'_>, now: Instant) -> Birth {
-        let (pauses, cycles, millis) = (self.pauses(), self.cycles.load(Relaxed), self.clock.millis_at(now));
+        let (pauses, cycles, millis) = (self.pauses(), self.horizon.cycles(), self.clock.millis_at(now));
         if self.needs_sentinels() {
             self.sentinels.plant(jvm, pauses, millis);
         }
@@ -150,12 +159,12 @@ impl GcTracker {
             // dated to the poll before, since only what was born by then is sure to have been through it.
             let (before_millis, counts) = (self.polled_millis.swap(self.clock.millis(), Relaxed), counters.read());
             jvm.await_end_of_pause();
-            self.count(counters, counts, before_millis);
+            self.count(counters.classify(counts), counts, before_millis);
             self.follow_marking(jvm, counters, counts);
         } else if self.needs_sentinels() {
             self.sentinels.poll(jvm, |sentinel| {
-                let millis = self.end_of_pause(sentinel.pauses).unwrap_or(sentinel.millis);
-                self.advance(sentinel.pauses + 1, millis, self.collector.clears_only_in_whole_heap_cycles());
+                let millis = self.pause_log.end_of(sentinel.pauses).unwrap_or(sentinel.millis);
+                self.horizon.advance(sentinel.pauses + 1, millis, self.collector.clears_only_in_whole_heap_cycles());
             });
         }
         self.epoch()
@@ -163,7 +172,7 @@ impl GcTracker {
 
     /// Whether objects may have died in a cycle that no sentinel was planted in time for.
     pub fn may_have_missed_one(&self) -> bool {
-        self.needs_sentinels() && self.pauses() > self.horizon_pauses.load(Relaxed)
+        self.needs_sentinels() && self.pauses() > self.epoch().horizon_pauses
     }
 
     /// Sees to it that a collection which follows at once is counted. Returns false if the heap is too full for that.
@@ -197,11 +206,11 @@ impl GcTracker {
         let (pauses_before, is_expected) = (self.pauses(), self.expect_one(jvm));
         let is_forced = jvm.jvmti.force_collection().is_ok();
         if is_forced && !is_expected && self.pauses() > pauses_before {
-            self.advance(pauses_before + 1, self.clock.millis(), true);
+            self.horizon.advance(pauses_before + 1, self.clock.millis(), true);
         }
         let has_collected = is_forced && self.poll(jvm).horizon_pauses > pauses_before;
         if has_collected {
-            self.mark_whole_heap();
+            self.horizon.mark_whole_heap();
         }
         has_collected
     }
@@ -210,17 +219,12 @@ impl GcTracker {
     pub fn on_heap_exhausted(&self) {
         self.sentinels.rest(self.clock.millis());
         if self.may_have_missed_one() {
-            self.advance(self.pauses(), self.clock.millis(), true);
+            self.horizon.advance(self.pauses(), self.clock.millis(), true);
         }
     }
 
     pub fn epoch(&self) -> GcEpoch {
-        GcEpoch {
-            horizon_pauses: self.horizon_pauses.load(Acquire),
-            cycles: self.cycles.load(Relaxed),
-            millis: self.horizon_millis.load(Relaxed),
-            whole_heap_millis: Some(self.whole_heap_millis.load(Relaxed)).filter(|&millis| millis != NEVER),
-        }
+        self.horizon.epoch()
     }
 
     pub fn close(&self, jvm: Jvm<'_>) {
@@ -245,48 +249,25 @@ impl GcTracker {
     /// The clock by which births and horizons are compared. The counters also count pauses that have no event.
     #[inline]
     fn pauses(&self) -> u64 {
-        self.counters().map_or_else(|| self.pauses.load(Acquire), |counters| counters.read().collections())
+        self.counters().map_or_else(|| self.pause_log.count(), |counters| counters.read().collections())
     }
 
-    fn count(&self, counters: &Counters, counts: Counts, millis: u64) -> Pause {
-        let kind = counters.classify(counts);
+    fn count(&self, kind: Pause, counts: Counts, millis: u64) {
         if kind != Pause::Other {
-            self.advance(counts.collections(), millis, kind == Pause::Full);
+            self.horizon.advance(counts.collections(), millis, kind == Pause::Full);
         }
-        kind
-    }
-
-    /// `None` if it is yet to come, or too long ago.
-    fn end_of_pause(&self, number: u64) -> Option<u64> {
-        let is_remembered = || self.pauses.load(Acquire).wrapping_sub(number + 1) < PAUSES_REMEMBERED as u64;
-        is_remembered()
-            .then(|| self.pause_millis[number as usize % PAUSES_REMEMBERED].load(Relaxed))
-            .filter(|_| is_remembered())
     }
 
     /// The pauses in `counts` must have ended.
     fn follow_marking(&self, jvm: Jvm<'_>, counters: &Counters, counts: Counts) -> Option<()> {
         let (flag, own) = (self.sources.get()?.marking_flag.as_ref()?, JavaThread::of(jvm.own_env())?);
         let (markings, last_pauses, last_millis) = &mut *self.markings.try_lock()?;
-        let (pauses, millis, is_marking) = (self.pauses.load(Acquire), self.clock.millis(), flag.is_set(own));
+        let (pauses, millis, is_marking) = (self.pause_log.count(), self.clock.millis(), flag.is_set(own));
         (counters.read() == counts).then_some(())?;
-        let first_pause_millis = self.end_of_pause(*last_pauses).unwrap_or(*last_millis);
+        let first_pause_millis = self.pause_log.end_of(*last_pauses).unwrap_or(*last_millis);
         (*last_pauses, *last_millis) = (pauses, millis);
         let start_millis = markings.observe(Glance { counts, is_marking, first_pause_millis })?;
-        let later = |known| (known == NEVER || known < start_millis).then_some(start_millis);
-        self.whole_heap_millis.fetch_update(Relaxed, Relaxed, later).ok().map(drop)
-    }
-
-    fn advance(&self, horizon_pauses: u64, millis: u64, whole_heap: bool) {
-        self.cycles.fetch_add(1, Relaxed);
-        self.horizon_millis.fetch_max(millis, Relaxed);
-        if whole_heap {
-            self.mark_whole_heap();
-        }
-        self.horizon_pauses.fetch_max(horizon_pauses, Release);
-    }
-
-    fn mark_whole_heap(&self) {
-        self.whole_heap_millis.store(self.horizon_millis.load(Relaxed), Relaxed);
+        self.horizon.mark_whole_heap_at(start_millis);
+        Some(())
     }
 }

@@ -2,12 +2,9 @@
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::sync::LazyLock;
 
 use heapmon_hotspot::handles::HandleLayout;
 use jni::sys::{_jobject, jobject};
-
-static HANDLES: LazyLock<Option<HandleLayout>> = LazyLock::new(HandleLayout::get);
 
 /// A local reference, which may be null.
 #[derive(Clone, Copy)]
@@ -26,10 +23,12 @@ impl Local<'_> {
         self.0
     }
 
-    /// Where the object is just now: a collection may move it at any moment. `None` on a JVM that is not known.
+    /// Where the object is just now: a collection may move it at any moment. `None` unless the layout of handles is known.
     pub fn address(self) -> Option<usize> {
         // SAFETY: the reference is valid for the lifetime, and not null.
-        HANDLES.filter(|_| !self.0.is_null()).map(|layout| unsafe { layout.address_of(self.0.expose_provenance()) })
+        HandleLayout::get()
+            .filter(|_| !self.0.is_null())
+            .map(|layout| unsafe { layout.address_of(self.0.expose_provenance()) })
     }
 }
 
@@ -49,11 +48,11 @@ impl JWeak {
     }
 
     /// Asks without entering the JVM. Until a concurrent collector has cleared the reference, a dead object reads as
-    /// alive. `None` on a JVM that is not known.
+    /// alive. `None` unless the layout of handles is known.
     #[inline]
     pub fn peek_is_alive(&self) -> Option<bool> {
         // SAFETY: releasing the reference would have consumed `self`.
-        HANDLES.map(|layout| !unsafe { layout.is_cleared(self.raw().expose_provenance()) })
+        HandleLayout::get().map(|layout| !unsafe { layout.is_cleared(self.raw().expose_provenance()) })
     }
 }
 

@@ -5,7 +5,9 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
+use heapmon_hotspot::Unsupported;
 use heapmon_hotspot::flags::bool_flag;
+use heapmon_hotspot::handles::HandleLayout;
 use heapmon_hotspot::thread::OwnEnv;
 use jni::sys::{JNI_ABORT, JNI_OK, JNIEnv, jfieldID, jint, jobject};
 use jni::{Env, EnvUnowned, Outcome};
@@ -100,6 +102,20 @@ impl<'call> Jvm<'call> {
             self.clear_exception();
         }
         weak.map(JWeak)
+    }
+
+    /// Lets handles be read with no call into the JVM, if they are laid out as expected.
+    pub fn prove_handles(self) -> Result<HandleLayout, Unsupported> {
+        let prove = |object: Local<'_>| {
+            let weak = self.new_weak(object)?;
+            let outcome = HandleLayout::prove(object.raw().expose_provenance(), weak.raw().expose_provenance());
+            self.release(weak);
+            Some(outcome)
+        };
+        let attempt =
+            || self.with_garbage(0, prove).flatten().unwrap_or(Err(Unsupported::Unproved("room for an object")));
+        // A collection can move the object between two looks.
+        HandleLayout::get().map_or_else(|| attempt().or_else(|_| attempt()), Ok)
     }
 
     /// Unlike making a local reference, asking does not keep the object alive.

@@ -130,8 +130,7 @@ fn find(jvm: Jvm<'_>) -> Result<Found, String> {
             jni_str!("currentThread"),
             jni_sig!("()Ljava/lang/Thread;"),
         )?;
-        // SAFETY: that is the method's id.
-        let layout = unsafe { NativeMethods::prove(current.into_raw().cast()) }.map_err(|why| why.to_string());
+        let layout = NativeMethods::prove(current.into_raw().cast()).map_err(|why| why.to_string());
         Ok(layout.and_then(|layout| {
             let methods =
                 METHODS.iter().map(|method| find_method(jvm, method)).collect::<Option<_>>().ok_or_else(unknown)?;
@@ -176,6 +175,8 @@ impl Call {
     #[inline(always)]
     unsafe fn pass_on(self, method: usize, [first, second]: [jlong; 2]) -> usize {
         let words = [self.jni.expose_provenance(), self.receiver.expose_provenance(), first as usize, second as usize];
+        // The JVM has read the stand-in's address with a plain load, which on arm64 orders nothing.
+        std::sync::atomic::fence(Acquire);
         // SAFETY: the caller's promise, and the function is the one that the method had.
         unsafe { pass_on(ORIGINALS[method].load(Acquire), words) }
     }

@@ -1,5 +1,7 @@
 //! The id and the name of a Java thread, read from its fields.
 
+use std::sync::atomic::{Ordering::Acquire, fence};
+
 use heapmon_hotspot::{Collector, safepoint_epoch};
 use jni::sys::{jfieldID, jint};
 use jni::{jni_sig, jni_str};
@@ -68,7 +70,9 @@ impl ThreadIdentity {
             }
         };
         // `GetObjectField` has waited out any safepoint that was under way, so the address is that of this epoch.
-        let source = text.address().zip(epoch).filter(|_| safepoint_epoch() == epoch);
+        let address = text.address();
+        fence(Acquire);
+        let source = address.zip(epoch).filter(|_| safepoint_epoch() == epoch);
         if source.is_none() || source != self.source {
             // SAFETY: the field holds a string, or null while a thread is being attached.
             unsafe { self.copy_name(jvm, text) };

@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 
 use foldhash::HashMap;
 use heapmon_hotspot::{ThreadList, TlabAccess};
@@ -42,7 +42,7 @@ impl ThreadCount {
         let virtual_stack_bytes = if self.is_carrier.load(Relaxed) { missed } else { 0 };
         let unseen_bytes = self.unjoined_bytes.load(Relaxed) + missed - virtual_stack_bytes;
         let (allocated_bytes, events) = (Some(clock.saturating_sub(self.began_at)), self.events.load(Relaxed));
-        Coverage { allocated_bytes, unseen_bytes, virtual_stack_bytes, events }
+        Coverage { allocated_bytes, unseen_bytes, virtual_stack_bytes, events, bias_bytes: 0 }
     }
 }
 
@@ -91,6 +91,12 @@ impl ThreadCounts {
         }
     }
 
+    /// With plain JVMTI there are no counts, only bytes that may have gone to the wrong site or to none.
+    pub(super) fn add_bias(&self, bytes: u64) {
+        let mut state = self.0.lock();
+        state.ended.bias_bytes += if state.is_final { 0 } else { bytes };
+    }
+
     /// It makes no call into the JVM, so any thread may ask.
     pub fn total(&self) -> Coverage {
         let state = self.0.lock();
@@ -103,6 +109,7 @@ impl ThreadCounts {
         let count_now = |(thread, count): (usize, Arc<ThreadCount>)| {
             let clock = threads.as_ref().and_then(|(access, list)| access.allocated_bytes_of(list, thread));
             // Checked afterwards: if the thread has not ended by now, what was read was its own.
+            fence(Acquire);
             let ended_at = Some(count.ended_at.load(Acquire)).filter(|&clock| clock != RUNNING);
             count.up_to(ended_at.or(clock).unwrap_or(0))
         };

@@ -10,4 +10,4 @@ mod tuning;
 
 pub use log::SamplerLog;
 pub use owner::{Demand, Sampler};
-pub use thread::{Pick, has_own_count, muted, set_muted};
+pub use thread::{Pick, has_own_count, muted, on_pause_end, set_muted};

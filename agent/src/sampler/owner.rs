@@ -215,8 +215,11 @@ fn begin_run(state: &mut State, jvm: Jvm<'_>, counts: Option<Arc<ThreadCounts>>)
     let access = if state.users.session.as_ref().is_some_and(|session| session.plain_jvmti) {
         Err("sampler=jvmti was given".to_owned())
     } else {
-        TlabAccess::prove(JavaThread::of(jvm.own_env()), [BACKSTOP_INTERVAL_BYTES, JVM_DEFAULT_INTERVAL_BYTES])
-            .map_err(|unsupported| unsupported.to_string())
+        let intervals_bytes = [BACKSTOP_INTERVAL_BYTES, JVM_DEFAULT_INTERVAL_BYTES];
+        TlabAccess::prove(JavaThread::of(jvm.own_env()), intervals_bytes, |length| {
+            _ = thread::causes_event(jvm, length)
+        })
+        .map_err(|unsupported| unsupported.to_string())
     };
     if let (Some(counts), Ok(access)) = (&counts, &access) {
         counts.begin(access);

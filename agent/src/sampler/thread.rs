@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use heapmon_hotspot::thread::JavaThread;
 use heapmon_hotspot::{Quirks, TlabAccess};
-use heapmon_sampling::sampler::{Alarm, AlarmKind, ClockSampler, Tlab, TwoStageSampler};
+use heapmon_sampling::sampler::{Alarm, AlarmKind, ClockSampler, ThreadBias, Tlab, TwoStageSampler};
 
 use super::coverage::{ThreadCount, ThreadCounts};
 use super::tuning::{Method, Tuning};
@@ -16,6 +16,8 @@ use crate::support::os::random_seed;
 
 const VIRTUAL_THREAD: &str = "java.lang.VirtualThread";
 const CARRIER_CLASSES: [&str; 2] = ["jdk.internal.misc.CarrierThread", VIRTUAL_THREAD];
+
+static PAUSES: AtomicU32 = AtomicU32::new(0);
 
 thread_local! {
     /// It has no destructor, since registering one waits for the dynamic loader's lock. `on_end` frees what it holds.
@@ -38,7 +40,7 @@ struct ThreadState {
 enum Mode {
     Idle,
     Clock(OnClock),
-    TwoStage(TwoStageSampler),
+    TwoStage(TwoStageSampler, ThreadBias, Arc<ThreadCounts>),
 }
 
 struct OnClock {
@@ -113,7 +115,8 @@ impl ThreadState {
                 Mode::Clock(OnClock { sampler, count, access, kind: Quirks::get().alarm })
             }
             (Method::TwoStage, _) => {
-                Mode::TwoStage(TwoStageSampler::new(run.tuning.jvm_interval_bytes(), random_seed()))
+                let sampler = TwoStageSampler::new(run.tuning.jvm_interval_bytes(), random_seed());
+                Mode::TwoStage(sampler, ThreadBias::new(Quirks::get().alarm, PAUSES.load(Relaxed)), run.counts.clone())
             }
             _ => Mode::Idle,
         };
@@ -135,7 +138,9 @@ impl ThreadState {
                 }
                 outcome.weight
             }
-            Mode::TwoStage(sampler) => {
+            Mode::TwoStage(sampler, bias, counts) => {
+                bias.on_event(allocation.size_bytes, PAUSES.load(Relaxed), tuning.jvm_interval_bytes())
+                    .inspect(|&bytes| counts.add_bias(bytes));
                 sampler.on_event(allocation.size_bytes, tuning.interval_bytes(), tuning.jvm_interval_bytes())
             }
             Mode::Idle => None,
@@ -196,7 +201,17 @@ pub fn on_end(jvm: Jvm<'_>, run: &Run) {
         jvm.await_end_of_pause();
         run.counts.on_thread_end(own.address(), access.read(own).allocated_bytes);
     }
-    with_state(|state| (state.tuning, state.mode) = (run.tuning, Mode::Idle));
+    let mode = with_state(|state| {
+        state.tuning = run.tuning;
+        std::mem::replace(&mut state.mode, Mode::Idle)
+    });
+    if let Mode::TwoStage(_, bias, counts) = mode {
+        counts.add_bias(bias.at_end(run.tuning.jvm_interval_bytes()));
+    }
+}
+
+pub fn on_pause_end() {
+    PAUSES.fetch_add(1, Relaxed);
 }
 
 /// Returns what it was before.

@@ -237,13 +237,16 @@ impl Session {
     fn complete(&self, stores: Stats) -> Stats {
         let (heap, options) = (self.heap.complete(stores), self.options());
         let stop_reason = self.end.get().map(|end| end.reason.as_str()).or(failure::reason());
+        let sampler = self.sampler_log.why_two_stage().map(|why| ("sampler", why.clone()));
+        let slow_paths = sampler.into_iter().chain(self.heap.gc.slow_paths());
         Stats {
             state: if stop_reason.is_some() { State::Stopped } else { State::Sampling },
             stop_reason: stop_reason.unwrap_or_default().to_owned(),
             interval_bytes: options.interval_bytes,
             refined_interval_bytes: Some(self.interval.bytes()).filter(|&bytes| bytes < options.interval_bytes),
             jvm_interval_bytes: self.sampler_log.jvm_interval_bytes(),
-            coverage: self.sampler_log.counts.total(),
+            coverage: self.sampler_log.coverage(heap.mean_interval_bytes * heap.samples as f64),
+            plain_jvmti: slow_paths.map(|(what, why)| (what.to_owned(), why)).collect(),
             memory_bytes: heap.memory_bytes
                 + (self.native.memory_bytes() + self.classes.memory_bytes() + self.resources.memory_bytes()) as u64,
             memory_cap_bytes: options.memory_bytes as u64,

@@ -4,18 +4,19 @@
 //! the cache of the processor that uses it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
-use heapmon_hotspot::prefetch;
 use heapmon_model::options::Options;
 use heapmon_model::profile::FrameId;
+use heapmon_prefetch::prefetch;
 use heapmon_sampling::stores::{Label, MAX_THREAD_NAME_UNITS, RecorderState};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
 use super::classes::ClassCache;
+use super::closing::Closing;
 use crate::jvm::stacks::{StackCapture, StackScratch};
 use crate::jvm::{Allocation, Jvm, ThreadIdentity};
 use crate::support::os;
@@ -68,7 +69,7 @@ pub struct SiteResolver {
     class_cache_bytes: usize,
     /// Spent by threads that found every slot taken.
     unpooled_nanos: AtomicU64,
-    closed: AtomicBool,
+    closing: Closing,
 }
 
 impl SiteResolver {
@@ -88,7 +89,7 @@ impl SiteResolver {
             slots: (0..slots).map(|_| Slot::default()).collect(),
             class_cache_bytes,
             unpooled_nanos: AtomicU64::new(0),
-            closed: AtomicBool::new(false),
+            closing: Closing::default(),
         }
     }
 
@@ -116,17 +117,14 @@ impl SiteResolver {
         slot.nanos.store(slot.nanos.load(Relaxed) + nanos, Relaxed);
         slot.bytes.store(bytes, Relaxed);
         drop(held);
-        // Either `close` finds this slot free, or this thread finds it closed.
-        fence(SeqCst);
-        if self.closed.load(Relaxed) {
+        if self.closing.has_begun() {
             empty(slot, jvm);
         }
     }
 
     /// Gives back the scratch space, and its references to classes.
     pub fn close(&self, jvm: Jvm<'_>) {
-        self.closed.store(true, Relaxed);
-        fence(SeqCst);
+        self.closing.begin();
         self.slots.iter().for_each(|slot| empty(slot, jvm));
     }
 

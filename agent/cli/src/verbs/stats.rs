@@ -101,12 +101,19 @@ fn text(stats: &Stats, colour: Colour) -> String {
     for (cause, count) in &stats.stacks.fallbacks {
         table.continuation(format!("{count} left to JVMTI: {cause}").into());
     }
+    for (part, why) in &stats.plain_jvmti {
+        table.row([Tone::Strong.cell("Plain JVMTI"), format!("for {part}: {why}").into()]);
+    }
     table.render(colour)
 }
 
 fn describe_coverage(coverage: Coverage) -> String {
     let bytes = |count: u64| human_bytes(count as f64);
-    let Some(allocated_bytes) = coverage.allocated_bytes else { return "the JVM's count is not known".to_owned() };
+    let Some(allocated_bytes) = coverage.allocated_bytes else {
+        let bias = (coverage.bias_bytes > 0)
+            .then(|| format!("; error bars allow for a bias of {}", bytes(coverage.bias_bytes)));
+        return format!("the JVM's count is not known{}", bias.unwrap_or_default());
+    };
     let mut text =
         format!("{} by the JVM's count, {} of it unseen", bytes(allocated_bytes), bytes(coverage.unseen_bytes));
     if coverage.virtual_stack_bytes > 0 {

@@ -80,20 +80,10 @@ impl<T: Word> DerefMut for Array<T> {
     }
 }
 
-/// Starts to load an element, if there is one. The analysis waits for memory more than it computes.
+/// Starts to load an element, if there is one.
 #[inline(always)]
 pub fn prefetch<T>(array: &[T], index: usize) {
-    let _address = array.as_ptr().wrapping_add(index);
-    // SAFETY: a prefetch reads nothing and cannot fault, whatever the address. Every x86-64 has it.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-    }
-    // SAFETY: a prefetch reads nothing and cannot fault, whatever the address.
-    #[cfg(target_arch = "aarch64")]
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
-    }
+    heapmon_prefetch::prefetch(array.as_ptr().wrapping_add(index).addr());
 }
 
 fn anonymous(bytes: usize) -> Option<Arc<MmapRaw>> {

@@ -8,5 +8,8 @@ pub const BYTECODE_FROM_LAST_SP: isize = 0;
 pub const RETURN_ADDRESS_FROM_SP: isize = 0;
 pub const SAVED_FP_FROM_SP: isize = 0;
 pub const RETURN_ADDRESS_FROM_FP: isize = 0;
+pub const UNEXPORTED_SLOTS: &[(&str, isize)] = &[];
 
-pub fn prefetch(_address: usize) {}
+pub fn without_signature(return_address: usize) -> usize {
+    return_address
+}

@@ -10,11 +10,9 @@ pub const BYTECODE_FROM_LAST_SP: isize = -6;
 pub const RETURN_ADDRESS_FROM_SP: isize = -1;
 pub const SAVED_FP_FROM_SP: isize = -2;
 pub const RETURN_ADDRESS_FROM_FP: isize = 1;
+pub const UNEXPORTED_SLOTS: &[(&str, isize)] = &[];
 
-/// Starts to load the cache line at `address`, which need not be valid.
 #[inline(always)]
-pub fn prefetch(address: usize) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: a prefetch cannot fault, and every x86-64 processor has the instruction.
-    unsafe { _mm_prefetch(std::ptr::without_provenance(address), _MM_HINT_T0) }
+pub fn without_signature(return_address: usize) -> usize {
+    return_address
 }

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use crate::arch::{CACHE_LINE_BYTES, prefetch};
+use heapmon_prefetch::prefetch;
+
+use crate::arch::CACHE_LINE_BYTES;
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{WORD, follow, read};
 
 /// Marks a segment that belongs to no block.
 const FREE_SEGMENT: u8 = 0xff;
-const MAX_HEAPS: usize = 3;
+const MAX_HEAPS: usize = 4;
 /// How much of a block's start holds the fields that a step reads.
 const HEADER_LINES: usize = 4;
 
@@ -27,6 +29,7 @@ pub struct CodeCacheLayout {
     space_reserved_end: usize,
     block_header_bytes: usize,
     block_used: usize,
+    blob_bytes: usize,
     interpreter: usize,
     queue_buffer: usize,
     queue_limit: usize,
@@ -49,6 +52,7 @@ impl CodeCacheLayout {
             space_reserved_end: exports.offset(&["VirtualSpace::_high_boundary"])?,
             block_header_bytes: exports.type_size("HeapBlock")?,
             block_used: exports.offset(&["HeapBlock::_header"])? + exports.offset(&["HeapBlock::Header::_used"])?,
+            blob_bytes: exports.offset(&["CodeBlob::_size"])?,
             interpreter: exports.address(&["AbstractInterpreter::_code"])?,
             queue_buffer: exports.offset(&["StubQueue::_stub_buffer"])?,
             queue_limit: exports.offset(&["StubQueue::_buffer_limit"])?,
@@ -56,6 +60,8 @@ impl CodeCacheLayout {
         })
     }
 
+    /// `None` unless the map leads from the end of the interpreter's code to a blob that holds all of it.
+    ///
     /// # Safety
     /// The JVM must have begun to run Java code: by then all that is read here is set up for good.
     pub unsafe fn load(&self) -> Option<CodeCache> {
@@ -68,14 +74,16 @@ impl CodeCacheLayout {
             let heaps = (0..count).map(|index| self.load_heap(read(elements + index * WORD)));
             let mut heaps = heaps.filter(|heap| bounds.contains(&heap.reserved.start));
             let interpreter = follow(queue + self.queue_buffer)?;
-            Some(CodeCache {
+            let cache = CodeCache {
                 heaps: std::array::from_fn(|_| heaps.next().unwrap_or_default()),
                 bounds: bounds.clone(),
                 block_header_bytes: self.block_header_bytes,
                 block_used: self.block_used,
                 interpreter: interpreter..interpreter + read::<u32>(queue + self.queue_limit) as usize,
                 call_stub_return: follow(self.call_stub_return)?,
-            })
+            };
+            let blob = cache.blob_at(cache.interpreter.end - 1).filter(|&blob| blob < interpreter)?;
+            (blob + read::<u32>(blob + self.blob_bytes) as usize >= cache.interpreter.end).then_some(cache)
         }
     }
 

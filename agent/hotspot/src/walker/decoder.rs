@@ -162,7 +162,7 @@ impl Decoding<'_> {
     }
 }
 
-/// Addresses have 47 bits, which leaves a key's low 16 for a part number or the end of a bytecode's address.
+/// Addresses have at most 48 bits, which leaves a key's low 16 for a part number or the end of a bytecode's address.
 #[inline(always)]
 fn address_key(address: usize) -> u64 {
     (address as u64) << u16::BITS

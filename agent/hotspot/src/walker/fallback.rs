@@ -15,7 +15,7 @@ pub enum Fallback {
     FramesInHeap,
     /// A continuation that is not a virtual thread.
     Continuation,
-    /// Code whose frame size is not recorded, such as a foreign function's upcall stub before JDK 25.
+    /// Code whose frame size is not recorded, such as a foreign function's upcall stub before JDK 24.
     UnknownCode,
     /// A pointer that leads out of the thread's stack, or backwards.
     BadFrame,

@@ -10,7 +10,6 @@ use super::nmethod::NMethod;
 use super::stack::{Running, ThreadLayout};
 use crate::exports::{Exports, Unsupported};
 use crate::memory::read;
-use crate::quirks::Quirks;
 use crate::thread::JavaThread;
 
 static READER: LazyLock<Result<FrameReader, Unsupported>> = LazyLock::new(FrameReader::new);
@@ -36,10 +35,7 @@ pub struct FrameReader {
 
 impl FrameReader {
     fn new() -> Result<Self, Unsupported> {
-        let (exports, quirks) = (Exports::get()?, Quirks::get());
-        if !quirks.is_walkable {
-            return Err(Unsupported::Release(quirks.release));
-        }
+        let exports = Exports::get()?;
         Ok(Self {
             threads: ThreadLayout::new(exports)?,
             frames: FrameLayout::new(exports)?,
@@ -71,8 +67,11 @@ impl FrameReader {
             return Ok(());
         };
         // SAFETY: this thread has a Java frame.
-        let code_cache = self.code_cache.get_or_init(|| unsafe { self.code_cache_layout.load() });
-        self.frames.walk(code_cache.as_ref().ok_or(Fallback::UnknownCode)?, &stack, last, expect, visit)
+        let Some(code_cache) = self.code_cache.get_or_init(|| unsafe { self.code_cache_layout.load() }) else {
+            turn_off(Unsupported::Unproved("the interpreter's code").to_string());
+            return Err(Fallback::Off);
+        };
+        self.frames.walk(code_cache, &stack, last, expect, visit)
     }
 
     pub fn running(&self, thread: JavaThread<'_>) -> Option<Running> {

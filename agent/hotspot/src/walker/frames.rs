@@ -10,12 +10,16 @@ use super::nmethod::{NMethod, NMethods};
 use super::stack::Stack;
 use crate::arch::{
     BYTECODE_FROM_LAST_SP, METHOD_FROM_LAST_SP, RETURN_ADDRESS_FROM_FP, RETURN_ADDRESS_FROM_SP, SAVED_FP_FROM_SP,
+    UNEXPORTED_SLOTS,
 };
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{IntField, WORD, c_string, follow, read};
 
 /// Keeps the search for the end of a recursion from going far beyond the depth at which the stack is cut.
 const MAX_RUN: usize = 256;
+/// How the name of the continuation stubs starts: on JDK 19 and 20, and later. The only one of them that is ever returned
+/// to is the barrier that fetches more frames.
+const CONTINUATION_STUBS: [&[u8]; 2] = [b"StubRoutines (3)", b"StubRoutines (continuation"];
 
 #[derive(Clone, Copy)]
 pub enum JavaFrame {
@@ -34,20 +38,22 @@ pub struct FrameLayout {
     blob_name: usize,
     blob_frame_words: usize,
     upcalls: Option<UpcallLayout>,
+    /// Where releases after 25 keep the address of the barrier.
+    return_barrier: Option<usize>,
     pub nmethods: NMethods,
 }
 
-/// The stubs through which foreign functions call Java code. Exported from JDK 25.
+/// The stubs through which foreign functions call Java code. Exported from JDK 24.
 struct UpcallLayout {
-    blob_kind: IntField,
-    kind: u32,
     frame_data: IntField,
     anchor: usize,
 }
 
 impl FrameLayout {
     pub fn new(exports: Exports) -> Result<Self, Unsupported> {
-        let slot = |name| exports.constant(&[name]).map(|words| words as isize);
+        let unexported = |name| UNEXPORTED_SLOTS.iter().find(|slot| slot.0 == name).map(|slot| slot.1);
+        let slot =
+            |name| exports.constant(&[name]).map(|words| words as isize).or_else(|why| unexported(name).ok_or(why));
         Ok(Self {
             anchor_sp: exports.offset(&["JavaFrameAnchor::_last_Java_sp"])?,
             anchor_pc: exports.offset(&["JavaFrameAnchor::_last_Java_pc"])?,
@@ -59,6 +65,7 @@ impl FrameLayout {
             blob_name: exports.offset(&["CodeBlob::_name"])?,
             blob_frame_words: exports.offset(&["CodeBlob::_frame_size"])?,
             upcalls: UpcallLayout::new(exports).ok(),
+            return_barrier: exports.address(&["StubRoutines::_cont_returnBarrier"]).ok(),
             nmethods: NMethods::new(exports)?,
         })
     }
@@ -75,7 +82,7 @@ impl FrameLayout {
             return Ok(None);
         }
         let pc = match anchor_field(self.anchor_pc)? {
-            0 => stack.slot(sp, RETURN_ADDRESS_FROM_SP)?,
+            0 => stack.return_address(sp, RETURN_ADDRESS_FROM_SP)?,
             pc => pc,
         };
         Ok(Some(Registers { sp, fp: anchor_field(self.anchor_fp)?, pc }))
@@ -93,10 +100,16 @@ impl FrameLayout {
         expect: impl Fn(usize),
         mut visit: impl FnMut(JavaFrame, usize) -> Result<bool, Fallback>,
     ) -> Result<(), Fallback> {
-        let mut looked_up_to = 0;
+        let (mut looked_up_to, mut last_place) = (0, 0);
         loop {
             let Registers { sp, fp, pc } = frame;
-            let caller = if code_cache.interpreter.contains(&pc) {
+            let (is_interpreted, is_entry) = (code_cache.interpreter.contains(&pc), pc == code_cache.call_stub_return);
+            // Each step must lead outwards. On arm64 the stack pointer of these two can lie within their callee's frame.
+            let place = if is_interpreted || is_entry { fp } else { sp };
+            if place <= std::mem::replace(&mut last_place, place) {
+                return Err(Fallback::BadFrame);
+            }
+            let caller = if is_interpreted {
                 let method = stack.slot(fp, self.last_sp_slot + METHOD_FROM_LAST_SP)?;
                 let bytecode = stack.slot(fp, self.last_sp_slot + BYTECODE_FROM_LAST_SP)?;
                 if !visit(JavaFrame::Interpreted { method, bytecode }, 1)? {
@@ -105,9 +118,9 @@ impl FrameLayout {
                 Some(Registers {
                     sp: stack.slot(fp, self.sender_sp_slot)?,
                     fp: stack.word(fp)?,
-                    pc: stack.slot(fp, RETURN_ADDRESS_FROM_FP)?,
+                    pc: stack.return_address(fp, RETURN_ADDRESS_FROM_FP)?,
                 })
-            } else if pc == code_cache.call_stub_return {
+            } else if is_entry {
                 let call_wrapper = stack.slot(fp, self.call_wrapper_slot)?;
                 self.frame_before_upcall(stack, call_wrapper.wrapping_add(self.call_wrapper_anchor))?
             } else {
@@ -126,7 +139,7 @@ impl FrameLayout {
                     while call_site == pc
                         && frame_bytes > 0
                         && times < MAX_RUN
-                        && stack.slot(caller_sp, RETURN_ADDRESS_FROM_SP) == Ok(pc)
+                        && stack.return_address(caller_sp, RETURN_ADDRESS_FROM_SP) == Ok(pc)
                     {
                         caller_sp += frame_bytes;
                         times += 1;
@@ -139,18 +152,15 @@ impl FrameLayout {
                     Some(Registers {
                         sp: caller_sp,
                         fp: stack.slot(caller_sp, SAVED_FP_FROM_SP)?,
-                        pc: stack.slot(caller_sp, RETURN_ADDRESS_FROM_SP)?,
+                        pc: stack.return_address(caller_sp, RETURN_ADDRESS_FROM_SP)?,
                     })
                 } else {
                     // SAFETY: as above.
-                    unsafe { self.caller_of_unsized(blob, stack, sp)? }
+                    unsafe { self.caller_of_unsized(blob, stack, frame)? }
                 }
             };
-            match caller {
-                None => return Ok(()),
-                Some(caller) if caller.sp > sp => frame = caller,
-                Some(_) => return Err(Fallback::BadFrame),
-            }
+            let Some(caller) = caller else { return Ok(()) };
+            frame = caller;
         }
     }
 
@@ -163,18 +173,23 @@ impl FrameLayout {
     /// # Safety
     /// `blob` must be a live `CodeBlob`.
     #[cold]
-    unsafe fn caller_of_unsized(&self, blob: usize, stack: &Stack, sp: usize) -> Result<Option<Registers>, Fallback> {
+    unsafe fn caller_of_unsized(
+        &self,
+        blob: usize,
+        stack: &Stack,
+        frame: Registers,
+    ) -> Result<Option<Registers>, Fallback> {
         // SAFETY: the caller's promise. A blob's name lives as long as the blob.
         unsafe {
+            let name = follow(blob + self.blob_name).map_or(&[][..], |name| c_string(name));
             if let Some(upcalls) = &self.upcalls
-                && upcalls.blob_kind.read(blob) == upcalls.kind
+                && name.starts_with(b"upcall_stub")
             {
-                let frame_data = sp.wrapping_add(upcalls.frame_data.read(blob) as usize);
+                let frame_data = frame.sp.wrapping_add(upcalls.frame_data.read(blob) as usize);
                 return self.frame_before_upcall(stack, frame_data.wrapping_add(upcalls.anchor));
             }
-            // The only one of the continuation stubs that is ever returned to is the barrier that fetches more frames.
-            let name = follow(blob + self.blob_name).map(|name| c_string(name));
-            let is_barrier = name.is_some_and(|name| name.starts_with(b"StubRoutines (continuation"));
+            let is_barrier = self.return_barrier.is_some_and(|field| read::<usize>(field) == frame.pc)
+                || CONTINUATION_STUBS.iter().any(|start| name.starts_with(start));
             Err(if is_barrier { Fallback::FramesInHeap } else { Fallback::UnknownCode })
         }
     }
@@ -183,8 +198,6 @@ impl FrameLayout {
 impl UpcallLayout {
     fn new(exports: Exports) -> Result<Self, Unsupported> {
         Ok(Self {
-            blob_kind: exports.int_field(&["CodeBlob::_kind"])?,
-            kind: exports.constant(&["CodeBlobKind::Upcall"])? as u32,
             frame_data: exports.int_field(&["UpcallStub::_frame_data_offset"])?,
             anchor: exports.offset(&["UpcallStub::FrameData::jfa"])?,
         })

@@ -21,7 +21,7 @@ pub fn look_ahead(code_cache: &CodeCache, stack: &Stack, sp: usize, expect: impl
     let (bounds, mut address) = (code_cache.bounds.clone(), sp - WORD);
     while count < MAX_GUESSES
         && address < sp + WINDOW_BYTES
-        && let Ok(word) = stack.word(address)
+        && let Ok(word) = stack.return_address(address, 0)
     {
         if bounds.contains(&word) && !code_cache.interpreter.contains(&word) {
             // A recursion needs nothing new until its end.

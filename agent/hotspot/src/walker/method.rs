@@ -7,6 +7,7 @@ use super::stream::Encoding;
 use crate::exports::{Exports, Unsupported};
 use crate::lines::line_at;
 use crate::memory::{IntField, WORD, follow, read, slice};
+use crate::probe::{follow_if_readable, is_readable};
 use crate::quirks::Quirks;
 
 const ACC_NATIVE: u32 = 0x100;
@@ -60,6 +61,7 @@ pub struct Methods {
     symbol_length: usize,
     symbol_text: usize,
     encoding: Encoding,
+    is_known: bool,
 }
 
 impl Methods {
@@ -86,9 +88,14 @@ impl Methods {
             },
             class_name: exports.offset(&["Klass::_name"])?,
             class_pool: exports.offset(&["InstanceKlass::_constants"])?,
-            symbol_length: exports.offset(&["Symbol::_length"])?,
+            // From JDK 12 to 14 it is the high half of another field.
+            symbol_length: match exports.offset(&["Symbol::_length_and_refcount"]) {
+                Ok(offset) => offset + size_of::<u16>(),
+                Err(_) => exports.offset(&["Symbol::_length"])?,
+            },
             symbol_text: exports.offset(&["Symbol::_body"])?,
             encoding: Encoding::new(Quirks::get().has_biased_streams),
+            is_known: Quirks::get().is_known,
         })
     }
 
@@ -96,6 +103,7 @@ impl Methods {
     /// `method` must come from a frame of the calling thread that stays for as long as the result is used. That keeps
     /// the method's class loaded, and its own constant pool allocated even if the class is redefined.
     pub unsafe fn at(&self, method: usize) -> Option<Method<'_>> {
+        (self.is_known || self.is_method(method) == Some(true)).then_some(())?;
         let aligned = |address: usize| (address != 0 && address.is_multiple_of(WORD)).then_some(address);
         // SAFETY: the caller's promise.
         unsafe {
@@ -110,6 +118,18 @@ impl Methods {
                 is_native: self.access_flags.read(method) & ACC_NATIVE != 0,
             })
         }
+    }
+
+    /// On a release that is not known, a frame's slot may hold anything. A method leads to a class that is its own pool's.
+    fn is_method(&self, address: usize) -> Option<bool> {
+        let field = |object: usize, offset| follow_if_readable(object.wrapping_add(offset));
+        let body = field(address, self.const_method)?;
+        let class = field(field(body, self.pool)?, self.pool_class)?;
+        (field(field(class, self.class_pool)?, self.pool_class)? == class).then_some(())?;
+        is_readable(body..body + self.const_method_bytes).then_some(())?;
+        // SAFETY: the header is readable, and is aligned as its pointer to the pool is.
+        let words = unsafe { read::<u32>(body + self.const_method_words) };
+        Some(is_readable(body..body + words as usize * WORD))
     }
 }
 

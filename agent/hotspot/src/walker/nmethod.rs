@@ -1,12 +1,14 @@
 //! Compiled methods, and the Java methods that are inlined at a call site in one.
 
 use std::ops::Range;
+use std::sync::atomic::{Ordering::Acquire, fence};
 
 use super::fallback::Fallback;
 use super::stack::Stack;
 use super::stream::Encoding;
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{IntField, follow, read, slice};
+use crate::probe::is_readable;
 use crate::quirks::Quirks;
 
 /// A compiled method of which the calling thread has a frame, which keeps it alive.
@@ -39,10 +41,12 @@ struct Parts {
     call_sites: Range<Bound>,
     scopes: Range<Bound>,
     methods: Range<Bound>,
+    /// A field with the bytes at the start of `methods` that hold something else.
+    before_methods: Option<IntField>,
 }
 
 impl Parts {
-    /// Up to JDK 21 all parts follow the nmethod in the code cache.
+    /// Up to JDK 22 all parts follow the nmethod in the code cache.
     fn inline(exports: Exports) -> Result<Self, Unsupported> {
         let pointer = |name| Ok(Bound { pointer: Some(exports.offset(&[name])?), distance: None });
         let distance = |name| Ok(Bound { pointer: None, distance: Some(exports.offset(&[name])?) });
@@ -57,24 +61,35 @@ impl Parts {
             call_sites: call_sites..distance("nmethod::_dependencies_offset")?,
             scopes: scopes..call_sites,
             methods: distance("nmethod::_metadata_offset")?..scopes,
+            before_methods: None,
         })
     }
 
-    /// In JDK 25 the debug information lies in two blocks of the C heap.
+    /// From JDK 23 the debug information lies in the C heap, and from 25 the list of methods does too.
     fn detached(exports: Exports) -> Result<Self, Unsupported> {
         let bound = |pointer, name| Ok(Bound { pointer, distance: Some(exports.offset(&[name])?) });
         let immutable = Some(exports.offset(&["nmethod::_immutable_data"])?);
-        let mutable = Some(exports.offset(&["CodeBlob::_mutable_data"])?);
         let scopes = bound(immutable, "nmethod::_scopes_data_offset")?;
+        let (methods, before_methods) = match exports.int_field(&["nmethod::_metadata_offset"]) {
+            Ok(skip) => (bound(None, "CodeBlob::_data_offset")?..bound(None, "CodeBlob::_size")?, Some(skip)),
+            Err(_) => {
+                let mutable = Some(exports.offset(&["CodeBlob::_mutable_data"])?);
+                (bound(mutable, "CodeBlob::_relocation_size")?..bound(mutable, "CodeBlob::_mutable_data_size")?, None)
+            }
+        };
         Ok(Self {
             instructions: bound(None, "CodeBlob::_code_offset")?,
-            deopt_handlers: [
-                bound(None, "nmethod::_deopt_handler_offset")?,
-                bound(None, "nmethod::_deopt_mh_handler_offset")?,
-            ],
+            // Releases after 25 have only one.
+            deopt_handlers: match bound(None, "nmethod::_deopt_handler_entry_offset") {
+                Ok(only) => [only; 2],
+                Err(_) => {
+                    [bound(None, "nmethod::_deopt_handler_offset")?, bound(None, "nmethod::_deopt_mh_handler_offset")?]
+                }
+            },
             call_sites: bound(immutable, "nmethod::_scopes_pcs_offset")?..scopes,
             scopes: scopes..bound(immutable, "nmethod::_immutable_data_size")?,
-            methods: bound(mutable, "CodeBlob::_relocation_size")?..bound(mutable, "CodeBlob::_mutable_data_size")?,
+            methods,
+            before_methods,
         })
     }
 }
@@ -91,6 +106,7 @@ pub struct NMethods {
     site_pc: usize,
     site_scope: usize,
     encoding: Encoding,
+    is_known: bool,
 }
 
 impl NMethods {
@@ -107,6 +123,7 @@ impl NMethods {
             site_pc: exports.offset(&["PcDesc::_pc_offset"])? / size_of::<i32>(),
             site_scope: exports.offset(&["PcDesc::_scope_decode_offset"])? / size_of::<i32>(),
             encoding: Encoding::new(Quirks::get().has_biased_streams),
+            is_known: Quirks::get().is_known,
         })
     }
 
@@ -136,23 +153,35 @@ impl NMethods {
     /// Where the frame at `sp` made its call, given that the call will return to `pc`.
     ///
     /// Deoptimisation redirects the return to a handler, maybe at this very moment. It saves the old address in the
-    /// frame first, so whoever sees the handler's address also sees the saved one.
+    /// frame first, but with no barrier. So on arm64 an older word can show for an instant, which `scopes` refuses unless
+    /// it is a call site of this very code.
     #[inline(always)]
     pub fn call_site(&self, code: NMethod, stack: &Stack, sp: usize, pc: usize) -> Result<usize, Fallback> {
         if self.parts.deopt_handlers.iter().all(|handler| handler.of(code) != pc) {
             return Ok(pc);
         }
+        fence(Acquire);
         // SAFETY: the nmethod is alive.
         stack.word(sp.wrapping_add_signed(unsafe { read::<i32>(code.0 + self.original_pc) } as isize))
     }
 
     /// Shows `visit` the address of each `Method` that is active at a call site, and its bci, innermost first.
     pub fn scopes(&self, code: NMethod, pc: usize, mut visit: impl FnMut(usize, u32) -> Option<()>) -> Option<()> {
-        let part = |bounds: &Range<Bound>| Some(bounds.start.of(code)..bounds.end.of(code)).filter(|at| !at.is_empty());
-        let Parts { call_sites, scopes, methods, instructions, .. } = &self.parts;
-        // SAFETY: the nmethod is alive, and these parts of it are aligned arrays that do not change once it runs.
-        let (call_sites, scopes, methods) =
-            unsafe { (slice::<i32>(part(call_sites)?), slice::<u8>(part(scopes)?), slice::<usize>(part(methods)?)) };
+        let Parts { call_sites, scopes, methods, before_methods, instructions, .. } = &self.parts;
+        let part = |bounds: &Range<Bound>, skipped: usize, alignment: usize| {
+            let range = bounds.start.of(code).wrapping_add(skipped)..bounds.end.of(code);
+            let is_sound = !range.is_empty() && range.start.is_multiple_of(alignment);
+            (is_sound && (self.is_known || is_readable(range.clone()))).then_some(range)
+        };
+        // SAFETY: the nmethod is alive, and these parts of it are arrays that do not change once it runs.
+        let (call_sites, scopes, methods) = unsafe {
+            let skipped = before_methods.map_or(0, |field| field.read(code.0) as usize);
+            (
+                slice::<i32>(part(call_sites, 0, align_of::<i32>())?),
+                slice::<u8>(part(scopes, 0, 1)?),
+                slice::<usize>(part(methods, skipped, align_of::<usize>())?),
+            )
+        };
 
         let pc_offset = i32::try_from(pc.checked_sub(instructions.of(code))?).ok()?;
         let mut position = self.scope_position(call_sites, pc_offset).filter(|&position| position != 0)?;

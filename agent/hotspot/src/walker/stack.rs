@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::fallback::Fallback;
+use crate::arch::without_signature;
 use crate::exports::{Exports, Unsupported};
 use crate::memory::{WORD, read};
 use crate::thread::JavaThread;
@@ -94,6 +95,11 @@ impl Stack {
     #[inline(always)]
     pub fn slot(&self, base: usize, index: isize) -> Result<usize, Fallback> {
         self.word(base.wrapping_add_signed(index * WORD as isize))
+    }
+
+    #[inline(always)]
+    pub fn return_address(&self, base: usize, index: isize) -> Result<usize, Fallback> {
+        self.slot(base, index).map(without_signature)
     }
 }
 

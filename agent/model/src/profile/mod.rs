@@ -100,4 +100,15 @@ impl Profile {
     pub fn total(&self, view: View) -> Estimate {
         self.sites.iter().map(|site| site.total(view)).sum()
     }
+
+    /// The bytes by which any figure of `view` may be too high or too low, beyond its sampling error.
+    ///
+    /// It is known only for all that was allocated. Another view gets the same share of its own total.
+    pub fn bias_bytes(&self, view: View) -> f64 {
+        match self.meta.stats.coverage.bias_bytes as f64 {
+            bias if bias == 0.0 || view.is_native() => 0.0,
+            bias if view == View::Alloc => bias,
+            bias => bias * self.total(view).bytes.abs() / self.total(View::Alloc).bytes.max(1.0),
+        }
+    }
 }

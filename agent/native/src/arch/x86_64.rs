@@ -4,7 +4,6 @@ use std::arch::{asm, global_asm};
 
 pub use object::elf::{R_X86_64_64 as R_DATA, R_X86_64_GLOB_DAT as R_GOT, R_X86_64_JUMP_SLOT as R_PLT};
 
-pub const PAGE_BYTES: usize = 4096;
 pub const THUNK_BYTES: usize = 16;
 pub type ThreadBlock = [u64; 5];
 
@@ -19,6 +18,22 @@ global_asm!(
     ".popsection",
     bytes = const size_of::<ThreadBlock>(),
 );
+
+pub const fn page_bytes() -> usize {
+    4096
+}
+
+/// Calls a hooked function, or what `lazy_entry_target` has given for it. A function ignores the registers that it has
+/// no use for.
+///
+/// # Safety
+/// The arguments must be those that the program passed, and `_binding` must be the one whose thunk it called.
+#[inline(always)]
+pub unsafe fn call(function: usize, [a, b, c, d, e, f]: [usize; 6], _binding: usize) -> usize {
+    type Function = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
+    // SAFETY: this is the call that the program made.
+    unsafe { std::mem::transmute::<usize, Function>(function)(a, b, c, d, e, f) }
+}
 
 /// This thread's own block, at first all zeroes.
 ///
@@ -120,4 +135,13 @@ macro_rules! intercept_or_jump {
     };
 }
 
-pub(crate) use {intercept_or_jump, thunks, with_seventh_argument};
+/// Defines what to `call` for an entry that still holds this stub of the PLT. Here each entry has a stub of its own.
+macro_rules! lazy_entry_target {
+    ($name:ident, $stub_offset:expr, $entry_offset:expr) => {
+        fn $name(stub: usize) -> usize {
+            stub
+        }
+    };
+}
+
+pub(crate) use {intercept_or_jump, lazy_entry_target, thunks, with_seventh_argument};

@@ -11,7 +11,7 @@ use object::elf::{
     DT_JMPREL, DT_PLTRELSZ, DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_STRTAB, DT_SYMTAB, DynamicTag, RelocationType,
 };
 
-use crate::arch::{self, PAGE_BYTES};
+use crate::arch::{self, page_bytes};
 
 pub const HEAD_BYTES: usize = 1024;
 
@@ -107,17 +107,17 @@ impl<'a> Image<'a> {
         if !self.is_data_word(address) {
             return false;
         }
-        let page = (address & !(PAGE_BYTES - 1)) as *mut libc::c_void;
+        let page = (address & !(page_bytes() - 1)) as *mut libc::c_void;
         // Another profiler may have opened the page, and count on its staying open.
         let Some(is_sealed) = is_sealed(address) else { return false };
         // SAFETY: the word is aligned and in a data segment, which is never executable where RELRO seals it.
         unsafe {
-            if is_sealed && libc::mprotect(page, PAGE_BYTES, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+            if is_sealed && libc::mprotect(page, page_bytes(), libc::PROT_READ | libc::PROT_WRITE) != 0 {
                 return false;
             }
             let outcome = AtomicUsize::from_ptr(address as *mut usize).compare_exchange(old, new, SeqCst, SeqCst);
             if is_sealed {
-                libc::mprotect(page, PAGE_BYTES, libc::PROT_READ);
+                libc::mprotect(page, page_bytes(), libc::PROT_READ);
             }
             outcome.is_ok()
         }

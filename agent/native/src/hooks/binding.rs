@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 use std::mem::{offset_of, transmute};
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU16, AtomicUsize};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicIsize, AtomicU16, AtomicUsize};
 
+use super::route::Route;
 use crate::arch::{self, THUNK_BYTES};
 use crate::libraries::LibraryId;
 use crate::lock::locked;
@@ -37,6 +38,7 @@ macro_rules! hook {
 }
 pub(super) use hook;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
     Bound(usize),
     /// The entry still leads to the loader, which picks the function at the first call and writes it to the entry.
@@ -48,53 +50,56 @@ pub enum Target {
 
 #[repr(C)]
 pub struct Binding {
-    /// Where the thunk jumps.
-    jump: AtomicUsize,
-    real: AtomicUsize,
+    /// First, since the thunk jumps to the binding's first word.
+    route: Route,
     hook: AtomicUsize,
-    /// Zero once the entry is bound.
-    lazy_entry: AtomicUsize,
+    /// Those of a lazy target. They stay when the entry is bound, since a call may still be on its way to the loader.
+    stub: AtomicUsize,
+    got_entry: AtomicUsize,
     library: AtomicU16,
-    takes_six: AtomicBool,
 }
 
 // SAFETY: every field is an atomic, for which zero is a value.
 static BINDINGS: [Binding; MAX_BINDINGS] = unsafe { std::mem::zeroed() };
 /// By library, hook and target. A library that is loaded again at one address gets the same bindings, and a pass that
 /// still sees it at another cannot change them.
-static INDICES: Mutex<BTreeMap<(LibraryId, usize, usize), usize>> = Mutex::new(BTreeMap::new());
+static INDICES: Mutex<BTreeMap<(LibraryId, usize, Target), usize>> = Mutex::new(BTreeMap::new());
 static OPEN_FIRST_CALLS: AtomicIsize = AtomicIsize::new(0);
 
 arch::thunks!(BINDINGS, MAX_BINDINGS, size_of::<Binding>());
 arch::with_seventh_argument!(enter_dispatch, dispatch);
+arch::lazy_entry_target!(to_loader, offset_of!(Binding, stub), offset_of!(Binding, got_entry));
 
 unsafe extern "C" {
     static heapmon_thunks: u8;
 }
 
 impl Binding {
-    pub const REAL_OFFSET: usize = offset_of!(Self, real);
+    pub const REAL_OFFSET: usize = offset_of!(Self, route.real);
 
     /// `None` when all bindings are in use.
     pub fn obtain(library: LibraryId, hook: Hook, target: Target) -> Option<&'static Self> {
-        let (real, lazy_entry) = match target {
-            Target::Bound(real) => (real, 0),
-            Target::Lazy { stub, got_entry } => (stub, got_entry),
+        let detour = enter_dispatch as *const () as usize;
+        let (hook, jump) = match hook {
+            Hook::Direct(hook) => (hook as usize, hook as usize),
+            Hook::SixArguments(hook) => (hook as usize, detour),
+            Hook::Jumping(hook) => (hook as usize, hook as usize),
         };
-        let (hook, takes_six) = match hook {
-            Hook::Direct(hook) => (hook as usize, false),
-            Hook::SixArguments(hook) => (hook as usize, true),
-            Hook::Jumping(hook) => (hook as usize, false),
-        };
-        let mut indices = locked(&INDICES);
-        let index = indices.get(&(library, hook, real)).copied().unwrap_or(indices.len());
+        let (key, mut indices) = ((library, hook, target), locked(&INDICES));
+        let index = indices.get(&key).copied().unwrap_or(indices.len());
         let binding = BINDINGS.get(index)?;
-        indices.insert((library, hook, real), index);
-        binding.library.store(library.0, SeqCst);
-        binding.hook.store(hook, SeqCst);
-        binding.takes_six.store(takes_six, SeqCst);
-        binding.route(lazy_entry);
-        binding.real.store(real, SeqCst);
+        indices.insert(key, index);
+        // Writing the thunk's address to an entry publishes these.
+        binding.library.store(library.0, Relaxed);
+        binding.hook.store(hook, Relaxed);
+        match target {
+            Target::Bound(real) => binding.route.set_bound(jump, real),
+            Target::Lazy { stub, got_entry } => {
+                binding.stub.store(stub, Relaxed);
+                binding.got_entry.store(got_entry, Relaxed);
+                binding.route.set_lazy(got_entry, detour, jump, to_loader(stub));
+            }
+        }
         Some(binding)
     }
 
@@ -116,35 +121,26 @@ impl Binding {
         LibraryId(self.library.load(Relaxed))
     }
 
-    #[inline]
-    pub fn real_address(&self) -> usize {
-        self.real.load(Acquire)
+    /// What the entry would hold with no hook.
+    pub fn original(&self) -> usize {
+        let (real, stub) = (self.route.real(), self.stub.load(Relaxed));
+        if real == to_loader(stub) { stub } else { real }
     }
 
     /// # Safety
     /// The arguments must be those that the program passed.
     #[inline]
     pub unsafe fn call(&self, a: usize, b: usize, c: usize, d: usize, e: usize) -> usize {
-        type Real = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize) -> usize;
-        // SAFETY: this is the call that the program made. A function ignores the registers that it has no use for.
-        unsafe { transmute::<usize, Real>(self.real_address())(a, b, c, d, e) }
+        // SAFETY: the caller's promise. The sixth is what its register holds already.
+        unsafe { self.call_with([a, b, c, d, e, std::ptr::from_ref(self).addr()]) }
     }
 
-    fn route(&self, lazy_entry: usize) {
-        let is_direct = lazy_entry == 0 && !self.takes_six.load(SeqCst);
-        self.lazy_entry.store(lazy_entry, SeqCst);
-        self.jump.store(if is_direct { self.hook.load(SeqCst) } else { enter_dispatch as *const () as usize }, SeqCst);
-    }
-
-    /// Takes over the function that the loader has just written over the thunk, and puts the thunk back.
-    fn adopt_resolved(&self, entry: &AtomicUsize, stub: usize) {
-        let resolved = entry.load(SeqCst);
-        if resolved != stub && Self::of_thunk(resolved).is_none() {
-            self.real.store(resolved, SeqCst);
-            self.route(0);
-            // If it fails, another thread has done the same.
-            let _ = entry.compare_exchange(resolved, self.thunk(), SeqCst, SeqCst);
-        }
+    /// # Safety
+    /// The arguments must be those that the program passed.
+    #[inline]
+    pub unsafe fn call_with(&self, arguments: [usize; 6]) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { arch::call(self.route.real(), arguments, std::ptr::from_ref(self).expose_provenance()) }
     }
 }
 
@@ -158,16 +154,17 @@ unsafe extern "C-unwind" fn dispatch(
     to: &Binding,
     f: usize,
 ) -> usize {
-    let (lazy_entry, stub) = (to.lazy_entry.load(SeqCst), to.real_address());
-    if lazy_entry != 0 {
+    let lazy_entry = to.route.lazy_entry();
+    if lazy_entry.is_some() {
         OPEN_FIRST_CALLS.fetch_add(1, Relaxed);
     }
     // SAFETY: the arguments are the program's, and a direct hook ignores the last, which its caller clears away.
     let result = unsafe { transmute::<usize, WideHook>(to.hook.load(Relaxed))(a, b, c, d, e, to, f) };
-    if lazy_entry != 0 {
+    if let Some(entry) = lazy_entry {
+        let is_function = |address| address != to.stub.load(Relaxed) && Binding::of_thunk(address).is_none();
         // SAFETY: the call came through this entry of a PLT, so its library is in use. It is written only where the
         // loader has just written it, and so is writable.
-        to.adopt_resolved(unsafe { AtomicUsize::from_ptr(lazy_entry as *mut usize) }, stub);
+        to.route.adopt(unsafe { AtomicUsize::from_ptr(entry as *mut usize) }, to.thunk(), is_function);
         OPEN_FIRST_CALLS.fetch_sub(1, Relaxed);
     }
     result
@@ -182,7 +179,16 @@ mod tests {
         let lazy = |stub| Target::Lazy { stub, got_entry: stub + 8 };
         let at = |stub| Binding::obtain(LibraryId(7), Hook::SixArguments(dispatch), lazy(stub)).unwrap();
         let (current, stale) = (at(0x2000), at(0x1000));
-        assert_eq!((current.real_address(), stale.real_address()), (0x2000, 0x1000));
+        assert_eq!((current.original(), stale.original()), (0x2000, 0x1000));
         assert_eq!(at(0x2000).thunk(), current.thunk());
+    }
+
+    #[test]
+    fn entries_that_share_a_hook_and_a_stub_have_bindings_of_their_own() {
+        let of = |got_entry| {
+            Binding::obtain(LibraryId(8), Hook::SixArguments(dispatch), Target::Lazy { stub: 0x1000, got_entry })
+                .unwrap()
+        };
+        assert_ne!(of(0x2000).thunk(), of(0x2008).thunk());
     }
 }

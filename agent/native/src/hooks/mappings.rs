@@ -1,12 +1,11 @@
 //! The hooks of the mmap family. A range is forgotten before it is unmapped, as another thread can get it at once.
 
 use std::ffi::c_int;
-use std::mem::transmute;
 use std::ops::Range;
 
 use super::binding::{Binding, hook};
 use super::gate;
-use crate::arch::PAGE_BYTES;
+use crate::arch::page_bytes;
 use crate::tables::{Call, Piece};
 
 const MAP_FAILED: usize = usize::MAX;
@@ -20,9 +19,8 @@ pub unsafe extern "C-unwind" fn mmap(
     to: &Binding,
     offset: usize,
 ) -> usize {
-    type Real = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
     // SAFETY: this is the call that the program made.
-    let start = unsafe { transmute::<usize, Real>(to.real_address())(hint, length, protection, flags, file, offset) };
+    let start = unsafe { to.call_with([hint, length, protection, flags, file, offset]) };
     if start != MAP_FAILED {
         let has = |flag: c_int| flags as c_int & flag != 0;
         let call = if has(libc::MAP_ANONYMOUS) { Call::Mmap } else { Call::MmapFile };
@@ -69,5 +67,5 @@ fn is_accessible(protection: usize) -> bool {
 }
 
 fn pages(start: usize, length: usize) -> Range<usize> {
-    start..start.saturating_add(length.checked_next_multiple_of(PAGE_BYTES).unwrap_or(0))
+    start..start.saturating_add(length.checked_next_multiple_of(page_bytes()).unwrap_or(0))
 }

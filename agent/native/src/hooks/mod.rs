@@ -10,5 +10,7 @@ pub mod binding;
 mod blocks;
 mod functions;
 pub mod gate;
+mod lender;
 mod mappings;
 pub mod patcher;
+mod route;

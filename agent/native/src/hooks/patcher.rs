@@ -53,10 +53,10 @@ pub fn patch_all() -> Result<(), PatchError> {
 pub fn restore_all() {
     let _ = got::when_settled(|settled| {
         let restore = |(_, entry, _): &(usize, GotEntry, _)| {
-            Some(Write { entry: *entry, new: Binding::of_thunk(entry.value)?.real_address() })
+            Some(Write { entry: *entry, new: Binding::of_thunk(entry.value)?.original() })
         };
         let writes: Vec<_> = Scan::take(settled, hook_for)?.entries.iter().filter_map(restore).collect();
-        // SAFETY: each is the function that the thunk was calling.
+        // SAFETY: each is what the entry would hold with no hook.
         unsafe { got::apply(settled, &writes) }
     });
 }

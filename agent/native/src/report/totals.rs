@@ -8,7 +8,7 @@ use heapmon_model::native::{Area, Category, JAVA_HEAP, LIBJVM, Owner, Owners, To
 use heapmon_model::profile::Extent;
 
 use super::snapshot::{TableSnapshot, Tally, is_runtime};
-use crate::arch::PAGE_BYTES;
+use crate::arch::page_bytes;
 use crate::libraries::{self, LibraryId};
 use crate::tables::Tables;
 
@@ -63,7 +63,7 @@ impl TableSnapshot {
         for loaded in libraries::loaded().iter() {
             let is_own = libraries::get(loaded.id).is_own;
             let (area, name) = if is_own { (Area::Heapmon, "") } else { (Area::MappedFiles, Owners::LIBRARIES) };
-            owners.claim(area, name, once(loaded.span.start..loaded.span.end.next_multiple_of(PAGE_BYTES)));
+            owners.claim(area, name, once(loaded.span.start..loaded.span.end.next_multiple_of(page_bytes())));
         }
         for pieces in self.pieces.chunk_by(|(_, a), (_, b)| a == b) {
             let (tally, ranges) = (&self.tallies[pieces[0].1], pieces.iter().map(|(range, _)| range.clone()));

@@ -201,7 +201,7 @@ fn total(profile: &Profile, label: &'static str, view: View, remark: String) -> 
     Headline {
         label,
         figure: human_bytes(total.bytes),
-        margin: margin(total.bytes_margin_with(profile.meta.unseen_bytes(view))),
+        margin: margin(total.bytes_margin_with(profile.meta.unseen_bytes(view) + profile.bias_bytes(view))),
         remark,
         tone: "",
     }

@@ -31,6 +31,7 @@ pub struct ViewData<'a> {
     label: &'static str,
     about: String,
     unseen: f64,
+    bias: f64,
     has_garbage: bool,
     rows: Rows<'a>,
 }
@@ -60,6 +61,7 @@ pub fn offered<'a>(
             label,
             about,
             unseen: profile.meta.unseen_bytes(view),
+            bias: profile.bias_bytes(view),
             has_garbage: has_garbage(view),
             rows: Rows { view, diff, sites, names },
         }

@@ -95,6 +95,12 @@ impl Figures {
         Self { bytes, objects, bytes_low, bytes_high, samples: estimate.samples, unproved_bytes: None }
     }
 
+    /// Widens the interval both ways.
+    pub fn with_bias(self, bytes: f64) -> Self {
+        let [low, high] = [&self.bytes_low, &self.bytes_high].map(|end| end.as_f64().unwrap_or_default());
+        Self { bytes_low: rounded((low - bytes).max(low.min(0.0))), bytes_high: rounded(high + bytes), ..self }
+    }
+
     pub fn with_unproved(self, bytes: Option<f64>) -> Self {
         Self { unproved_bytes: bytes.map(whole), ..self }
     }

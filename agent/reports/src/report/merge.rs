@@ -215,6 +215,7 @@ fn stats(metas: &[Meta], sites: usize) -> Stats {
             retired_sites: a.retired_sites.saturating_add(b.retired_sites),
             merged_mappings: a.merged_mappings.saturating_add(b.merged_mappings),
         }),
+        plain_jvmti: all().flat_map(|stats| stats.plain_jvmti.clone()).collect(),
         stacks: StackStats {
             path: Vec::from_iter(paths).join(" and "),
             walked: sum(|stats| stats.stacks.walked),

@@ -54,6 +54,7 @@ pub struct Top<'a> {
     by: Grouping,
     /// Of the whole view, whatever the filters.
     pub total: Estimate,
+    bias_bytes: f64,
     /// Largest first, up to the query's limit.
     pub groups: Vec<Group<'a, Held>>,
     /// The groups past the limit.
@@ -80,6 +81,7 @@ impl<'a> Top<'a> {
             view,
             by: query.by,
             total: profile.total(view),
+            bias_bytes: profile.bias_bytes(view),
             groups,
             rest,
             unattributed,
@@ -126,7 +128,9 @@ impl<'a> Top<'a> {
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let is_split = garbage::is_known(&self.profile.meta, self.view);
         let figures = |held: Held| {
-            Figures::new(held.estimate, self.unseen_bytes()).with_unproved(is_split.then_some(held.unproved_bytes))
+            Figures::new(held.estimate, self.unseen_bytes())
+                .with_bias(self.bias_bytes)
+                .with_unproved(is_split.then_some(held.unproved_bytes))
         };
         let site = |group| json::Site::new(group, &self.profile.frames, self.by, figures(group.amount));
         let report = json::Report {
@@ -213,7 +217,7 @@ impl<'a> Top<'a> {
         if self.profile.meta.foreign || estimate.is_empty() {
             bytes
         } else {
-            format!("{bytes} ± {}", human_bytes(estimate.bytes_margin_with(self.unseen_bytes())))
+            format!("{bytes} ± {}", human_bytes(estimate.bytes_margin_with(self.unseen_bytes() + self.bias_bytes)))
         }
     }
 
@@ -221,7 +225,7 @@ impl<'a> Top<'a> {
         let margin = if self.profile.meta.foreign {
             "?".to_owned()
         } else {
-            human_bytes(estimate.bytes_margin_with(self.unseen_bytes()))
+            human_bytes(estimate.bytes_margin_with(self.unseen_bytes() + self.bias_bytes))
         };
         let share = if shown_bytes > 0.0 { percent(estimate.bytes / shown_bytes) } else { String::new() };
         [

@@ -4,6 +4,7 @@
 //! [`TwoStageSampler`].
 
 mod alarm;
+mod bias;
 mod clock;
 mod fast_log;
 mod geometric;
@@ -11,6 +12,7 @@ mod refinement;
 mod two_stage;
 
 pub use alarm::{Alarm, AlarmKind, Tlab};
+pub use bias::{ThreadBias, unarmed_share};
 pub use clock::{ClockSampler, Outcome};
 pub use geometric::{draw_gap_bytes, weight};
 pub use refinement::{Load, Refinement};

@@ -6,6 +6,7 @@ mod verifier;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use heapmon_hotspot::Quirks;
 use heapmon_hotspot::walker::{self, Fallback, Running, Walker};
 use heapmon_model::options::StackMode;
 use heapmon_model::profile::{FrameId, StackStats};
@@ -52,7 +53,7 @@ impl StackCapture {
         Self {
             walker: (mode != StackMode::Jvmti).then(|| Walker::new(symbols.clone(), walker_bytes)),
             jvmti: JvmtiStacks::new(symbols.clone(), max_depth, cap_bytes - walker_bytes),
-            verifier: Verifier::new(symbols, mode),
+            verifier: Verifier::new(symbols, mode, Quirks::get().is_known),
             max_depth,
             walked: OwnLine::default(),
             fallbacks: Default::default(),
@@ -72,7 +73,8 @@ impl StackCapture {
             Ok(()) => {}
             Err(cause) => {
                 if cause != Fallback::Off {
-                    self.fallbacks[cause as usize].fetch_add(1, Relaxed);
+                    let failures = self.fallbacks[cause as usize].fetch_add(1, Relaxed) + 1;
+                    self.verifier.note_failure(cause, failures, self.walked.0.load(Relaxed));
                 }
                 // It fails only once the JVM is dying, and the sample then has no frames.
                 let _ = self.jvmti.capture(jvm, &mut scratch.frames, stack);

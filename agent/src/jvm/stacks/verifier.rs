@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use heapmon_hotspot::walker;
+use heapmon_hotspot::walker::{self, Fallback};
 use heapmon_model::options::StackMode;
 use heapmon_model::profile::FrameId;
 use heapmon_sampling::symbols::Symbols;
@@ -15,25 +15,40 @@ use crate::support::console::warn;
 const FIRST_STACKS: u64 = 8;
 const CHECKS_PER_DOUBLING: u64 = 2;
 const MAX_STACKS_BETWEEN_CHECKS: u64 = 2048;
+/// On a release that is not known, this many are compared at first, and never fewer than one in this many.
+const UNKNOWN_RELEASE_STACKS: u64 = 256;
+/// So many walks that end in nonsense, if they are the majority, show that frames are not what the walker expects.
+const MAX_FAILURES: u64 = 32;
 
 pub struct Verifier {
     symbols: Arc<Symbols>,
     checks_all: bool,
+    first_stacks: u64,
+    max_spacing: u64,
     verified: AtomicU64,
     mismatches: AtomicU64,
 }
 
 impl Verifier {
-    pub fn new(symbols: Arc<Symbols>, mode: StackMode) -> Self {
+    pub fn new(symbols: Arc<Symbols>, mode: StackMode, is_known_release: bool) -> Self {
         let checks_all = mode == StackMode::Verify;
-        Self { symbols, checks_all, verified: AtomicU64::new(0), mismatches: AtomicU64::new(0) }
+        let [first_stacks, max_spacing] =
+            if is_known_release { [FIRST_STACKS, MAX_STACKS_BETWEEN_CHECKS] } else { [UNKNOWN_RELEASE_STACKS; 2] };
+        Self {
+            symbols,
+            checks_all,
+            first_stacks,
+            max_spacing,
+            verified: AtomicU64::new(0),
+            mismatches: AtomicU64::new(0),
+        }
     }
 
     /// Whether to compare the stack that was walked after this many others.
     #[inline]
     pub fn is_due(&self, number: u64) -> bool {
-        let spacing = ((1 << (number | 1).ilog2()) / CHECKS_PER_DOUBLING).clamp(1, MAX_STACKS_BETWEEN_CHECKS);
-        self.checks_all || number < FIRST_STACKS || number & (spacing - 1) == 0
+        let spacing = ((1 << (number | 1).ilog2()) / CHECKS_PER_DOUBLING).clamp(1, self.max_spacing);
+        self.checks_all || number < self.first_stacks || number & (spacing - 1) == 0
     }
 
     /// Says whether two captures of the calling thread's present stack agree, and acts on it if they do not.
@@ -57,6 +72,14 @@ impl Verifier {
             walker::turn_off(mismatch);
         }
         false
+    }
+
+    /// Hears of a walk that has failed, as `failures` have for this cause, while `walked` have not.
+    pub fn note_failure(&self, cause: Fallback, failures: u64, walked: u64) {
+        let is_nonsense = matches!(cause, Fallback::BadFrame | Fallback::BadDebugInfo);
+        if is_nonsense && !self.checks_all && failures > walked.max(MAX_FAILURES) {
+            walker::turn_off(format!("most walks failed: {}", cause.cause()));
+        }
     }
 
     pub fn verified(&self) -> u64 {
@@ -89,7 +112,7 @@ mod tests {
 
     #[test]
     fn auto_checks_the_first_stacks_and_never_stops_checking() {
-        let verifier = Verifier::new(Arc::new(Symbols::new(0)), StackMode::Auto);
+        let verifier = Verifier::new(Arc::new(Symbols::new(0)), StackMode::Auto, true);
         let due: Vec<u64> = (0..1_000_000).filter(|&number| verifier.is_due(number)).collect();
         assert_eq!(due[..14], [0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48]);
         assert_eq!(due.windows(2).map(|pair| pair[1] - pair[0]).max(), Some(MAX_STACKS_BETWEEN_CHECKS));
@@ -101,7 +124,7 @@ mod tests {
         let symbols = Arc::new(Symbols::new(1 << 20));
         let [old, new, other] = [("A.run", 1), ("A.run", 2), ("B.run", 1)]
             .map(|(function, line)| symbols.intern_frame(Frame::java(function, "", line)));
-        let (verifier, redefined) = (Verifier::new(symbols, StackMode::Verify), ["A.run".into()]);
+        let (verifier, redefined) = (Verifier::new(symbols, StackMode::Verify, true), ["A.run".into()]);
 
         assert_eq!(verifier.first_difference(&[other, old], &[other, new], &[]), Some(1));
         assert_eq!(verifier.first_difference(&[other, old], &[other, new], &redefined), None);

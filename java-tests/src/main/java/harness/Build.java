@@ -25,6 +25,13 @@ public final class Build {
         return library;
     }
 
+    /** The library that users get for arm64. */
+    static Path arm64Agent() {
+        Path library = FOLDER.resolveSibling("aarch64-unknown-linux-gnu/release/libheapmon.so");
+        Needs.that(Files.exists(library), library + ", from `agent/cli/release --library aarch64`");
+        return library;
+    }
+
     /** A new, empty folder. It is kept, so that a failure can be looked into. */
     public static Path newFolder() {
         try {

@@ -50,7 +50,7 @@ public final class Jvm {
     }
 
     public Jvm agent(String options) {
-        return agent(Build.AGENT, options);
+        return agent(jdk.isArm64() ? Build.arm64Agent() : Build.AGENT, options);
     }
 
     /** With the library that obeys {@code HEAPMON_PANIC_IN} and {@code HEAPMON_WRONG_WALKS}. */

@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -16,10 +17,16 @@ public final class NativeLibrary {
 
     /** The library of {@code <name>.c}. */
     public static Path of(String name) {
-        return BUILT.computeIfAbsent(name, NativeLibrary::build);
+        return BUILT.computeIfAbsent(name, key -> build(name, "cc", List.of()));
     }
 
-    private static Path build(String name) {
+    /** The same for that JDK's CPU. On arm64 it signs its return addresses. */
+    public static Path of(String name, Jdk jdk) {
+        List<String> flags = List.of("-mbranch-protection=pac-ret", "-Wl,-z,lazy");
+        return jdk.isArm64() ? BUILT.computeIfAbsent("arm64/" + name, key -> build(name, "aarch64-linux-gnu-gcc", flags)) : of(name);
+    }
+
+    private static Path build(String name, String compiler, List<String> flags) {
         Path source = Build.newFolder().resolve(name + ".c");
         Path library = source.resolveSibling("lib" + name + ".so");
         Path headers = Jdk.newest().home().resolve("include");
@@ -28,7 +35,7 @@ public final class NativeLibrary {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        new Program(Needs.program("cc"), "-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-pthread",
+        new Program(Needs.program(compiler), flags, "-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-pthread",
                 "-I" + headers, "-I" + headers.resolve("linux"), "-o", library, source).run().succeeded();
         return library;
     }

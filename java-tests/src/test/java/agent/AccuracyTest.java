@@ -67,6 +67,7 @@ class AccuracyTest {
             assertThat(report.objectsUnder(site)).as(site).isCloseTo(truth.objects, withinPercentage(tolerance));
         });
         assertThat(CoverageTest.coverage(report, "unseen_bytes")).isLessThan(CoverageTest.coverage(report, "allocated_bytes") / 1000);
+        assertThat(report.stats().has("plain_jvmti")).as("%s", report.stats()).isFalse();
     }
 
     /** Left to itself, the JVM charges the unused end of each TLAB to the next object. Plain stacks must not matter. */

@@ -11,7 +11,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
 /** What checks of the Java API share. */
-final class Sampled {
+public final class Sampled {
     /** An interval at which next to nothing is sampled, so that a check's own work stays out of the stores. */
     static final int SELDOM = Integer.MAX_VALUE;
     /** Written to, so that the JIT cannot remove an allocation. */
@@ -46,7 +46,7 @@ final class Sampled {
     }
 
     /** Allows for the noise of sampling at that interval, and for a share of the truth as bias. */
-    static void assertEstimates(String what, double estimate, double truth, double interval, double bias) {
+    public static void assertEstimates(String what, double estimate, double truth, double interval, double bias) {
         assertThat(estimate).as(what).isCloseTo(truth, within(DEVIATIONS * Math.sqrt(truth * interval) + bias * truth));
     }
 

@@ -11,22 +11,34 @@ import workloads.stacks.Hazards;
 import workloads.stacks.Redefinition;
 
 /** Command lines for the {@link Hazards} workload. */
-final class HazardRuns {
+public final class HazardRuns {
     /** Lets a program use {@link Redefinition}. */
     static final String REDEFINER = JavaAgent.flag(Redefinition.class);
     /** Compiles the workload early and waits for that, so that a short run reaches each tier however busy the machine is. */
-    static final List<String> EAGER_JIT = List.of(
+    public static final List<String> EAGER_JIT = List.of(
             "-Xbatch", "-XX:CompileCommand=option,workloads.stacks.*::*,double,CompileThresholdScaling,0.05");
 
     private HazardRuns() {}
 
+    /** Why the walker may leave a stack of theirs to the JVM. Before JDK 24 the size of a foreign upcall's frame is not told. */
+    public static String[] causes(Jdk jdk) {
+        String inHeap = "virtual thread's frames in the heap";
+        return jdk.feature() >= 21 && jdk.feature() < 24 ? new String[] {inHeap, "unknown code"} : new String[] {inHeap};
+    }
+
     /** Every hazard that this JDK has. */
-    static Program all(Jdk jdk, Jvm jvm, int rounds) {
+    public static Program all(Jdk jdk, Jvm jvm, int rounds) {
         List<String> hazards = new ArrayList<>(
                 List.of("Deoptimisation", "Unloading", "Redefinition", "IndirectCalls", "JniUpcalls", "DeepStacks"));
-        if (jdk.feature() >= 21) {
-            hazards.addAll(List.of("VirtualThreads", "ForeignUpcalls"));
+        if (jdk.feature() >= 19) {
+            hazards.add("VirtualThreads");
         }
-        return jvm.flags(REDEFINER, "-Dupcalls=" + NativeLibrary.of("upcalls")).main(Hazards.class, rounds, hazards);
+        if (jdk.feature() >= 21) {
+            hazards.add("ForeignUpcalls");
+        }
+        if (jdk.feature() == 19 || jdk.feature() == 20) {
+            jvm.flags("--enable-preview");
+        }
+        return jvm.flags(REDEFINER, "-Dupcalls=" + NativeLibrary.of("upcalls", jdk)).main(Hazards.class, rounds, hazards);
     }
 }

@@ -12,18 +12,18 @@ import java.nio.file.Files;
 import java.util.Map;
 
 /** What the agent's stats say about stack capture. */
-final class StackStats {
+public final class StackStats {
     /** The agent's option that writes what {@link #of} reads. */
-    static final String FILE = "file=stats.json";
+    public static final String FILE = "file=stats.json";
 
-    String path;
-    String reason;
-    long walked;
-    long verified;
-    long mismatches;
-    Map<String, Long> fallbacks;
+    public String path;
+    public String reason;
+    public long walked;
+    public long verified;
+    public long mismatches;
+    public Map<String, Long> fallbacks;
 
-    static StackStats of(Result run) {
+    public static StackStats of(Result run) {
         try (Reader file = Files.newBufferedReader(run.succeeded().file("stats.json"))) {
             return new Gson().fromJson(
                     JsonParser.parseReader(file).getAsJsonObject().getAsJsonObject("stats").get("stacks"), StackStats.class);
@@ -33,7 +33,7 @@ final class StackStats {
     }
 
     /** The walker took and compared at least so many stacks, and left some to the JVM only for these causes. */
-    static StackStats assertAllAgree(Result run, long leastStacks, String... causes) {
+    public static StackStats assertAllAgree(Result run, long leastStacks, String... causes) {
         StackStats stats = of(run);
         assertThat(stats.mismatches).as(run::toString).isZero();
         assertThat(stats.path).as(stats.reason).isEqualTo("walker");

@@ -25,8 +25,6 @@ import workloads.stacks.Hazards;
 
 /** Compares every stack that the walker takes with {@code GetStackTrace}'s. The long form prints its counts. */
 class VerifyTest {
-    private static final String IN_HEAP = "virtual thread's frames in the heap";
-    private static final String UNKNOWN_CODE = "unknown code";
     private static final int TINY_CODE_CACHE_BYTES = 5 << 20;
     private static final int HAZARD_ROUNDS = Build.LONG ? 20 : 4;
     private static final Duration PATIENCE = Duration.ofMinutes(Build.LONG ? 30 : 3);
@@ -129,9 +127,7 @@ class VerifyTest {
     }
 
     private Result hazards(Jdk jdk, Jvm jvm) {
-        // JDK 21 does not say how large the frame of a foreign function's upcall is.
-        String[] causes = jdk.feature() == 21 ? new String[] {IN_HEAP, UNKNOWN_CODE} : new String[] {IN_HEAP};
-        return verify(HazardRuns.all(jdk, verifying(jvm, Build.LONG ? "512" : "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, causes);
+        return verify(HazardRuns.all(jdk, verifying(jvm, Build.LONG ? "512" : "4k"), HAZARD_ROUNDS), HAZARD_ROUNDS * 1000L, HazardRuns.causes(jdk));
     }
 
     private static Jvm verifying(Jvm jvm, String interval) {

@@ -41,6 +41,7 @@
  * @property {string} label
  * @property {string} about
  * @property {number} unseen The bytes that any figure may lack, beyond its sampling error.
+ * @property {number} bias The bytes by which any figure may be too high or too low, beyond that.
  * @property {boolean} hasGarbage Whether enough may be garbage to be worth a column.
  * @property {number[][]} rows See `Row`.
  *

@@ -88,22 +88,25 @@ class Tally {
       const reach = Z_95 * Math.sqrt(Math.max(0, variance - 2 * sharedVariance)) + oneSample;
       return [change - reach, change + reach];
     }
-    if (after.variance <= 0 || change <= 0) return [change, change + this.#unseen(measure)];
+    const [bias, unseen] = [this.#allowance(measure, "bias"), this.#allowance(measure, "unseen")];
+    if (change <= 0) return [change, change + bias + unseen];
     const skew = ((after.variance / change) * Z_95 * Z_95) / 2;
-    const reach = Math.sqrt(Z_95 * Z_95 * after.variance + skew * skew);
-    return [Math.max(0, change + skew - reach), change + skew + reach + this.#unseen(measure)];
+    const reach = Math.sqrt(Z_95 * Z_95 * after.variance + skew * skew) + bias;
+    return [Math.max(0, change + skew - reach), change + skew + reach + unseen];
   }
 
-  /** @param {Measure} measure */
-  #unseen(measure) {
-    const bytes = report.diff ? 0 : currentView().unseen;
+  /** @param {Measure} measure @param {"bias" | "unseen"} cause */
+  #allowance(measure, cause) {
+    const bytes = report.diff ? 0 : currentView()[cause];
     return measure === "bytes" || bytes === 0 ? bytes : (bytes * this.objects) / Math.max(1, this.bytes);
   }
 
   /** @param {Measure} measure */
   margin(measure) {
     const [low, high] = this.interval(measure);
-    return (high - low + this.#unseen(measure)) / 2;
+    // With a bias the lower end is often cut off at zero.
+    if (this.#allowance(measure, "bias") > 0) return high - this.change(measure);
+    return (high - low + this.#allowance(measure, "unseen")) / 2;
   }
 
   /** Whether sampling alone could account for the change. @param {Measure} measure */

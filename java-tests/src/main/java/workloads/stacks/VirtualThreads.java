@@ -7,7 +7,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
-/** Allocates on virtual threads, from JDK 21, before and after they give up their carriers. */
+/** Allocates on virtual threads, from JDK 19, before and after they give up their carriers. */
 final class VirtualThreads implements Hazard {
     private static final int THREADS = 40;
 

@@ -1,10 +1,15 @@
 //! A bounded table that threads read and write without a lock.
 
-use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, fence};
+mod slot;
 
-use crate::arch::{CACHE_LINE_BYTES, prefetch};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use heapmon_prefetch::prefetch;
+
+use crate::arch::CACHE_LINE_BYTES;
+use slot::{Entry, Slot};
 
 const WAYS: usize = 4;
 const TABLES: usize = 4;
@@ -12,8 +17,6 @@ const TABLES: usize = 4;
 const GROWTH: usize = 4;
 const NEIGHBOURS: u64 = 4;
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-
-pub type Entry = [u32; 5];
 
 /// Maps keys other than 0 to entries. It may forget any of them, and a look-up that meets a write misses.
 ///
@@ -29,14 +32,6 @@ pub struct Cache {
 #[derive(Default)]
 #[repr(align(128))]
 struct Set([Slot; WAYS]);
-
-#[derive(Default)]
-struct Slot {
-    key: AtomicU64,
-    /// Odd while the slot is being written.
-    version: AtomicU32,
-    entry: [AtomicU32; 5],
-}
 
 impl Cache {
     /// Takes at most `budget_bytes`, or 11 KiB if that is more, and nothing before the first `put`.
@@ -102,7 +97,7 @@ fn empty_sets(count: usize) -> Box<[Set]> {
 fn enlarged(old: &[Set]) -> Box<[Set]> {
     let sets = empty_sets(old.len() * GROWTH);
     for old_slot in old.iter().flat_map(|set| &set.0) {
-        let key = old_slot.key.load(Relaxed);
+        let key = old_slot.key();
         if let (Some(entry), Some(slot)) = (old_slot.read(key), sets[set_index(key, sets.len())].slot_for(key)) {
             slot.write(key, entry);
         }
@@ -120,34 +115,11 @@ fn set_index(key: u64, sets: usize) -> usize {
 impl Set {
     #[inline(always)]
     fn holding(&self, key: u64) -> Option<&Slot> {
-        self.0.iter().find(|slot| slot.key.load(Relaxed) == key)
+        self.0.iter().find(|slot| slot.key() == key)
     }
 
     fn slot_for(&self, key: u64) -> Option<&Slot> {
         self.holding(key).or_else(|| self.holding(0))
-    }
-}
-
-impl Slot {
-    #[inline(always)]
-    fn read(&self, key: u64) -> Option<Entry> {
-        let version = self.version.load(Acquire);
-        let [a, b, c, d, e] = &self.entry;
-        let entry = [a.load(Relaxed), b.load(Relaxed), c.load(Relaxed), d.load(Relaxed), e.load(Relaxed)];
-        let is_same_key = self.key.load(Relaxed) == key;
-        fence(Acquire);
-        (is_same_key && self.version.load(Relaxed) == version & !1).then_some(entry)
-    }
-
-    /// Does nothing while another thread writes here.
-    fn write(&self, key: u64, entry: Entry) {
-        let version = self.version.load(Relaxed) & !1;
-        if self.version.compare_exchange(version, version + 1, Acquire, Relaxed).is_ok() {
-            fence(Release);
-            self.key.store(key, Relaxed);
-            self.entry.iter().zip(entry).for_each(|(word, value)| word.store(value, Relaxed));
-            self.version.store(version.wrapping_add(2), Release);
-        }
     }
 }
 
