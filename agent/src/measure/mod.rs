@@ -5,5 +5,5 @@ mod own;
 mod tallies;
 
 pub use others::{Watch, count_elsewhere, is_watching, note_thread_end};
-pub use own::{Measurement, count, measure};
+pub use own::{Measurement, count, is_last_box, measure};
 pub use tallies::Tally;

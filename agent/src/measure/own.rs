@@ -9,9 +9,12 @@ use heapmon_model::profile::{Frame, FrameId, FrameKind};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 
 use super::tallies::{Tallies, Tally, Tools, shared_tools};
-use crate::jvm::{Allocation, Jvm, JvmtiError};
+use crate::jvm::{Allocation, JWeak, Jvm, JvmtiError, Local};
 use crate::sampler::Sampler;
 use crate::support::failure;
+
+/// A `Long` or a `Double`, with the largest header.
+const MAX_BOX_BYTES: u64 = 24;
 
 thread_local! {
     /// Outermost first.
@@ -22,6 +25,8 @@ pub struct Measurement {
     tools: Arc<Tools>,
     tallies: Tallies<ClassId>,
     outer_measurements: usize,
+    /// The last object, if it may be the box round the code's value.
+    last_box: Option<JWeak>,
 }
 
 impl Measurement {
@@ -55,10 +60,11 @@ pub fn measure(
     let tools = UNDER_WAY.with_borrow(|outer| outer.first().map(|outermost| outermost.tools.clone()));
     let tools = tools.unwrap_or_else(|| shared_tools(stacks, jvm));
     UNDER_WAY.with_borrow_mut(|all| {
-        all.push(Measurement { tools, tallies: Tallies::new(), outer_measurements: all.len() });
+        all.push(Measurement { tools, tallies: Tallies::new(), outer_measurements: all.len(), last_box: None });
     });
     let is_exact = sampler.measure(jvm, code);
-    let measurement = UNDER_WAY.with_borrow_mut(Vec::pop);
+    let mut measurement = UNDER_WAY.with_borrow_mut(Vec::pop);
+    measurement.iter_mut().filter_map(|it| it.last_box.take()).for_each(|weak| jvm.release(weak));
     is_exact.map(|is_exact| measurement.filter(|_| is_exact && failure::reason().is_none()))
 }
 
@@ -71,5 +77,15 @@ pub fn count(allocation: &Allocation<'_>) {
         tools.resolver.resolve(allocation, |class, scratch| {
             all.iter_mut().for_each(|measurement| measurement.tallies.add(class, &scratch.stack, tally));
         });
+        let (jvm, Some(innermost)) = (allocation.jvm, all.last_mut()) else { return };
+        innermost.last_box.take().into_iter().for_each(|weak| jvm.release(weak));
+        innermost.last_box =
+            (allocation.size_bytes <= MAX_BOX_BYTES).then(|| jvm.new_weak(allocation.object)).flatten();
     });
+}
+
+pub fn is_last_box(jvm: Jvm<'_>, object: Local<'_>) -> bool {
+    UNDER_WAY.with_borrow(|all| {
+        all.last().and_then(|it| it.last_box.as_ref()).is_some_and(|weak| jvm.refers_to(weak, object))
+    })
 }

@@ -101,6 +101,9 @@ final class Agent {
 
     static native byte[] measure(Runnable code);
 
+    /** Whether this box is the last object that the innermost measurement has counted. */
+    static native boolean isLastBox(Object box);
+
     /** Notes what other threads do during a measurement. Returns an id for {@link #endWatch}. */
     static native long watch();
 

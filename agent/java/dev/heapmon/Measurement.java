@@ -18,6 +18,7 @@ final class Measurement<T> implements Runnable {
     private final Runnable action;
     private final Measured.Code<T, ?> code;
     private T value;
+    private boolean isValueANewBox;
     private Throwable failure;
     private OtherThreads others;
 
@@ -62,6 +63,7 @@ final class Measurement<T> implements Runnable {
             Agent.setMuted(false);
             runCode();
             Agent.setMuted(true);
+            isValueANewBox = value != null && BOXES.contains(value.getClass()) && Agent.isLastBox(value);
             others = failure == null ? watch.finish() : null;
         } finally {
             Agent.setMuted(false);
@@ -83,7 +85,7 @@ final class Measurement<T> implements Runnable {
     /** Without this class's frames, and without the box that only the return of a primitive needed. */
     private List<Allocations.Site> ofTheCode(List<Allocations.Site> sites) {
         List<Allocations.Site> kept = new ArrayList<>();
-        boolean hasBox = value != null && BOXES.contains(value.getClass());
+        boolean hasBox = isValueANewBox;
         for (Allocations.Site site : sites) {
             List<StackTraceElement> frames = site.frames();
             while (!frames.isEmpty() && frames.get(frames.size() - 1).getClassName().equals(getClass().getName())) {

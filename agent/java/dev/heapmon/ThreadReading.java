@@ -10,14 +10,13 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** A platform thread at one moment. */
 final class ThreadReading {
-    private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
     private static final int KERNEL_NAME_LENGTH = 15;
 
     final long id;
@@ -28,6 +27,11 @@ final class ThreadReading {
     /** As opposed to waiting for work. */
     final boolean isSleeping;
 
+    /** Apart, since a runtime may lack its classes. */
+    private static final class Bean {
+        static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+    }
+
     ThreadReading(long id, long allocatedBytes, String name, boolean isRunning, boolean isSleeping) {
         this.id = id;
         this.allocatedBytes = allocatedBytes;
@@ -36,39 +40,64 @@ final class ThreadReading {
         this.isSleeping = isSleeping;
     }
 
-    /** By id. The calling thread is left out, and so is its carrier if it is virtual. */
-    static Map<Long, ThreadReading> ofOthers() {
-        if (!THREADS.isThreadAllocatedMemoryEnabled()) {
-            throw new IllegalStateException("the JVM is not counting its threads' allocation, so other threads' work would "
-                    + "be missed; call ThreadMXBean.setThreadAllocatedMemoryEnabled(true)");
+    /** Why there can be no readings, or null. */
+    static String obstacle() {
+        if (ModuleLayer.boot().findModule("jdk.management").isEmpty()) {
+            return "this runtime lacks the module jdk.management";
         }
-        // In the order that a thread goes through: woken, running, done with its bytes counted.
-        Set<String> runnable = runnableInKernel();
-        long[] ids = THREADS.getAllThreadIds();
-        ThreadInfo[] infos = THREADS.getThreadInfo(ids);
-        long[] bytes = THREADS.getThreadAllocatedBytes(ids);
-        // No API names a virtual thread's carrier, but this does.
+        return Bean.THREADS.isThreadAllocatedMemoryEnabled() ? null : "ThreadMXBean's counting of allocation is turned off";
+    }
+
+    /** The calling thread's, or its carrier's if it is virtual. No API names that, but the thread's text does. */
+    static long ownId() {
         String self = Thread.currentThread().toString();
+        if (self.startsWith("VirtualThread[")) {
+            for (ThreadInfo info : Bean.THREADS.getThreadInfo(Bean.THREADS.getAllThreadIds())) {
+                if (info != null && self.endsWith("@".concat(info.getThreadName()))) {
+                    return info.getThreadId();
+                }
+            }
+        }
+        return Thread.currentThread().getId();
+    }
+
+    /** By id, of all but the calling thread. */
+    static Map<Long, ThreadReading> ofOthers(long ownId) {
+        // In the order that a thread goes through: woken, running, done with its bytes counted.
+        List<String> woken = runnableInKernel();
+        long[] ids = Bean.THREADS.getAllThreadIds();
+        ThreadInfo[] infos = Bean.THREADS.getThreadInfo(ids);
+        long[] bytes = Bean.THREADS.getThreadAllocatedBytes(ids);
+        // A pool's threads may all have one name there, and one that is seen to run accounts for one of them.
+        for (ThreadInfo info : infos) {
+            if (info != null && info.getThreadId() != ownId && runsJava(info)) {
+                woken.remove(kernelName(info));
+            }
+        }
         Map<Long, ThreadReading> readings = new HashMap<>();
         for (int index = 0; index < ids.length; index++) {
             ThreadInfo info = infos[index];
-            if (info == null || bytes[index] < 0 || ids[index] == Thread.currentThread().getId()
-                    || self.startsWith("VirtualThread[") && self.endsWith("@".concat(info.getThreadName()))) {
+            if (info == null || bytes[index] < 0 || ids[index] == ownId) {
                 continue;
             }
-            String name = info.getThreadName();
-            Thread.State state = info.getThreadState();
-            boolean isRunning = state == Thread.State.RUNNABLE && !info.isInNative()
-                    || runnable.contains(name.substring(0, Math.min(name.length(), KERNEL_NAME_LENGTH)));
-            boolean isSleeping = state == Thread.State.TIMED_WAITING && info.getLockName() == null;
-            readings.put(ids[index], new ThreadReading(ids[index], bytes[index], name, isRunning, isSleeping));
+            boolean isRunning = runsJava(info) || woken.contains(kernelName(info));
+            boolean isSleeping = info.getThreadState() == Thread.State.TIMED_WAITING && info.getLockName() == null;
+            readings.put(ids[index], new ThreadReading(ids[index], bytes[index], info.getThreadName(), isRunning, isSleeping));
         }
         return readings;
     }
 
+    private static boolean runsJava(ThreadInfo info) {
+        return info.getThreadState() == Thread.State.RUNNABLE && !info.isInNative();
+    }
+
+    private static String kernelName(ThreadInfo info) {
+        return info.getThreadName().substring(0, Math.min(info.getThreadName().length(), KERNEL_NAME_LENGTH));
+    }
+
     /** To the JVM, a thread that has been handed work is waiting until it gets a processor. Linux knows at once. */
-    private static Set<String> runnableInKernel() {
-        Set<String> names = new HashSet<>();
+    private static List<String> runnableInKernel() {
+        List<String> names = new ArrayList<>();
         try (DirectoryStream<Path> tasks = Files.newDirectoryStream(Path.of("/proc/self/task"))) {
             Path own = Files.readSymbolicLink(Path.of("/proc/thread-self")).getFileName();
             for (Path task : tasks) {
@@ -79,7 +108,7 @@ final class ThreadReading {
                 }
             }
         } catch (IOException notLinux) {
-            return Set.of();
+            return names;
         }
         return names;
     }

@@ -27,17 +27,24 @@ final class ThreadWatch implements AutoCloseable {
 
     /** Threads that have measured during this watch. They have budgets of their own. */
     private final Set<Long> peers = new HashSet<>();
+    private final String obstacle = ThreadReading.obstacle();
+    /** That of the platform thread, which for a virtual one is known only while it stays put. */
+    private final long ownId = obstacle == null ? ThreadReading.ownId() : -1;
     private final Map<Long, ThreadReading> before;
     private final long id;
     private boolean isOpen = true;
 
     ThreadWatch() {
-        before = ThreadReading.ofOthers();
-        id = Agent.watch();
         synchronized (MEASURING) {
+            for (ThreadWatch other : OPEN) {
+                other.peers.add(ownId);
+                peers.add(other.ownId);
+            }
             peers.addAll(MEASURING);
             OPEN.add(this);
         }
+        before = obstacle == null ? ThreadReading.ofOthers(ownId) : Map.of();
+        id = Agent.watch();
     }
 
     static void enter() {
@@ -58,6 +65,9 @@ final class ThreadWatch implements AutoCloseable {
     }
 
     OtherThreads finish() {
+        if (obstacle != null) {
+            return new OtherThreads(Map.of(), Map.of("*", "(any other) cannot be counted, since " + obstacle), Map.of());
+        }
         Map<Long, ThreadReading> after = awaitRest();
         Decoder seen = new Decoder(end());
         for (ThreadReading ended : seen.endedThreads()) {
@@ -88,7 +98,7 @@ final class ThreadWatch implements AutoCloseable {
         boolean isInterrupted = false;
         while (true) {
             long waited = System.nanoTime() - began;
-            Map<Long, ThreadReading> now = ThreadReading.ofOthers();
+            Map<Long, ThreadReading> now = ThreadReading.ofOthers(ownId);
             if (now.values().stream().noneMatch(thread -> isAtWork(thread) && counts(thread)
                     && waited < (wasAtWork(thread) ? SHORT_PATIENCE_NANOS : PATIENCE_NANOS))) {
                 if (isInterrupted) {

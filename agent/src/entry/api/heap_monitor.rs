@@ -14,6 +14,7 @@ use super::encoder::{encode_measurement, encode_stats, encode_traces, encode_wat
 use crate::controller::{ControlError, Controller};
 use crate::entry::instance::CONTROLLER;
 use crate::entry::load::join_running;
+use crate::jvm::Local;
 use crate::support::failure;
 use crate::support::helper_thread;
 use crate::support::panic_guard::guard;
@@ -168,6 +169,16 @@ extern "system" fn Java_dev_heapmon_Agent_measure<'a>(
             measurement.map_err(ControlError::from)?.ok_or_else(|| ControlError::State(INEXACT.into()))?;
         Ok(env.byte_array_from_slice(&encode_measurement(&measurement))?)
     })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_heapmon_Agent_isLastBox<'a>(
+    env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    object: JObject<'a>,
+) -> jboolean {
+    // SAFETY: the JVM gave the reference to this call.
+    call(env, |_, _, jvm| Ok(measure::is_last_box(jvm, unsafe { Local::new(object.as_raw()) })))
 }
 
 #[unsafe(no_mangle)]

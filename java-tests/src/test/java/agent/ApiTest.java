@@ -1,10 +1,16 @@
 package agent;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.heapmon.Allocations;
+import dev.heapmon.HeapMonitor;
 import harness.Collector;
 import harness.Jdk;
 import harness.Jvm;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 
 class ApiTest {
@@ -22,6 +28,17 @@ class ApiTest {
     @TestFactory
     Stream<DynamicNode> measure() {
         return Jdk.all().stream().map(jdk -> Checks.run(jdk, paused(jdk), MeasureChecks.class, HandOffChecks.class));
+    }
+
+    @Test
+    void withoutTheManagementModuleOnlyOtherThreadsGoUncounted() {
+        paused(Jdk.newest()).flags("--limit-modules", "java.base").scenario(ApiTest.class, "measureInBareRuntime").run().succeeded();
+    }
+
+    static void measureInBareRuntime() {
+        Allocations measured = HeapMonitor.measure(() -> new byte[1008]);
+        assertThat(measured.ignoringThreads("*").assertBytesAtMost(1024).bytes()).isEqualTo(1024);
+        assertThatThrownBy(() -> measured.assertBytesAtMost(1024)).hasMessageContaining("jdk.management");
     }
 
     /** The young generation is large enough that only the checks cause collections. */

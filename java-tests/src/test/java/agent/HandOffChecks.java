@@ -9,6 +9,7 @@ import dev.heapmon.HeapMonitor;
 import dev.heapmon.Measured;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -37,6 +38,8 @@ final class HandOffChecks {
         long[] counter = {1000};
         assertThat(HeapMonitor.measure(() -> counter[0]++).assertBytesAtMost(0).value()).isEqualTo(1000);
         assertThat(HeapMonitor.measure(() -> boxed(counter[0])).objects()).isEqualTo(1);
+        Map<Long, Long> map = Map.of(counter[0], 7000L);
+        assertThat(HeapMonitor.measure(() -> map.get(counter[0])).objects()).as("the key's box").isEqualTo(1);
     }
 
     @Check
