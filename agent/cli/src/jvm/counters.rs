@@ -1,9 +1,13 @@
 //! The file of performance counters that HotSpot shares with tools such as `jstat`.
 
+use std::fs;
+use std::time::Duration;
+
 use heapmon_model::native::JvmFigures;
 use heapmon_model::perf_data::PerfData;
 
 use super::process::Process;
+use crate::os;
 
 /// Empty under `-XX:-UsePerfData` and `-XX:+PerfDisableSharedMem`, and for a user that has no name.
 #[derive(Default)]
@@ -22,6 +26,24 @@ impl Counters {
                 .iter()
                 .find_map(|path| path.strip_suffix(&own).filter(|path| path.contains("/hsperfdata_")))?;
             process.folder(folder).and_then(|folder| folder.read(&own[1..], Self::MAX_BYTES)).ok().map(Self)
+        };
+        read().unwrap_or_default()
+    }
+
+    /// For a process whose mappings cannot be seen. A killed JVM leaves its file behind, for a later one's pid.
+    pub fn by_pid(process: &Process) -> Self {
+        let name = process.own_pid.to_string();
+        let is_its_own = |file: fs::Metadata| {
+            let age = file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
+            os::owner(&file) == process.uid && age <= process.age() + Duration::from_secs(1)
+        };
+        let read = || {
+            let tmp = process.folder("/tmp").ok()?;
+            let names = fs::read_dir(tmp.path()).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+            let folder = names
+                .filter_map(|folder| folder.starts_with("hsperfdata_").then(|| tmp.child(&folder).ok())?)
+                .find(|folder| fs::symlink_metadata(folder.path().join(&name)).is_ok_and(is_its_own))?;
+            folder.read(&name, Self::MAX_BYTES).ok().map(Self)
         };
         read().unwrap_or_default()
     }

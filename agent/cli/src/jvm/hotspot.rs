@@ -14,10 +14,19 @@ const OLDEST_JAVA: u32 = 11;
 
 pub struct Jvm {
     pub process: Process,
-    /// The path from which it has loaded heapmon's library, as it sees it.
-    pub agent_library: Option<String>,
-    libjvm: String,
+    pub agent_library: Option<AgentLibrary>,
+    /// As it sees it. Empty if that is not known.
+    pub(super) libjvm: String,
+    /// Empty if it [is sealed](Process::is_sealed).
+    mapped_files: Vec<String>,
     pub counters: Counters,
+}
+
+/// Where a JVM has loaded heapmon's library from.
+pub enum AgentLibrary {
+    /// As the JVM sees it.
+    At(String),
+    Unknown,
 }
 
 /// Every HotSpot JVM that the user may look into, by pid.
@@ -32,16 +41,42 @@ pub fn list() -> Vec<Jvm> {
 impl Jvm {
     pub fn of(process: Process) -> Result<Self> {
         let pid = process.pid;
-        let files = process.mapped_files().map_err(|error| process.inspection_error(error))?;
-        let mapped =
-            |name: &str| files.iter().find(|path| path.rsplit('/').next().is_some_and(|file| file.starts_with(name)));
+        let files = match process.mapped_files() {
+            Err(error) if process.is_sealed(&error) => {
+                return Self::sealed(&process).ok_or_else(|| process.inspection_error(error));
+            }
+            files => files.map_err(|error| process.inspection_error(error))?,
+        };
+        let mapped = |name| named(&files, name).map(str::to_owned);
         ensure!(mapped("libj9vm").is_none(), "process {pid} is an OpenJ9 JVM; heapmon needs HotSpot");
-        let Some(libjvm) = mapped("libjvm.so").cloned() else {
+        let Some(libjvm) = mapped("libjvm.so") else {
             let name = process.read("comm").unwrap_or_default();
             bail!("process {pid} ({}) is not a JVM; `heapmon ps` lists the JVMs", name.trim_end());
         };
-        let agent_library = mapped("libheapmon").or_else(|| mapped("memfd:libheapmon")).cloned();
-        Ok(Self { counters: Counters::of(&process, &files), agent_library, libjvm, process })
+        let agent_library = mapped("libheapmon").or_else(|| mapped("memfd:libheapmon")).map(AgentLibrary::At);
+        Ok(Self { counters: Counters::of(&process, &files), agent_library, libjvm, mapped_files: files, process })
+    }
+
+    /// Goes by the names of its threads, and by its counters.
+    fn sealed(process: &Process) -> Option<Self> {
+        let threads = process.thread_names();
+        threads.iter().find(|name| *name == "VM Thread")?;
+        let counters = Counters::by_pid(process);
+        let from_launcher =
+            || Some(process.read("cmdline").ok()?.split('\0').next()?.strip_suffix("/bin/java")?.into());
+        let home = counters.text("java.property.java.home").or_else(from_launcher).filter(|home| home.starts_with('/'));
+        Some(Self {
+            agent_library: threads.iter().any(|name| name == "heapmon-channel").then_some(AgentLibrary::Unknown),
+            libjvm: home.map(|home| format!("{home}/lib/server/libjvm.so")).unwrap_or_default(),
+            mapped_files: Vec::new(),
+            process: process.clone(),
+            counters,
+        })
+    }
+
+    /// The path of a file that it has mapped, and whose name starts so.
+    pub fn mapped(&self, start: &str) -> Option<&str> {
+        named(&self.mapped_files, start)
     }
 
     /// Such as `21.0.10`.
@@ -88,7 +123,8 @@ impl Jvm {
         let pid = self.process.pid;
         ensure!(
             feature.is_none_or(|feature| feature >= OLDEST_JAVA),
-            "JVM {pid} is Java {version}; heapmon needs Java {OLDEST_JAVA} or later"
+            "JVM {pid} is Java {version}; sampling needs Java {OLDEST_JAVA} or later, but `heapmon heap {pid}` and \
+             `heapmon native {pid}` need no agent, and work there"
         );
         Ok(())
     }
@@ -111,8 +147,10 @@ impl Jvm {
     /// Whether SIGQUIT would reach HotSpot's own handler. Any other process dies of it.
     pub fn takes_attach_signal(&self) -> bool {
         let status = self.process.read("status").unwrap_or_default();
-        let threads = fs::read_dir(self.process.proc_path("task")).into_iter().flatten().flatten();
-        let mut names = threads.filter_map(|thread| fs::read(thread.path().join("comm")).ok());
-        os::handles_quit(&status) && names.any(|name| name.starts_with(b"Signal Dispatch"))
+        os::handles_quit(&status) && self.process.thread_names().iter().any(|name| name.starts_with("Signal Dispatch"))
     }
+}
+
+fn named<'a>(paths: &'a [String], start: &str) -> Option<&'a str> {
+    paths.iter().map(String::as_str).find(|path| path.rsplit('/').next().is_some_and(|file| file.starts_with(start)))
 }

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use heapmon_model::channel::ANSWER_TIMEOUT;
 
 use super::attach::Attach;
-use super::hotspot::Jvm;
+use super::fit;
+use super::hotspot::{AgentLibrary, Jvm};
 use super::process::Process;
 use crate::bundle::AGENT;
 use crate::os;
@@ -32,8 +33,12 @@ struct Library {
 impl Library {
     fn for_jvm(jvm: &Jvm) -> Result<Self> {
         // A copy at another path would be a second agent. Loading the same one again makes it listen again.
-        if let Some(path) = &jvm.agent_library {
-            return Ok(Self { path: path.clone(), _open: None });
+        match &jvm.agent_library {
+            Some(AgentLibrary::At(path)) => return Ok(Self { path: path.clone(), _open: None }),
+            Some(AgentLibrary::Unknown) => {
+                bail!("JVM {} has the agent, whose socket is gone; try again in 5 seconds", jvm.process.pid)
+            }
+            None => fit::check(jvm, AGENT.bytes)?,
         }
         let process = &jvm.process;
         let mut failures = Vec::new();

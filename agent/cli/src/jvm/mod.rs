@@ -3,8 +3,10 @@
 mod agent;
 mod attach;
 mod counters;
+mod fit;
 mod hotspot;
 mod load;
+mod mounts;
 mod process;
 
 pub use agent::Agent;

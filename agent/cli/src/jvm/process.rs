@@ -8,6 +8,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use heapmon_process::ProcDir;
 
+use super::mounts;
 use crate::os::{self, Folder, Stream};
 
 #[derive(Debug, Clone)]
@@ -59,8 +60,8 @@ impl Process {
     }
 
     pub fn shares_pid_namespace(&self) -> bool {
-        let own = fs::read_link("/proc/self/ns/pid");
-        fs::read_link(self.proc_path("ns/pid")).is_ok_and(|theirs| own.is_ok_and(|own| own == theirs))
+        // It has a pid in each namespace from ours down to its own.
+        self.read("status").is_ok_and(|status| status_field(&status, "NSpid").split_whitespace().count() <= 1)
     }
 
     /// Reads one of its files in /proc.
@@ -74,7 +75,27 @@ impl Process {
 
     /// Opens a folder of its file system.
     pub fn folder(&self, path: &str) -> io::Result<Folder> {
-        self.inspect(|| Folder::open(&self.proc_path("root")))?.open_as_root(path)
+        let is_ours_too = || {
+            let tables = [Path::new("/proc/self/mountinfo"), &self.proc_path("mountinfo")].map(read_text);
+            matches!(tables, [Ok(ours), Ok(theirs)] if mounts::is_same_folder(&ours, &theirs, path))
+        };
+        let root = match self.inspect(|| Folder::open(&self.proc_path("root"))) {
+            Err(error) if self.is_sealed(&error) && is_ours_too() => Folder::open(Path::new("/")),
+            root => root,
+        };
+        root?.open_as_root(path)
+    }
+
+    /// Whether `error` means that the user may command this process, but not look into it. Linux has it so when the
+    /// process has a capability that the user lacks, such as the one to listen on port 80.
+    pub fn is_sealed(&self, error: &io::Error) -> bool {
+        error.kind() == ErrorKind::PermissionDenied && [0, self.uid].contains(&os::own_user())
+    }
+
+    /// The first 15 bytes of each. Everyone may read them.
+    pub fn thread_names(&self) -> Vec<String> {
+        let threads = fs::read_dir(self.proc_path("task")).into_iter().flatten().flatten();
+        threads.filter_map(|thread| Some(read_text(&thread.path().join("comm")).ok()?.trim_end().to_owned())).collect()
     }
 
     /// The paths of the files that it has mapped, as it sees them.
@@ -103,8 +124,8 @@ impl Process {
         match (self.refreshed(), error.kind()) {
             (Err(exited), _) => exited,
             (_, ErrorKind::PermissionDenied) => anyhow!(
-                "the system does not let this user look into process {pid}; run heapmon with the JVM's user and \
-                 group, or as root with the SYS_PTRACE capability"
+                "the system does not let this user look into process {pid}; run heapmon with the JVM's user, group \
+                 and capabilities, or as root with the SYS_PTRACE capability"
             ),
             _ => anyhow!("cannot reach the /tmp of process {pid}: {error}; the JVM needs a /tmp that it can write to"),
         }

@@ -113,6 +113,35 @@ class IsolationTest {
         }
     }
 
+    /** As systemd starts a service that may listen on port 80. Linux then hides its maps and its root from its own user. */
+    private static List<Object> withCapability(int user) {
+        return List.of(as(user), "--inh-caps=+net_bind_service", "--ambient-caps=+net_bind_service");
+    }
+
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void theOwnerReachesAJvmThatHasAnAmbientCapability(Jdk jdk) {
+        try (Running container = start(containerWith(OWN_TMP), withCapability(OWNER), java(jdk))) {
+            long pid = Holders.jvmOf(container);
+            List<Object> owner = List.of("nsenter", "--target", pid, "--mount", "--pid", as(OWNER));
+            assertThat(new Program(owner, "cat", "/proc/1/maps").run().stderr()).contains("Permission denied");
+
+            new Program(owner, "/mnt/heapmon", "attach", 1, "--interval", Holders.INTERVAL).run().succeeded();
+            Holders.hold(container);
+            Holders.assertHeld(Heapmon.report("top", pid, "--gc"));
+            assertThat(new Program(owner, "/mnt/heapmon", "ps").run().succeeded().stdout()).containsPattern(" 1 .* loaded +command.Holder");
+            assertThat(container.finish().succeeded().stdout()).isEqualTo("READY\nHELD\n");
+        }
+    }
+
+    @Test
+    void withATmpOfItsOwnSuchAJvmIsLeftAlone() {
+        try (Running container = start(containerWith(OWN_TMP), withCapability(OWNER), java(Jdk.newest()))) {
+            assertRefused(heapmonAs(OWNER, "attach", Holders.jvmOf(container)), "capabilities", "as root");
+            assertThat(container.finish().succeeded().stdout()).isEqualTo("READY\n");
+        }
+    }
+
     @Test
     void withNoSafeFolderTheLibraryIsHandedOverFromMemory() {
         String noexecTmp = "mount -t tmpfs -o mode=1777,noexec tmp /tmp";
