@@ -27,7 +27,9 @@ pub fn check(jvm: &Jvm, library: &[u8]) -> Result<()> {
         bail!("JVM {pid} is for {theirs}, and this heapmon's agent for {ours}; {remedy}");
     }
 
-    let (musl, glibc) = (jvm.mapped("ld-musl-"), jvm.mapped("libc.so.6").or_else(|| jvm.mapped("libc-2.")));
+    // Alpine names musl's one file for the loader, and other systems for the library.
+    let musl = jvm.mapped("ld-musl-").or_else(|| jvm.mapped("libc.so").filter(|path| path.ends_with("/libc.so")));
+    let glibc = jvm.mapped("libc.so.6").or_else(|| jvm.mapped("libc-2."));
     match newest_glibc(library) {
         None => ensure!(glibc.is_none(), "JVM {pid} runs on glibc, and this heapmon's agent on musl; {BUILD_IT}"),
         Some(_) if musl.is_some() => bail!(
