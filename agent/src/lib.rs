@@ -6,6 +6,7 @@
 //! entry
 //! channel
 //! controller
+//! limit
 //! oom       measure    worker
 //! output    session
 //! resources
@@ -26,6 +27,7 @@ mod entry;
 mod gc;
 mod jvm;
 mod labels;
+mod limit;
 mod measure;
 mod native;
 mod oom;

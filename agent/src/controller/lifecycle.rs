@@ -152,6 +152,7 @@ impl Controller {
             let next_due = upkeep.run(&run.session, jvm);
             if let Some(reporter) = &run.oom {
                 reporter.tick(self.jvmti, run.session.heap.swept_cycles(), || run.session.profile());
+                run.limit.tick(&run.session, reporter);
             }
             next_due
         })

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::limit::LimitWatch;
 use crate::oom::OomReporter;
 use crate::output::Files;
 use crate::session::Session;
@@ -11,6 +12,7 @@ pub struct Run {
     pub session: Arc<Session>,
     pub files: Arc<Files>,
     pub oom: Option<Arc<OomReporter>>,
+    pub limit: LimitWatch,
     /// Set once the half of the start that needs a running JVM has been taken on.
     pub is_activated: AtomicBool,
     pub has_collected_for_exit: AtomicBool,
@@ -23,6 +25,7 @@ impl Run {
             session: Arc::new(session),
             files: Files::new(&options),
             oom: options.oom_file.map(OomReporter::new),
+            limit: LimitWatch::new(options.limit),
             is_activated: AtomicBool::new(false),
             has_collected_for_exit: AtomicBool::new(false),
         }

@@ -1,8 +1,8 @@
-//! This JVM's own figures for the ledger.
+//! This JVM's own figures for the ledger, and the outline that needs no tracking.
 
 use heapmon_hotspot::flags::{jvm_arguments, size_flag};
 use heapmon_hotspot::{PerfCounter, heap};
-use heapmon_model::native::{JavaHeap, JvmFigures};
+use heapmon_model::native::{JavaHeap, JvmFigures, RssBreakdown};
 use heapmon_model::profile::{Profile, View};
 use heapmon_process::ProcDir;
 
@@ -13,6 +13,12 @@ pub fn java_heap() -> JavaHeap {
 pub fn jvm_figures() -> JvmFigures {
     let counter = |name: &str| PerfCounter::find(name).map(PerfCounter::value);
     JvmFigures::read(counter, size_flag("MaxHeapSize").unwrap_or(0), &jvm_arguments().unwrap_or_default().join(" "))
+}
+
+/// It takes no lock of the JVM's or the agent's. Without /proc it is empty.
+pub fn outline(millis: u64) -> RssBreakdown {
+    let outline = heapmon_process::outline(&ProcDir::own(), heap::reserved_range(), jvm_figures());
+    RssBreakdown { millis, ..outline.unwrap_or_default() }
 }
 
 /// Where the JVM has no counters, samples that cover all of its life say how much of the heap is alive.

@@ -15,6 +15,7 @@ use heapmon_process::OwnRss;
 use parking_lot::Mutex;
 
 pub use host::JvmHost;
+pub use ledger::outline;
 
 const CLEANER_STEP: Duration = Duration::from_millis(200);
 const CLEANER_LIMIT: Duration = Duration::from_secs(2);

@@ -29,37 +29,52 @@ pub struct OomFiles {
     pattern: PathBuf,
     /// Where this run's newest profile is, and how many it has written there.
     newest: Option<(PathBuf, u32)>,
+    /// The newest is of a memory limit that was near.
+    is_provisional: bool,
 }
+
+/// Writes a profile, and returns the name that the file got.
+type Writer<'a> = &'a dyn Fn(&Path) -> Result<PathBuf, String>;
 
 impl OomFiles {
     pub fn new(pattern: PathBuf) -> Self {
-        Self { pattern, newest: None }
+        Self { pattern, newest: None, is_provisional: false }
     }
 
     /// Returns where the profile went: in the temporary folder, if its own fails. Each failure is reported.
     pub fn save(&mut self, profile: &Profile) -> Option<PathBuf> {
+        self.save_by(&|path| output::write(profile, path, None), false)
+    }
+
+    /// As [`Self::save`], but of several in a row only the last stays.
+    pub fn save_for_now(&mut self, encoded: &[u8]) -> Option<PathBuf> {
+        self.save_by(&|path| output::write_encoded(encoded, path), true)
+    }
+
+    fn save_by(&mut self, write: Writer, is_provisional: bool) -> Option<PathBuf> {
+        let replaces = std::mem::replace(&mut self.is_provisional, is_provisional) && is_provisional;
         if let Some((path, errors)) = &mut self.newest {
-            if let Ok(written) = save_again(profile, path, *errors).map_err(warn) {
-                (*path, *errors) = (written.clone(), *errors + 1);
+            if let Ok(written) = if replaces { write(path) } else { save_again(write, path, *errors) }.map_err(warn) {
+                (*path, *errors) = (written.clone(), *errors + u32::from(!replaces));
                 return Some(written);
             }
             self.newest = None;
         }
         let spare = std::env::temp_dir().join(self.pattern.file_name().unwrap_or_default());
-        let written = [&self.pattern, &spare].into_iter().find_map(|at| save_first(profile, at).map_err(warn).ok())?;
+        let written = [&self.pattern, &spare].into_iter().find_map(|at| save_first(write, at).map_err(warn).ok())?;
         self.newest = Some((written.clone(), 1));
         Some(written)
     }
 }
 
-fn save_first(profile: &Profile, pattern: &Path) -> Result<PathBuf, String> {
+fn save_first(write: Writer, pattern: &Path) -> Result<PathBuf, String> {
     let name = expand(pattern, SystemTime::now());
     let name = std::path::absolute(&name).unwrap_or(name);
     let runs = earlier_runs(pattern, &name);
     let last_number = runs.iter().filter(|run| run.name == name).map(|run| run.number).max().unwrap_or(0);
     let (path, is_new) = unless_closed(|| claim(&name, last_number))
         .map_err(|error| format!("cannot write {}: {error}", name.display()))?;
-    let written = output::write(profile, &path, None).inspect_err(|_| drop(is_new.then(|| fs::remove_file(&path))))?;
+    let written = write(&path).inspect_err(|_| drop(is_new.then(|| fs::remove_file(&path))))?;
 
     let ended: Vec<_> = runs.iter().filter(|run| !run.is_alive).skip(1).collect();
     for file in ended.iter().rev().skip(EARLIER_RUNS_KEPT).flat_map(|run| &run.files) {
@@ -68,14 +83,14 @@ fn save_first(profile: &Profile, pattern: &Path) -> Result<PathBuf, String> {
     Ok(written)
 }
 
-fn save_again(profile: &Profile, path: &Path, errors: u32) -> Result<PathBuf, String> {
+fn save_again(write: Writer, path: &Path, errors: u32) -> Result<PathBuf, String> {
     let of_error = |number: u32| with_suffix(path, &format!("-error{number}"));
     // A copy leaves no moment without the file, and works where it is mounted. Without one, the newest still matters most.
     let _ = unless_closed(|| replace_file(&of_error(errors), |out| io::copy(&mut File::open(path)?, out).map(drop)));
     if errors > EARLIER_ERRORS_KEPT + 1 {
         let _ = fs::remove_file(of_error(errors - EARLIER_ERRORS_KEPT));
     }
-    output::write(profile, path, None)
+    write(path)
 }
 
 /// Takes a name that holds no profile, and says whether it made the file. Containers share folders, and pids too.

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use heapmon_model::format::Format;
 use heapmon_model::profile::{Kind, Profile, Stats};
 use parking_lot::Mutex;
 
@@ -21,7 +22,7 @@ use crate::output::WRITE_LIMIT;
 use crate::support::console::warn;
 use crate::support::{helper_thread, os};
 pub use announcement::Listener;
-pub use cause::{describe_thrown, is_of_the_heap, kind_of};
+pub use cause::{describe_thrown, explain, is_of_the_heap, kind_of};
 use files::OomFiles;
 use storm::Storm;
 
@@ -52,6 +53,7 @@ pub struct Progress {
 }
 
 pub struct OomReporter {
+    pub format: Format,
     /// Held while the JVM's event is turned on or off, so that the two agree.
     storm: Mutex<Storm>,
     /// The same for the errors that Java code throws, so that a storm of those deafens the agent to no other.
@@ -72,8 +74,10 @@ struct Reports {
 
 impl OomReporter {
     pub fn new(pattern: PathBuf) -> Arc<Self> {
+        let format = Format::of_path(&pattern).unwrap_or(Format::Pprof);
         let reports = Reports { files: OomFiles::new(pattern), last: None, is_closed: false };
         Arc::new(Self {
+            format,
             storm: Mutex::default(),
             thrown: Mutex::default(),
             turn: Mutex::new(()),
@@ -115,6 +119,12 @@ impl OomReporter {
         if let Err(error) = helper_thread::run("oom", WRITE_LIMIT, write) {
             warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
         }
+    }
+
+    /// Saves a profile that is encoded already, and that gives way to the next such. It takes as long as the disk does.
+    pub fn save_before_the_kill(&self, encoded: &[u8]) -> Option<PathBuf> {
+        let _turn = self.turn.lock();
+        Some(self.reports.lock()).filter(|reports| !reports.is_closed)?.files.save_for_now(encoded)
     }
 
     /// For the agent's Java thread, after each chance of a sweep. `swept_cycles` counts the collections swept so far.

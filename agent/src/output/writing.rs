@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use heapmon_model::profile::{Profile, View};
-use heapmon_reports::formats;
+use heapmon_reports::formats::{self, Saved};
 use parking_lot::{Mutex, RwLock};
 
 use crate::support::console::warn;
@@ -21,8 +21,15 @@ static REMARKED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Returns the name that the file got. It needs a deep stack: a program's thread goes through [`crate::support::helper_thread`].
 pub fn write(profile: &Profile, path: &Path, view: Option<View>) -> Result<PathBuf, String> {
-    let saved = unless_closed(|| formats::write_file(profile, path, view))
-        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    write_by(path, || formats::write_file(profile, path, view))
+}
+
+pub fn write_encoded(encoded: &[u8], path: &Path) -> Result<PathBuf, String> {
+    write_by(path, || formats::replace_file(path, |out| out.write_all(encoded)))
+}
+
+fn write_by(path: &Path, write: impl FnOnce() -> io::Result<Saved>) -> Result<PathBuf, String> {
+    let saved = unless_closed(write).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     let mut remarked = REMARKED.lock();
     if let Some(remark) = saved.remark(path).filter(|remark| !remarked.contains(remark)) {
         warn(&remark);

@@ -42,6 +42,13 @@ final class NativeReport {
                 .sum();
     }
 
+    long charged(String part) {
+        return objects(ledger().getAsJsonObject("container"), "lines")
+                .filter(line -> line.get("part").getAsString().equals(part))
+                .mapToLong(line -> line.get("bytes").getAsLong())
+                .sum();
+    }
+
     /** What a part of the JVM has from malloc or has committed. */
     long jvmPart(String name) {
         return objects(now(), "jvm_parts")
