@@ -43,15 +43,16 @@ impl OomFiles {
 
     /// Returns where the profile went: in the temporary folder, if its own fails. Each failure is reported.
     pub fn save(&mut self, profile: &Profile) -> Option<PathBuf> {
-        self.save_by(&|path| output::write(profile, path, None), false)
+        self.save_by(&|path| output::write(profile, path, None), None)
     }
 
     /// As [`Self::save`], but of several in a row only the last stays.
     pub fn save_for_now(&mut self, encoded: &[u8]) -> Option<PathBuf> {
-        self.save_by(&|path| output::write_encoded(encoded, path), true)
+        self.save_by(&|path| output::write_encoded(encoded, path), Some(encoded))
     }
 
-    fn save_by(&mut self, write: Writer, is_provisional: bool) -> Option<PathBuf> {
+    fn save_by(&mut self, write: Writer, encoded: Option<&[u8]>) -> Option<PathBuf> {
+        let is_provisional = encoded.is_some();
         let replaces = std::mem::replace(&mut self.is_provisional, is_provisional) && is_provisional;
         if let Some((path, errors)) = &mut self.newest {
             if let Ok(written) = if replaces { write(path) } else { save_again(write, path, *errors) }.map_err(warn) {
@@ -61,18 +62,21 @@ impl OomFiles {
             self.newest = None;
         }
         let spare = std::env::temp_dir().join(self.pattern.file_name().unwrap_or_default());
-        let written = [&self.pattern, &spare].into_iter().find_map(|at| save_first(write, at).map_err(warn).ok())?;
+        let written =
+            [&self.pattern, &spare].into_iter().find_map(|at| save_first(write, encoded, at).map_err(warn).ok())?;
         self.newest = Some((written.clone(), 1));
         Some(written)
     }
 }
 
-fn save_first(write: Writer, pattern: &Path) -> Result<PathBuf, String> {
+fn save_first(write: Writer, encoded: Option<&[u8]>, pattern: &Path) -> Result<PathBuf, String> {
     let name = expand(pattern, SystemTime::now());
     let name = std::path::absolute(&name).unwrap_or(name);
     let runs = earlier_runs(pattern, &name);
     let last_number = runs.iter().filter(|run| run.name == name).map(|run| run.number).max().unwrap_or(0);
-    let (path, is_new) = unless_closed(|| claim(&name, last_number))
+    // A rename over a file waits for the disk, and a kill does not. So what is encoded already goes in at once.
+    let first_bytes = encoded.unwrap_or(b"heapmon is writing a profile to put here\n");
+    let (path, is_new) = unless_closed(|| claim(&name, last_number, first_bytes))
         .map_err(|error| format!("cannot write {}: {error}", name.display()))?;
     let written = write(&path).inspect_err(|_| drop(is_new.then(|| fs::remove_file(&path))))?;
 
@@ -94,7 +98,7 @@ fn save_again(write: Writer, path: &Path, errors: u32) -> Result<PathBuf, String
 }
 
 /// Takes a name that holds no profile, and says whether it made the file. Containers share folders, and pids too.
-fn claim(name: &Path, last_number: u32) -> io::Result<(PathBuf, bool)> {
+fn claim(name: &Path, last_number: u32, first_bytes: &[u8]) -> io::Result<(PathBuf, bool)> {
     // A file that was made to be mounted is empty, and a link to a file that is yet to be written leads nowhere.
     if name.is_symlink() && !name.exists() || fs::metadata(name).is_ok_and(|file| file.len() == 0) {
         return Ok((name.to_owned(), false));
@@ -104,7 +108,7 @@ fn claim(name: &Path, last_number: u32) -> io::Result<(PathBuf, bool)> {
         match create_private(&path) {
             Ok(mut file) => {
                 // On a full disk the write that follows fails too, and says so.
-                let _ = file.write_all(b"heapmon is writing a profile to put here\n");
+                let _ = file.write_all(first_bytes);
                 return Ok((path, true));
             }
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
