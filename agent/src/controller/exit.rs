@@ -105,7 +105,7 @@ impl Controller {
     }
 
     fn write_last_files(&self, first: fn(&Run)) {
-        let run = self.run.load_full();
+        let run = self.last_run();
         let write = move || {
             if let Some(run) = run {
                 first(&run);

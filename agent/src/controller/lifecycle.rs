@@ -1,7 +1,7 @@
 //! Starting, retuning and stopping.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
 use heapmon_model::options::Options;
@@ -60,10 +60,7 @@ impl Controller {
         // Before the session, whose native tracker patches the process as it is made.
         self.sampler.reserve()?;
         let run = Run::new(Session::new(self.jvmti, options, late_start, self.deliveries.clone()));
-        let session = run.session.clone();
-        // Dropped last, so that no pause waits while it is freed.
-        let _old = self.run.swap(Some(Arc::new(run)));
-        *self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner) = Some(session);
+        self.replace_run(Arc::new(run));
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! The controller's parts, and what can be asked of it at any time.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::{self, Arc, OnceLock, PoisonError};
 use std::time::Instant;
@@ -30,11 +31,11 @@ pub struct Controller {
     pub worker: Worker,
     /// Subscriptions outlast a session.
     pub deliveries: Arc<Deliveries>,
-    /// The one that is running, or else the last.
-    pub(super) run: ArcSwapOption<Run>,
-    /// The same, for a collector's pause. A thread's first use of `ArcSwap` or `parking_lot` waits for the dynamic loader's
-    /// lock, and a thread that is loading a library may hold that until the pause ends.
-    pub(super) session_for_pauses: sync::Mutex<Option<Arc<Session>>>,
+    /// The one that is running, or else the last. Any thread may take this lock in any state, also in a pause.
+    run: sync::Mutex<Option<Arc<Run>>>,
+    /// The same with no lock, for samples. A thread's first use of `ArcSwap` or `parking_lot` aborts if `malloc` fails, and
+    /// waits for the dynamic loader's lock, which a thread that is loading a library may hold until a pause ends.
+    run_for_samples: ArcSwapOption<Run>,
     /// Puts starts, changes and stops in order.
     pub(super) in_order: Mutex<()>,
     /// Set once the JVM is running.
@@ -54,8 +55,8 @@ impl Controller {
             sampler: Sampler::new(jvmti),
             worker: Worker::default(),
             deliveries: Arc::default(),
-            run: ArcSwapOption::empty(),
-            session_for_pauses: sync::Mutex::default(),
+            run: sync::Mutex::default(),
+            run_for_samples: ArcSwapOption::empty(),
             in_order: Mutex::default(),
             thread_fields: OnceLock::new(),
             thread_facts: OnceLock::new(),
@@ -72,7 +73,7 @@ impl Controller {
 
     /// The running session, or else the last one.
     pub fn session(&self) -> Result<Arc<Session>, ControlError> {
-        let session = self.run.load().as_ref().map(|run| run.session.clone());
+        let session = self.last_run().map(|run| run.session.clone());
         session.ok_or_else(|| ControlError::State("sampling has not been started; start it first".into()))
     }
 
@@ -81,7 +82,17 @@ impl Controller {
     }
 
     pub(super) fn running(&self) -> Option<Arc<Run>> {
-        self.run.load_full().filter(|run| run.session.is_running())
+        self.last_run().filter(|run| run.session.is_running())
+    }
+
+    pub(super) fn last_run(&self) -> Option<Arc<Run>> {
+        self.run.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn replace_run(&self, run: Arc<Run>) {
+        // Dropped last, so that no pause waits while it is freed.
+        let _old = self.run_for_samples.swap(Some(run.clone()));
+        *self.run.lock().unwrap_or_else(PoisonError::into_inner) = Some(run);
     }
 
     pub fn stats(&self) -> Stats {
@@ -130,7 +141,7 @@ impl Controller {
         }
         if let Some(weight) = pick.weight
             && let Some(&thread_fields) = self.thread_fields.get()
-            && let Some(run) = self.run.load().as_ref().filter(|run| run.session.is_running())
+            && let Some(run) = self.run_for_samples.load().as_ref().filter(|run| run.session.is_running())
         {
             run.session.heap.record(allocation, weight, thread_fields);
             if run.session.interval.count_sample() {
@@ -139,26 +150,29 @@ impl Controller {
         }
     }
 
-    /// Does nothing unless a session is running. Like a pause, a thread's start or end must not wait for the dynamic
-    /// loader's lock, nor abort where `malloc` fails, as a first use of `ArcSwap` would.
+    /// Does nothing unless a session is running.
     pub fn with_resources(&self, work: impl FnOnce(&Resources)) {
-        let session = self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        if let Some(session) = session.filter(|session| is_recording(session)) {
-            work(&session.resources);
+        if let Some(run) = self.last_run().filter(|run| is_recording(&run.session)) {
+            work(&run.session.resources);
         }
     }
 
-    /// The same with no lock, for what a program may do millions of times a second.
+    /// The same for what a program may do millions of times a second: with no lock, once a `malloc` has just succeeded on
+    /// this thread.
     #[inline]
-    pub fn with_resources_unlocked(&self, work: impl FnOnce(&Resources)) {
-        if let Some(run) = self.run.load().as_ref().filter(|run| is_recording(&run.session)) {
+    pub fn with_resources_quickly(&self, has_allocated: bool, work: impl FnOnce(&Resources)) {
+        thread_local!(static IS_SET_UP: Cell<bool> = const { Cell::new(false) });
+        IS_SET_UP.set(IS_SET_UP.get() || has_allocated);
+        if !IS_SET_UP.get() {
+            self.with_resources(work);
+        } else if let Some(run) = self.run_for_samples.load().as_ref().filter(|run| is_recording(&run.session)) {
             work(&run.session.resources);
         }
     }
 
     pub fn on_pause_end(&self, pause: InPause<'_>) {
-        if let Some(session) = &*self.session_for_pauses.lock().unwrap_or_else(PoisonError::into_inner) {
-            session.heap.gc.on_pause_end(pause);
+        if let Some(run) = &*self.run.lock().unwrap_or_else(PoisonError::into_inner) {
+            run.session.heap.gc.on_pause_end(pause);
         }
         self.worker.wake();
     }

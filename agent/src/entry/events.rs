@@ -79,12 +79,12 @@ impl NativeHandler for Events {
     fn on_block_allocated(jvm: Jvm<'_>, address: u64, size_bytes: u64) {
         CONTROLLER
             .get()
-            .inspect(|it| it.with_resources_unlocked(|all| all.direct.on_allocated(jvm, address, size_bytes)));
+            .inspect(|it| it.with_resources_quickly(true, |all| all.direct.on_allocated(jvm, address, size_bytes)));
     }
 
     #[inline]
     fn on_block_freeing(address: u64) {
-        CONTROLLER.get().inspect(|it| it.with_resources_unlocked(|all| all.direct.on_freeing(address)));
+        CONTROLLER.get().inspect(|it| it.with_resources_quickly(false, |all| all.direct.on_freeing(address)));
     }
 
     fn on_error_made(jvm: Jvm<'_>) {

@@ -47,6 +47,7 @@ impl LoadedClasses {
     pub(super) fn connect(&self, jvm: Jvm<'_>, is_late: bool) -> Result<(), String> {
         let metadata = Metadata::find().ok_or("this JVM does not tell their sizes")?;
         self.metadata.get_or_init(|| metadata);
+        jvm.jvmti.set_event(Event::ClassLoad, true).map_err(|error| error.to_string())?;
         if is_late {
             let adopt = |&class: &Local<'_>| self.add(jvm, class, self.pick(jvm, class)?, Origin::Earlier);
             jvm.with_classes(|classes| classes.iter().filter_map(adopt).count()).map_err(|error| error.to_string())?;
@@ -54,7 +55,7 @@ impl LoadedClasses {
                 "The loaders that were there when sampling began have no line, but {BEFORE_SAMPLING}."
             ));
         }
-        jvm.jvmti.set_event(Event::ClassLoad, true).map_err(|error| error.to_string())
+        Ok(())
     }
 
     pub fn on_load(&self, jvm: Jvm<'_>, class: Local<'_>) {

@@ -46,11 +46,12 @@ impl Resources {
         let gap = |tracker: &Tracker, what: &str, outcome: Result<(), String>| {
             outcome.unwrap_or_else(|why| tracker.note_gap(format!("{what} are not seen, since {why}.")));
         };
-        gap(&self.threads.tracker, "Threads", thread_facts.and_then(|facts| self.threads.connect(jvm, facts)));
+        // Each kind is listed once its births are heard of, so that none falls between.
+        let (facts, bound) = (thread_facts.map(|facts| self.threads.connect(facts)), bind_natives());
+        gap(&self.threads.tracker, "Threads", facts.and_then(|()| self.threads.adopt(jvm)));
         if is_late {
             self.direct.note_earlier(jvm);
         }
-        let bound = bind_natives();
         gap(&self.threads.tracker, "New threads", bound.clone());
         gap(&self.direct.tracker, "Direct buffers", bound);
         gap(&self.classes.tracker, "Classes", self.classes.connect(jvm, is_late));

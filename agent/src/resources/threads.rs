@@ -34,9 +34,12 @@ impl LiveThreads {
         Self { tracker: Tracker::new(View::Threads, ALLOWANCE, cap_bytes), recorder, facts: OnceLock::new() }
     }
 
-    pub(super) fn connect(&self, jvm: Jvm<'_>, facts: ThreadFacts) -> Result<(), String> {
+    pub(super) fn connect(&self, facts: ThreadFacts) {
         let default_bytes = int_flag("ThreadStackSize").filter(|&kib| kib > 0).map(|kib| kib as u64 * 1024);
         self.facts.get_or_init(|| (facts, default_bytes.unwrap_or(USUAL_STACK_BYTES)));
+    }
+
+    pub(super) fn adopt(&self, jvm: Jvm<'_>) -> Result<(), String> {
         jvm.visit_threads(|thread| {
             self.add(jvm, thread, true);
         })
@@ -63,7 +66,7 @@ impl LiveThreads {
 
     fn add(&self, jvm: Jvm<'_>, thread: Local<'_>, is_earlier: bool) -> Option<u64> {
         let &(facts, default_bytes) = self.facts.get()?;
-        let key = facts.id(jvm, thread);
+        let key = Some(facts.id(jvm, thread)).filter(|&key| !(is_earlier && self.tracker.contains(key)))?;
         let pick = self.tracker.pick(facts.stack_bytes(jvm, thread).unwrap_or(default_bytes), key)?;
         let (stack, labels, moment, handle) = match is_earlier {
             // Its end may have been announced a moment ago. The handle then shows it, at a collection.

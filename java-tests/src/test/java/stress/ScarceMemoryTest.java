@@ -11,7 +11,10 @@ import harness.Program;
 import harness.Result;
 import harness.Running;
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -43,6 +46,32 @@ class ScarceMemoryTest {
             Files.createFile(jvm.folder().resolve("no-memory"));
             checkEnd(jvm);
         }
+    }
+
+    /** glibc aborts if it has no memory for a thread's first thread-local that has a destructor. */
+    @Test
+    void aThreadThatWasNeverSampledCatchesItsErrorAndFreesABlock() {
+        Result run = Jvm.on(Jdk.newest()).agent("interval=2047m").flags("--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED")
+                .scenario(ScarceMemoryTest.class, "exhaust").env("LD_PRELOAD", NativeLibrary.of("exhausted_thread")).run().succeeded();
+        assertThat(run.stdout()).contains("caught java.lang.OutOfMemoryError", "freed");
+    }
+
+    static void exhaust() throws Exception {
+        Class<?> type = Class.forName("jdk.internal.misc.Unsafe");
+        Object unsafe = type.getMethod("getUnsafe").invoke(null);
+        Method allocate = type.getMethod("allocateMemory", long.class);
+        Object block = allocate.invoke(unsafe, 64);
+        FutureTask<Object> task = new FutureTask<>(() -> {
+            try {
+                allocate.invoke(unsafe, 123_456_784);
+            } catch (InvocationTargetException e) {
+                System.out.println("caught " + e.getCause());
+            }
+            return type.getMethod("freeMemory", long.class).invoke(unsafe, block);
+        });
+        new Thread(task).start();
+        task.get();
+        System.out.println("freed");
     }
 
     private static Program failingFrom(int bytes) {
