@@ -16,6 +16,9 @@ use crate::support::panic_guard::guard;
 use crate::support::{failure, helper_thread, memory_limit};
 use crate::{oom, output, sampler};
 
+/// A JVM's start keeps the processors busy, and is too short to leak in. What can wait does, for so long.
+const START_UP_MILLIS: u64 = 150;
+
 impl Controller {
     /// Sets up what needs a running JVM, unless that has been done.
     pub fn go_live(&'static self, jvm: Jvm<'_>) -> Result<(), String> {
@@ -149,7 +152,10 @@ impl Controller {
             let next_due = upkeep.run(&run.session, jvm);
             if let Some(reporter) = &run.oom {
                 reporter.tick(self.jvmti, run.session.heap.swept_cycles(), || run.session.profile());
-                run.limit.tick(&run.session, reporter);
+                if run.session.millis() >= START_UP_MILLIS || run.session.is_late() {
+                    oom::stand_by();
+                    run.limit.tick(&run.session, reporter);
+                }
             }
             next_due
         })

@@ -34,11 +34,16 @@ const AFTER_A_STORM: &str = "too many to report each, and one may have ended the
 
 /// Has the JVM tell of errors. `on_announced` hears of those that the JVM acts on before it sends its event.
 pub fn watch(jvmti: Jvmti, on_announced: Listener) {
-    helper_thread::keep_standby();
     let events = jvmti.set_event(Event::ResourceExhausted, true).map_err(|error| error.to_string());
     if let Err(error) = events.and(announcement::listen(on_announced)) {
         warn(format_args!("there may be no profile at OutOfMemoryError: {error}"));
     }
+}
+
+/// Gets ready for a JVM that runs out of native memory or of threads. The first call takes a millisecond.
+pub fn stand_by() {
+    announcement::listen_for_native_failure();
+    helper_thread::keep_standby();
 }
 
 pub fn unwatch(jvmti: Jvmti) {
@@ -129,7 +134,6 @@ impl OomReporter {
 
     /// For the agent's Java thread, after each chance of a sweep. `swept_cycles` counts the collections swept so far.
     pub fn tick(&self, jvmti: Jvmti, swept_cycles: u64, profile: impl FnOnce() -> Profile) {
-        announcement::listen_for_native_failure();
         let mut storm = self.storm.lock();
         if storm.is_time_to_listen(Instant::now()) {
             let _ = jvmti.set_event(Event::ResourceExhausted, true);

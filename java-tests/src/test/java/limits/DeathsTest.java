@@ -11,11 +11,15 @@ import harness.NativeLibrary;
 import harness.Report;
 import harness.Result;
 import java.io.File;
+import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -155,7 +159,24 @@ class DeathsTest {
         }
     }
 
+    /** The agent starts it a moment after the JVM. */
+    private static void awaitStandbyThread() {
+        while (true) {
+            for (File task : new File("/proc/self/task").listFiles()) {
+                try (InputStream name = new FileInputStream(new File(task, "comm"))) {
+                    if (new String(name.readAllBytes(), StandardCharsets.UTF_8).startsWith("heapmon-writer")) {
+                        return;
+                    }
+                } catch (IOException ended) {
+                    continue;
+                }
+            }
+            LockSupport.parkNanos(10_000_000);
+        }
+    }
+
     static void runOutOfThreads(String unused) throws IOException {
+        awaitStandbyThread();
         for (int index = 0; index < 80; index++) {
             cacheThreads(index);
         }
@@ -168,6 +189,7 @@ class DeathsTest {
     }
 
     static void runOutOfNative(String mebibytes, String who) throws IOException, ReflectiveOperationException {
+        awaitStandbyThread();
         for (int index = 0; index < Integer.parseInt(mebibytes); index++) {
             leakNative();
         }

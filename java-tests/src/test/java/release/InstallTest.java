@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Each way to get heapmon, away from the checkout. */
+@Tag("long")
 class InstallTest {
     private static final int ELF_MACHINE_OFFSET = 18;
     private static final byte X86_64 = 62;
@@ -33,7 +34,6 @@ class InstallTest {
 
     /** It builds what is committed. */
     @Test
-    @Tag("long")
     void soDoesCargoInstallFromAGitUrl() {
         Path checkout = Path.of("..").toAbsolutePath().normalize();
         new Program(Needs.program("cargo"), "install", "--locked", "--git", "file://" + checkout, "--root", home)
@@ -55,7 +55,6 @@ class InstallTest {
     }
 
     @Test
-    @Tag("long")
     void theSameHoldsForArm64() throws IOException {
         Archive archive = Archive.unpack("HEAPMON_TEST_ARM64_ARCHIVE", home);
         assertWhole(archive, "aarch64", List.of(Needs.program("qemu-aarch64-static")));

@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,6 +26,7 @@ import workloads.KnownSites;
 import workloads.NativeLeak;
 
 /** The released library on glibc 2.17, as in RHEL 7. The JDKs are conda-forge's, which are built for it. */
+@Tag("long")
 class OldGlibcTest {
     @TempDir
     Path home;
