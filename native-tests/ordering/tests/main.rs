@@ -9,17 +9,17 @@ extern crate std as real_std;
 pub use loom::sync;
 pub use real_std::{array, ptr};
 
-#[path = "../../agent/src/sites/closing.rs"]
+#[path = "../../../agent/src/sites/closing.rs"]
 mod closing;
-#[path = "../../agent/src/gc/horizon.rs"]
+#[path = "../../../agent/src/gc/horizon.rs"]
 mod horizon;
-#[path = "../../agent/native/src/hooks/lender.rs"]
+#[path = "../../../agent/native/src/hooks/lender.rs"]
 mod lender;
-#[path = "../../agent/src/gc/pause_log.rs"]
+#[path = "../../../agent/src/gc/pause_log.rs"]
 mod pause_log;
-#[path = "../../agent/native/src/hooks/route.rs"]
+#[path = "../../../agent/native/src/hooks/route.rs"]
 mod route;
-#[path = "../../agent/hotspot/src/cache/slot.rs"]
+#[path = "../../../agent/hotspot/src/cache/slot.rs"]
 mod slot;
 
 use loom::cell::Cell;
