@@ -57,7 +57,9 @@ class LedgerTest {
         Jvm jvm = Jvm.on(jdk).collector(Collector.ZGC).flags("-Xms768m", "-Xmx1g").agent("native=summary");
         try (Running running = ready(jvm, "idle")) {
             NativeReport report = new NativeReport(running.pid());
-            assertThat(report.resident("java-heap", "")).isEqualTo(report.figure("Java heap", "committed_bytes")).isBetween(768 * MIB, 832 * MIB);
+            assertThat(report.figure("Java heap", "committed_bytes")).isEqualTo(768 * MIB);
+            // JDK 11 fills its file with a reserve too, which it does not map.
+            assertThat(report.resident("java-heap", "")).isBetween(768 * MIB, (jdk.feature() == 11 ? 832 : 768) * MIB);
             assertThat(report.resident()).isBetween(768 * MIB, 900 * MIB);
             report.assertLedgerExplains();
             assertThat(Heapmon.text("native", running.pid())).contains("The RSS that ps shows is");
