@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use heapmon_hotspot::flags::text_flag;
 use heapmon_hotspot::natives::NativeMethods;
 use heapmon_native::pass_on;
 use jni::sys::{JNIEnv, jclass, jlong, jmethodID, jobject};
@@ -31,6 +32,7 @@ const METHODS: [[&CStr; 3]; 5] = [
     [THREAD, c"start0", c"()V"],
     [c"java/lang/Throwable", c"fillInStackTrace", c"(I)Ljava/lang/Throwable;"],
 ];
+const CLASS_LIST_FLAGS: [&str; 3] = ["AOTConfiguration", "AOTCacheOutput", "DumpLoadedClassList"];
 const FREE: usize = 0;
 const REALLOCATE: usize = 1;
 const ALLOCATE: usize = 2;
@@ -121,6 +123,10 @@ impl Natives {
 }
 
 fn find(jvm: Jvm<'_>) -> Result<Found, String> {
+    // The JVM would list the rebinder among its own classes, and later fail to find it.
+    if CLASS_LIST_FLAGS.iter().any(|flag| text_flag(flag).is_some_and(|file| !file.is_empty())) {
+        return Err("the JVM is recording its classes for an archive".to_owned());
+    }
     let unknown = || "this JDK's native methods are not the ones that heapmon knows".to_owned();
     let found = jvm.quietly(|env| {
         // The JVM links `fillInStackTrace` at its first call.

@@ -17,6 +17,7 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -160,8 +161,8 @@ class DeathsTest {
     }
 
     /** The agent starts it a moment after the JVM. */
-    private static void awaitStandbyThread() {
-        while (true) {
+    private static void awaitStandbyThread() throws IOException {
+        while (Files.readString(Path.of("/proc/self/maps")).contains("libheapmon")) {
             for (File task : new File("/proc/self/task").listFiles()) {
                 try (InputStream name = new FileInputStream(new File(task, "comm"))) {
                     if (new String(name.readAllBytes(), StandardCharsets.UTF_8).startsWith("heapmon-writer")) {

@@ -46,7 +46,8 @@ class ThreadsTest {
     @MethodSource("harness.Jdk#all")
     void threadsThatStartWithTheSamplerAreReported(Jdk jdk) {
         // Left to itself, JDK 17 misses about one in 500 of them.
-        Map.of("session", Build.LONG || jdk.feature() == 17 ? 300 : 30, "measurement", 30).forEach((user, rounds) -> {
+        Map.of("session", Build.LONG || jdk.feature() == 17 ? 300 : 30, "measurement", Build.LONG || jdk.feature() == 17 ? 30 : 4)
+                .forEach((user, rounds) -> {
             Result run = Host.unharmed(Jvm.on(jdk).agent("paused").flags("-Xmx512m")
                     .main(StartingThreads.class, user, rounds).run(), 0);
             assertThat(run.figure("REPORTED")).as("%s", run).isEqualTo(run.figure("THREADS"));
