@@ -38,7 +38,7 @@ public final class Checks {
         return DynamicContainer.dynamicContainer(title.toString(), Stream.concat(tests, Stream.of(end)));
     }
 
-    public static void main(String[] holders) throws ReflectiveOperationException {
+    public static void main(String[] holders) throws ReflectiveOperationException, InterruptedException {
         for (String holder : holders) {
             for (Method check : in(Class.forName(holder)).toArray(Method[]::new)) {
                 try {
@@ -49,6 +49,12 @@ public final class Checks {
                     Arrays.stream(e.getCause().getStackTrace()).limit(4).forEach(frame -> System.err.println("  " + frame));
                 } finally {
                     HeapMonitor.stop();
+                    // A pool's thread allocates as it ends, which the next check's budget would count.
+                    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+                        if (!thread.isDaemon() && thread != Thread.currentThread()) {
+                            thread.join();
+                        }
+                    }
                 }
             }
         }

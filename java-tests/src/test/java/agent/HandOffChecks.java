@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 
@@ -93,6 +94,7 @@ final class HandOffChecks {
         for (ExecutorService pool : List.of(new ForkJoinPool(2), Executors.newCachedThreadPool(), Executors.newScheduledThreadPool(1))) {
             HeapMonitor.measure(() -> pool.submit(() -> {}).get()).assertBytesAtMost(1 << 20);
             pool.shutdown();
+            assertThat(pool.awaitTermination(1, TimeUnit.MINUTES)).isTrue();
         }
     }
 

@@ -37,6 +37,7 @@ class KernelTest {
         assertExplained(out.resolve("g1"));
         if (version == 2) {
             assertReported(out.resolve("slow"), "live", "leakArray", 1);
+            assertReported(out.resolve("malloc"), "native", "leakDeflater", 190);
             assertThat(assertExplained(out.resolve("zgc")).resident("java-heap", "")).isGreaterThanOrEqualTo(200 * MIB);
         }
     }

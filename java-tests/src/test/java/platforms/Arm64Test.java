@@ -93,7 +93,10 @@ class Arm64Test {
         report.sites.removeIf(site -> !site.frames.get(0).contains("liblazy_calls.so"));
         assertThat(report.under("leak")).extracting(site -> site.bytes).containsExactly(10L << 20, 6L << 20);
         assertThat(report.under("leak").get(1).frames.toString()).containsSubsequence("inner", "outer", "Arm64Test_leak", "Arm64Test.main");
-        assertThat(report.bytesUnder("mapOneByte")).isEqualTo(pageBytes);
+        // What is resident goes by the pages of the machine under qemu.
+        Report mapped = Heapmon.report("top", run.file("p.pb.gz"), "--view", "native-alloc");
+        mapped.sites.removeIf(site -> !site.frames.get(0).contains("liblazy_calls.so"));
+        assertThat(mapped.bytesUnder("mapOneByte")).isEqualTo(pageBytes);
     }
 
     /** The first session gives the entries back while they are still lazy. */

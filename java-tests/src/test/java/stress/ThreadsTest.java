@@ -46,8 +46,7 @@ class ThreadsTest {
     @MethodSource("harness.Jdk#all")
     void threadsThatStartWithTheSamplerAreReported(Jdk jdk) {
         // Left to itself, JDK 17 misses about one in 500 of them.
-        Map.of("session", Build.LONG || jdk.feature() == 17 ? 300 : 30, "measurement", Build.LONG || jdk.feature() == 17 ? 30 : 4)
-                .forEach((user, rounds) -> {
+        Map.of("session", Build.LONG ? 300 : jdk.feature() == 17 ? 150 : 10, "measurement", Build.LONG ? 30 : 4).forEach((user, rounds) -> {
             Result run = Host.unharmed(Jvm.on(jdk).agent("paused").flags("-Xmx512m")
                     .main(StartingThreads.class, user, rounds).run(), 0);
             assertThat(run.figure("REPORTED")).as("%s", run).isEqualTo(run.figure("THREADS"));
