@@ -13,7 +13,7 @@ final class LabelsSection implements Section {
     @Override
     public void run() {
         try (Table table = new Table("Opening and closing a scope, in ns. Median and range of " + RUNS + " JVMs.", "JDK", "A tenant",
-                "Of a `ThreadLocal`", "Nested", "A UUID", "No agent", "On a virtual thread", "A virtual thread's first")) {
+                "Of a `ThreadLocal`", "Nested", "From a header", "A UUID", "No agent", "On a virtual thread", "A virtual thread's first")) {
             Contestants.jdks().forEach(jdk -> add(table, jdk));
         }
     }
@@ -23,7 +23,8 @@ final class LabelsSection implements Section {
         Result[] without = Stream.generate(() -> Contestants.bare(jdk).main(Scopes.class).run().succeeded()).limit(RUNS).toArray(Result[]::new);
         boolean hasVirtual = jdk.feature() >= 21;
         table.row(jdk.feature(), nanos(with, "TENANT").format(0), nanos(with, "TENANT").over(nanos(with, "THREAD_LOCAL")).format(1),
-                nanos(with, "NESTED").format(0), nanos(with, "ID").format(0), nanos(without, "TENANT").format(1),
+                nanos(with, "NESTED").format(0), nanos(with, "HEADER").format(0), nanos(with, "ID").format(0),
+                nanos(without, "TENANT").format(1),
                 hasVirtual ? nanos(with, "VIRTUAL").format(0) : "",
                 hasVirtual ? nanos(with, "NEW_THREAD_WITH_SCOPE").minus(nanos(with, "NEW_THREAD")).format(0) : "");
     }

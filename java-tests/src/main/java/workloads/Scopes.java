@@ -2,13 +2,15 @@ package workloads;
 
 import dev.heapmon.HeapMonitor;
 import dev.heapmon.LabelScope;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.IntConsumer;
-import java.util.stream.Stream;
+import java.util.function.IntFunction;
 
 /** Prints the nanoseconds that it takes to open and close a label's scope, the least of several rounds. */
 public final class Scopes {
@@ -16,7 +18,8 @@ public final class Scopes {
     private static final int SCOPES = 2_000_000;
     private static final int THREADS = 20_000;
     private static final String[] TENANTS = {"acme", "globex", "initech", "umbrella"};
-    private static final String[] IDS = Stream.generate(UUID::randomUUID).limit(1024).map(UUID::toString).toArray(String[]::new);
+    /** Few enough to stay in the processor's cache, as a request's strings do. */
+    private static final int FRESH_VALUES = 2048;
     private static final ThreadLocal<String> CONTEXT = new ThreadLocal<>();
 
     private Scopes() {}
@@ -24,7 +27,8 @@ public final class Scopes {
     public static void main(String[] args) throws Exception {
         time("THREAD_LOCAL", SCOPES, Scopes::threadLocals);
         time("TENANT", SCOPES, count -> scopes(count, TENANTS));
-        time("ID", SCOPES, count -> scopes(count, IDS));
+        timeFresh("HEADER", index -> new String(TENANTS[index % TENANTS.length].toCharArray()));
+        timeFresh("ID", index -> new UUID(ThreadLocalRandom.current().nextLong(), index).toString());
         LabelScope outer = HeapMonitor.label("job", "report");
         time("NESTED", SCOPES, count -> scopes(count, TENANTS));
         outer.close();
@@ -44,6 +48,24 @@ public final class Scopes {
             least = Math.min(least, System.nanoTime() - start);
         }
         System.out.println(name + " " + (double) least / count);
+    }
+
+    /** Each string is used once, so it has no hash yet. Making it is not timed. */
+    private static void timeFresh(String name, IntFunction<String> maker) {
+        String[] values = new String[FRESH_VALUES];
+        int batches = SCOPES / FRESH_VALUES / 4;
+        long least = Long.MAX_VALUE;
+        for (int round = 0; round < ROUNDS; round++) {
+            long nanos = 0;
+            for (int batch = 0; batch < batches; batch++) {
+                Arrays.setAll(values, maker);
+                long start = System.nanoTime();
+                scopes(FRESH_VALUES, values);
+                nanos += System.nanoTime() - start;
+            }
+            least = Math.min(least, nanos);
+        }
+        System.out.println(name + " " + (double) least / batches / FRESH_VALUES);
     }
 
     private static void scopes(int count, String[] values) {
