@@ -38,7 +38,7 @@ impl Library {
             Some(AgentLibrary::Unknown) => {
                 bail!("JVM {} has the agent, whose socket is gone; try again in 5 seconds", jvm.process.pid)
             }
-            None => fit::check(jvm, AGENT.bytes)?,
+            None => fit::check_running(jvm, AGENT.bytes)?,
         }
         let process = &jvm.process;
         let mut failures = Vec::new();

@@ -11,6 +11,7 @@ mod process;
 
 pub use agent::Agent;
 pub use attach::Attach;
+pub use fit::check_launcher;
 pub use hotspot::{Jvm, list};
 pub use load::load_agent;
 pub use process::{Process, user_name};

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const VARIABLE: &str = "JAVA_TOOL_OPTIONS";
@@ -17,10 +17,21 @@ pub fn flags_that_load(library: &Path, options: &str) -> [String; 2] {
     [format!("-Dsun.boot.library.path={}", folder.display()), format!("-Xrunheapmon:{options}")]
 }
 
+/// Where the program is, if it is `java` itself.
+pub fn java_launcher(program: &OsString) -> Option<PathBuf> {
+    let folders: Vec<PathBuf> =
+        if program == "java" { env::split_paths(&env::var_os("PATH")?).collect() } else { vec![PathBuf::new()] };
+    folders.iter().map(|folder| folder.join(program)).find(|path| is_java(program) && path.is_file())
+}
+
+fn is_java(program: &OsString) -> bool {
+    Path::new(program).file_name() == Some("java".as_ref())
+}
+
 /// `java` gets `flags` as arguments. Anything else gets them in the environment, where every JVM finds them.
 pub fn command_with_flags(program: &OsString, arguments: &[OsString], flags: &[String]) -> Command {
     let mut command = Command::new(program);
-    if Path::new(program).file_name() == Some("java".as_ref()) {
+    if is_java(program) {
         command.args(flags);
     } else {
         let quoted = |flag: &String| {

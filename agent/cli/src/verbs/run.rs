@@ -13,7 +13,8 @@ use heapmon_reports::report::{Query, Tone, Top};
 
 use crate::agent_flags::AgentFlags;
 use crate::bundle::AGENT;
-use crate::launch::{Landed, Landing, command_with_flags, flags_that_load, path_for_agent};
+use crate::jvm::check_launcher;
+use crate::launch::{Landed, Landing, command_with_flags, flags_that_load, java_launcher, path_for_agent};
 use crate::os;
 use crate::output::{colour_of, complain, remark, suggest};
 
@@ -44,6 +45,7 @@ pub struct Args {
 
 pub fn run(Args { flags, paused, command }: Args) -> Result<ExitCode> {
     os::check_reaches_jvms()?;
+    java_launcher(&command[0]).map_or(Ok(()), |java| check_launcher(&java, AGENT.bytes))?;
     let default = if flags.every.is_some() { "heapmon-%p-%t.pb.gz" } else { "heapmon-%p.pb.gz" };
     let outputs = if flags.files.is_empty() { vec![default.into()] } else { flags.files.clone() };
     outputs[1..].iter().try_for_each(|output| Landing::beside(output).map(drop))?;

@@ -36,10 +36,24 @@ class FitTest {
         }
     }
 
-    private static Running standIn(String compiler, int elfMachine) throws IOException {
+    @Test
+    void runSaysSoBeforeItStartsOne() {
+        Path musl = compile("musl-gcc");
+        assertRefused(Heapmon.command("run", "--", "java", "-version").env("PATH", musl), musl + "/java runs on musl", "needs glibc");
+        Path arm64 = compile("aarch64-linux-gnu-gcc").resolve("java");
+        assertRefused(Heapmon.command("run", "--", arm64, "-version"), "is for aarch64", "linux-aarch64");
+    }
+
+    /** Returns the folder of a stand-in for {@code java}. */
+    private static Path compile(String compiler) {
         Path folder = Build.newFolder();
         Path source = Path.of("src/test/resources/stand_in.c").toAbsolutePath();
         new Program(Needs.program(compiler), "-o", "java", source).in(folder).run().succeeded();
+        return folder;
+    }
+
+    private static Running standIn(String compiler, int elfMachine) throws IOException {
+        Path folder = compile(compiler);
         byte[] library = Files.readAllBytes(folder.resolve("java"));
         library[ELF_MACHINE_OFFSET] = (byte) elfMachine;
         Files.write(folder.resolve("libjvm.so"), library);

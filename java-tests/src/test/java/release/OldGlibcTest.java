@@ -71,6 +71,9 @@ class OldGlibcTest {
                     .contains("a glibc older than 2.", "release archive");
             assertThat(Path.of("/tmp/.java_pid" + jvm.pid())).as("it was not contacted").doesNotExist();
 
+            assertThat(new Program(builtHere, "run", "--", home.resolve("bin/java"), "-version").run().exitedWith(1).stderr())
+                    .contains("a glibc older than 2.");
+
             assertThat(archive.heapmon("attach", jvm.pid()).run().succeeded().stderr()).contains("is sampling");
             assertThat(archive.heapmon("ps").run().succeeded().stdout())
                     .containsPattern(jvm.pid() + " +" + System.getProperty("user.name") + " .* loaded ");
