@@ -49,6 +49,17 @@ class InstallTest {
     }
 
     @Test
+    void theAdaptersAreBuiltWithNoCheckout() throws IOException {
+        Path folder = Archive.unpack(home).folder;
+        new Program(Needs.program("mvn"), "--batch-mode", "-f", "adapters", "package").in(folder)
+                .env("PATH", folder + ":" + System.getenv("PATH")).patience(Duration.ofMinutes(10)).run().succeeded();
+        try (ZipFile jar = new ZipFile(folder.resolve("adapters/target/heapmon-adapters.jar").toFile())) {
+            assertThat(jar.getEntry("dev/heapmon/jmh/HeapmonProfiler.class")).isNotNull();
+            assertThat(library(jar, "aarch64")[ELF_MACHINE_OFFSET]).isEqualTo(AARCH64);
+        }
+    }
+
+    @Test
     void theJarCarriesBothLibrariesAndTheCommandCarriesTheArchivesFiles() throws IOException {
         Archive archive = Archive.unpack(home);
         assertWhole(archive, "x86_64", List.of());
