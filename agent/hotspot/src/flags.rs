@@ -1,6 +1,6 @@
 //! The current values of the JVM's `-XX` flags. An unknown name or a flag of another type gives `None`.
 
-use crate::memory::{c_string, follow, read};
+use crate::memory::{c_string, c_string_is, follow, read};
 use crate::vm_structs::VmStructs;
 
 /// From JDK 16 a flag's type is an index into this list. Before, it is the name itself.
@@ -57,7 +57,7 @@ fn value_address(name: &str, types: &[&str]) -> Option<usize> {
     // SAFETY: the flag table is static and has `numFlags` rows, whose names are null or string literals.
     unsafe {
         let count: usize = read(vm.address("JVMFlag", "numFlags")?);
-        let is_wanted = |&flag: &usize| follow(flag + name_at).is_some_and(|text| c_string(text) == name.as_bytes());
+        let is_wanted = |&flag: &usize| follow(flag + name_at).is_some_and(|text| c_string_is(text, name));
         let flag = (0..count).map(|index| first + index * stride).find(is_wanted)?;
         let type_name = match vm.field_type("JVMFlag", "_type")? {
             "const char*" => c_string(follow(flag + type_at)?),

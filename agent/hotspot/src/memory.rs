@@ -35,6 +35,15 @@ pub unsafe fn c_string<'a>(address: usize) -> &'a [u8] {
     unsafe { CStr::from_ptr(ptr::with_exposed_provenance(address)) }.to_bytes()
 }
 
+/// It reads no further than the first difference, which makes a search of a long table quick.
+///
+/// # Safety
+/// As for [`c_string`]. `text` has no NUL.
+pub unsafe fn c_string_is(address: usize, text: &str) -> bool {
+    // SAFETY: a byte is read only if none before it was the string's end.
+    text.bytes().chain([0]).enumerate().all(|(index, byte)| unsafe { read::<u8>(address + index) } == byte)
+}
+
 /// An unsigned integer field whose width differs between releases.
 #[derive(Clone, Copy)]
 pub struct IntField {

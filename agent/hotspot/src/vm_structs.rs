@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::memory::{c_string, follow, read};
 
@@ -95,18 +95,18 @@ fn load_fields(jvm: &Library) -> Option<HashMap<(Name, Name), Field>> {
         ["FieldName", "TypeString", "IsStatic", "Offset", "Address"].map(|column| jvm.column("Struct", column));
     let (name, type_name, is_static, offset, address) = (name?, type_name?, is_static?, offset?, address?);
     let rows = jvm.rows("Struct", "TypeName")?;
-    rows.into_iter()
-        .map(|(owner, row)| {
-            // SAFETY: libjvm gives the row and the offsets of its columns, whose types are part of that interface.
-            unsafe {
-                let place = match read::<i32>(row + is_static) {
-                    0 => Place::Offset(read::<u64>(row + offset) as usize),
-                    _ => Place::Static(read(row + address)),
-                };
-                Some(((owner, c_string(follow(row + name)?)), Field { place, type_name: follow(row + type_name) }))
-            }
-        })
-        .collect()
+    let mut fields = HashMap::with_capacity(rows.len());
+    for (owner, row) in rows {
+        // SAFETY: libjvm gives the row and the offsets of its columns, whose types are part of that interface.
+        unsafe {
+            let place = match read::<i32>(row + is_static) {
+                0 => Place::Offset(read::<u64>(row + offset) as usize),
+                _ => Place::Static(read(row + address)),
+            };
+            fields.insert((owner, c_string(follow(row + name)?)), Field { place, type_name: follow(row + type_name) });
+        }
+    }
+    Some(fields)
 }
 
 fn load_type_sizes(jvm: &Library) -> Option<HashMap<Name, usize>> {

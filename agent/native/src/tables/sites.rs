@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use heapmon_model::native::Usage;
-use heapmon_model::profile::{Estimate, FrameId, HistoryPoint};
+use heapmon_model::profile::{self, Estimate, FrameId, HistoryPoint};
 use heapmon_sampling::stores::Label;
 
 use super::budget::{Budget, Limit};
@@ -36,7 +36,7 @@ impl Call {
             Self::Malloc => "malloc",
             Self::New => "new",
             Self::Mmap => "mmap",
-            Self::MmapFile => "mmap file",
+            Self::MmapFile => profile::Site::MAPPED_FILE,
         }
     }
 

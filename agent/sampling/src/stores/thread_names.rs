@@ -25,7 +25,10 @@ pub struct ThreadNames {
 
 impl ThreadNames {
     pub fn new(room: Arc<Room>) -> Self {
-        Self { names: [(OTHER_THREADS.clone(), ())].into_iter().collect(), room }
+        // The default count of shards is read from the cgroup's files, at the JVM's start.
+        let names = DashMap::with_hasher_and_shard_amount(RandomState::default(), 16);
+        names.insert(OTHER_THREADS.clone(), ());
+        Self { names, room }
     }
 
     /// `last` is the caller's memory of the previous answer, which saves a look-up while one thread keeps allocating.
