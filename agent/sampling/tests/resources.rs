@@ -102,6 +102,27 @@ fn the_cap_holds_whatever_the_sites_and_each_handle_comes_back() {
 }
 
 #[test]
+fn the_first_of_a_family_is_a_sample_even_in_a_flood_but_a_flood_of_families_is_paced() {
+    for (members, expects_all) in [(2000, true), (1, false)] {
+        let things = Things::new(View::Direct, Allowance { burst: 500, per_second: 200 }, 1 << 30);
+        for key in 0..200_000 {
+            let family = (key / members) as u32;
+            if let Some(pick) = things.pick_of_family(1000, key, family) {
+                let class = if key % members == 0 { "first" } else { "later" };
+                let place = Place { stack: [FrameId(0)].into(), class: class.into(), labels: Vec::new() };
+                things.add(Birth { key, pick, moment: at(0), place, family: Some(family), handle: None });
+            }
+            if key % 4000 == 0 {
+                things.relax(key / 20);
+            }
+        }
+        assert_estimates(&things, 200_000_000);
+        assert!(things.samples() < 500 + 2 * 200 * 10 + 1500, "{}", things.samples());
+        assert!(!expects_all || profile(&things, 0).sites.iter().all(|site| &*site.class == "first"));
+    }
+}
+
+#[test]
 fn a_family_has_the_place_and_the_age_of_its_first_for_as_long_as_it_lives() {
     let things = Things::new(View::Direct, UNHURRIED, 1 << 20);
     let join =

@@ -37,8 +37,10 @@ impl EventHandler for Events {
     }
 
     fn on_thread_end(jvm: Jvm<'_>, thread: Local<'_>) {
-        if measure::is_watching() {
-            measure::note_thread_end(jvm, thread);
+        if measure::is_watching()
+            && let Some(&fields) = CONTROLLER.get().and_then(|it| it.thread_fields.get())
+        {
+            measure::note_thread_end(jvm, thread, fields);
         }
         CONTROLLER.get().inspect(|controller| controller.sampler.on_thread_end(jvm, thread));
         with_resources(|resources| resources.threads.on_end(jvm, thread));

@@ -27,4 +27,4 @@ pub use natives::{NativeHandler, Natives};
 pub use netty::DETECTOR_HOLDER;
 pub use thread_facts::ThreadFacts;
 pub use thread_identity::{ThreadFields, ThreadIdentity};
-pub use threads::{ShutdownHook, run_agent_thread, thread_id_and_name};
+pub use threads::{ShutdownHook, run_agent_thread};

@@ -8,12 +8,12 @@ use super::handles::Local;
 use super::jni::{Jvm, jni_call};
 use super::jvmti::JvmtiError;
 use super::sys;
-use super::thread_identity::{ThreadFields, ThreadIdentity};
+use super::thread_identity::ThreadFields;
 
 /// Where `java.lang.Thread` keeps the size that was asked for.
 #[derive(Clone, Copy)]
 pub struct ThreadFacts {
-    fields: ThreadFields,
+    pub fields: ThreadFields,
     /// Since virtual threads, what only a platform thread has is in an object of its own.
     holder: Option<jfieldID>,
     stack_size: jfieldID,
@@ -37,18 +37,6 @@ impl ThreadFacts {
             let stack_size = env.get_field_id(&class, jni_str!("stackSize"), jni_sig!("J"))?.into_raw();
             Ok(Self { fields, holder, stack_size })
         })
-    }
-
-    pub fn id(self, jvm: Jvm<'_>, thread: Local<'_>) -> u64 {
-        // SAFETY: it is a thread, and the field is its `long`.
-        unsafe { jni_call!(jvm, v1_1.GetLongField(thread.raw(), self.fields.id)) }.cast_unsigned()
-    }
-
-    pub fn name(self, jvm: Jvm<'_>, thread: Local<'_>, max_units: usize) -> String {
-        let mut identity = ThreadIdentity::new(max_units);
-        // SAFETY: it is a thread.
-        unsafe { identity.read(jvm, thread, self.fields) };
-        identity.name
     }
 
     /// `None` if it takes the default.

@@ -12,7 +12,7 @@ use super::jni::{Jvm, jni_call};
 /// Where `java.lang.Thread` keeps its id and name.
 #[derive(Clone, Copy)]
 pub struct ThreadFields {
-    pub(super) id: jfieldID,
+    id: jfieldID,
     name: jfieldID,
     /// Between two safepoints no object moves, and no address is used twice.
     addresses_last: bool,
@@ -33,6 +33,20 @@ impl ThreadFields {
                 addresses_last: Collector::detect().collects_in_pauses(),
             })
         })
+    }
+
+    /// Here and in [`Self::name`], `thread` is one that the JVM has handed out as a thread.
+    #[inline(always)]
+    pub fn id(self, jvm: Jvm<'_>, thread: Local<'_>) -> i64 {
+        // SAFETY: it is a thread, and the field is its `long`.
+        unsafe { jni_call!(jvm, v1_1.GetLongField(thread.raw(), self.id)) }
+    }
+
+    pub fn name(self, jvm: Jvm<'_>, thread: Local<'_>, max_units: usize) -> String {
+        let mut identity = ThreadIdentity::new(max_units);
+        // SAFETY: it is a thread.
+        unsafe { identity.read(jvm, thread, self) };
+        identity.name
     }
 }
 
@@ -66,7 +80,7 @@ impl ThreadIdentity {
                 (0, Local::NULL)
             } else {
                 let text = Local::new(jni_call!(jvm, v1_1.GetObjectField(thread.raw(), fields.name)));
-                (jni_call!(jvm, v1_1.GetLongField(thread.raw(), fields.id)), text)
+                (fields.id(jvm, thread), text)
             }
         };
         // `GetObjectField` has waited out any safepoint that was under way, so the address is that of this epoch.

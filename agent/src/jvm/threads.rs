@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use jni::objects::{JObject, JString};
+use jni::objects::JObject;
 use jni::sys::JNIEnv;
 use jni::{Env, JValue, jni_sig, jni_str};
 
@@ -25,17 +25,6 @@ pub fn run_agent_thread<F: FnOnce(Jvm<'_>) + Send + 'static>(jvm: Jvm<'_>, work:
         }))
     });
     started?.map_err(|error| error.to_string())
-}
-
-/// It runs Java code.
-pub fn thread_id_and_name(jvm: Jvm<'_>, thread: Local<'_>) -> Result<(i64, String), String> {
-    jvm.quietly(|env| {
-        // SAFETY: the reference outlives this call.
-        let thread = unsafe { JObject::from_raw(env, thread.raw()) };
-        let id = env.call_method(&thread, jni_str!("getId"), jni_sig!("()J"), &[])?.j()?;
-        let name = env.call_method(&thread, jni_str!("getName"), jni_sig!("()Ljava/lang/String;"), &[])?.l()?;
-        Ok((id, env.cast_local::<JString>(name)?.try_to_string(env)?))
-    })
 }
 
 /// A shutdown hook that does nothing. Its start is an event.

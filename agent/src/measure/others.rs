@@ -14,8 +14,10 @@ use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
 use super::tallies::{Tallies, Tally, Tools, shared_tools};
-use crate::jvm::{Allocation, Jvm, Local, ThreadFields, thread_id_and_name};
+use crate::jvm::{Allocation, Jvm, Local, ThreadFields};
 use crate::sampler;
+
+const MAX_NAME_UNITS: usize = 1024;
 
 /// No call into the JVM is made under this lock, or under a watch's.
 static WATCHES: Mutex<Vec<Arc<Open>>> = Mutex::new(Vec::new());
@@ -103,14 +105,14 @@ pub fn count_elsewhere(allocation: &Allocation<'_>, weight: f64, fields: ThreadF
 }
 
 #[cold]
-pub fn note_thread_end(jvm: Jvm<'_>, thread: Local<'_>) {
+pub fn note_thread_end(jvm: Jvm<'_>, thread: Local<'_>, fields: ThreadFields) {
     if !sampler::has_own_count(jvm, thread) {
         return;
     }
     jvm.await_end_of_pause();
     let allocated_bytes =
         TlabAccess::get().zip(JavaThread::of(jvm.own_env())).map(|(access, own)| access.read(own).allocated_bytes);
-    let (id, name) = sampler::muted(|| thread_id_and_name(jvm, thread)).unwrap_or_default();
+    let (id, name) = (fields.id(jvm, thread), fields.name(jvm, thread, MAX_NAME_UNITS));
     for watch in WATCHES.lock().iter() {
         watch.seen.lock().ended.push(EndedThread { id, name: name.clone(), allocated_bytes });
     }

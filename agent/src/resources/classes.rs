@@ -76,11 +76,13 @@ impl LoadedClasses {
             // The JDK has only so many, and they are most of a start-up.
             (loader.is_some() || jvm.is_hidden(class)).then_some(())?;
             let (shape, key) = (self.metadata.get()?.shape(jvm, class)?, jvm.jvmti.identity_hash(class).ok()?.into());
-            let pick = self.tracker.pick(metadata_bytes(shape), key).filter(|_| !self.tracker.contains(key))?;
-            let (loader_class, loader_hash) = match loader {
-                Some(loader) => (jvm.class_name_of(loader)?, jvm.jvmti.identity_hash(loader).ok()?),
-                None => (BOOT_LOADER.to_owned(), 0),
-            };
+            let loader_hash = loader.map_or(Ok(0), |loader| jvm.jvmti.identity_hash(loader)).ok()?;
+            let pick = self
+                .tracker
+                .pick_of_family(metadata_bytes(shape), key, loader_hash)
+                .filter(|_| !self.tracker.contains(key))?;
+            let loader_class =
+                loader.map_or_else(|| Some(BOOT_LOADER.to_owned()), |loader| jvm.class_name_of(loader))?;
             Some(Picked { key, pick, loader_class, loader_hash })
         })
     }

@@ -60,20 +60,22 @@ impl LiveThreads {
 
     pub fn on_end(&self, jvm: Jvm<'_>, thread: Local<'_>) {
         if let Some((facts, _)) = self.facts.get() {
-            self.tracker.remove(facts.id(jvm, thread), || Some(self.recorder.now()));
+            self.tracker.remove(facts.fields.id(jvm, thread).cast_unsigned(), || Some(self.recorder.now()));
         }
     }
 
     fn add(&self, jvm: Jvm<'_>, thread: Local<'_>, is_earlier: bool) -> Option<u64> {
         let &(facts, default_bytes) = self.facts.get()?;
-        let key = Some(facts.id(jvm, thread)).filter(|&key| !(is_earlier && self.tracker.contains(key)))?;
+        let key = Some(facts.fields.id(jvm, thread).cast_unsigned())
+            .filter(|&key| !(is_earlier && self.tracker.contains(key)))?;
         let pick = self.tracker.pick(facts.stack_bytes(jvm, thread).unwrap_or(default_bytes), key)?;
         let (stack, labels, moment, handle) = match is_earlier {
             // Its end may have been announced a moment ago. The handle then shows it, at a collection.
             true => (self.recorder.marker(BEFORE_SAMPLING), Vec::new(), Moment::default(), follow(jvm, thread)),
             false => (self.recorder.stack(jvm), self.recorder.labels(jvm, pick), self.recorder.now(), None),
         };
-        let place = Place { stack, labels, class: without_numbers(&facts.name(jvm, thread, MAX_NAME_UNITS)).into() };
+        let place =
+            Place { stack, labels, class: without_numbers(&facts.fields.name(jvm, thread, MAX_NAME_UNITS)).into() };
         self.tracker.add(Birth { key, pick, moment, place, family: None, handle });
         Some(key)
     }

@@ -104,6 +104,9 @@ final class Agent {
     /** Whether this box is the last object that the innermost measurement has counted. */
     static native boolean isLastBox(Object box);
 
+    /** As the JVM knows it. A subclass may have overridden {@link Thread#getId}. */
+    static native long threadId(Thread thread);
+
     /** Notes what other threads do during a measurement. Returns an id for {@link #endWatch}. */
     static native long watch();
 

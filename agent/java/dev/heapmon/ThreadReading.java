@@ -58,7 +58,7 @@ final class ThreadReading {
                 }
             }
         }
-        return Thread.currentThread().getId();
+        return Agent.threadId(Thread.currentThread());
     }
 
     /** By id, of all but the calling thread. */
@@ -69,9 +69,9 @@ final class ThreadReading {
         ThreadInfo[] infos = Bean.THREADS.getThreadInfo(ids);
         long[] bytes = Bean.THREADS.getThreadAllocatedBytes(ids);
         // A pool's threads may all have one name there, and one that is seen to run accounts for one of them.
-        for (ThreadInfo info : infos) {
-            if (info != null && info.getThreadId() != ownId && runsJava(info)) {
-                woken.remove(kernelName(info));
+        for (int index = 0; index < ids.length; index++) {
+            if (infos[index] != null && ids[index] != ownId && runsJava(infos[index])) {
+                woken.remove(kernelName(infos[index]));
             }
         }
         Map<Long, ThreadReading> readings = new HashMap<>();

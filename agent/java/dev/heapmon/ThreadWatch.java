@@ -48,7 +48,7 @@ final class ThreadWatch implements AutoCloseable {
     }
 
     static void enter() {
-        Long thread = Thread.currentThread().getId();
+        Long thread = Agent.threadId(Thread.currentThread());
         synchronized (MEASURING) {
             MEASURING.add(thread);
             for (ThreadWatch watch : OPEN) {
@@ -58,7 +58,7 @@ final class ThreadWatch implements AutoCloseable {
     }
 
     static void leave() {
-        Long thread = Thread.currentThread().getId();
+        Long thread = Agent.threadId(Thread.currentThread());
         synchronized (MEASURING) {
             MEASURING.remove(thread);
         }

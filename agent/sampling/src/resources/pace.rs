@@ -2,6 +2,8 @@
 
 /// Each doubling of the interval is given so many samples to show whether it was enough.
 const TRIAL_SAMPLES: f64 = 100.0;
+/// The firsts of families get this part of the allowance on top.
+const FOUNDERS_SHARE: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Allowance {
@@ -14,6 +16,7 @@ pub struct Pace {
     pub interval_bytes: u64,
     allowance: Allowance,
     samples_left: f64,
+    founders_left: f64,
     refilled_millis: u64,
     /// Since the interval last rose. A smaller interval than this would leave nothing out.
     least_bytes: u64,
@@ -21,8 +24,16 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(allowance: Allowance) -> Self {
-        let samples_left = allowance.burst.into();
-        Self { interval_bytes: 0, allowance, samples_left, refilled_millis: 0, least_bytes: u64::MAX }
+        let samples_left = f64::from(allowance.burst);
+        let founders_left = FOUNDERS_SHARE * samples_left;
+        Self { interval_bytes: 0, allowance, samples_left, founders_left, refilled_millis: 0, least_bytes: u64::MAX }
+    }
+
+    /// Whether the first of a family may be a sample whatever the interval.
+    pub fn admits_founder(&mut self) -> bool {
+        let is_admitted = self.founders_left >= 1.0;
+        self.founders_left -= f64::from(is_admitted);
+        is_admitted
     }
 
     pub fn count_sample(&mut self, size_bytes: u64) {
@@ -38,7 +49,9 @@ impl Pace {
     pub fn relax(&mut self, millis: u64) {
         let seconds = millis.saturating_sub(std::mem::replace(&mut self.refilled_millis, millis)) as f64 / 1000.0;
         let earned = seconds * f64::from(self.allowance.per_second);
-        self.samples_left = (self.samples_left + earned).min(self.allowance.burst.into());
+        let burst = f64::from(self.allowance.burst);
+        self.samples_left = (self.samples_left + earned).min(burst);
+        self.founders_left = (self.founders_left + FOUNDERS_SHARE * earned).min(FOUNDERS_SHARE * burst);
         if self.samples_left >= 2.0 * TRIAL_SAMPLES {
             self.interval_bytes /= 2;
         }

@@ -99,6 +99,10 @@ impl<H> Table<H> {
         self.samples.contains_key(&key)
     }
 
+    pub fn has_family(&self, family: u32) -> bool {
+        self.families.contains_key(&family)
+    }
+
     pub fn memory_bytes(&self) -> usize {
         self.samples.len() * SAMPLE_BYTES + self.families.len() * FAMILY_BYTES + self.site_bytes
     }

@@ -16,6 +16,8 @@ use crate::symbols::Symbols;
 /// The filter takes up to this part of the cap.
 const FILTER_DIVISOR: usize = 16;
 const MAX_FILTER_SLOTS: usize = 1 << 16;
+/// Beside what a class or a thread costs the JVM, the lock is nothing. A large filter would only slow its start.
+const SMALL_FILTER_SLOTS: usize = 1 << 10;
 
 pub struct Tracker<H> {
     view: View,
@@ -40,7 +42,8 @@ struct State<H> {
 
 impl<H: Clone> Tracker<H> {
     pub fn new(view: View, allowance: Allowance, cap_bytes: usize) -> Self {
-        let filter_slots = (cap_bytes / FILTER_DIVISOR).clamp(1, MAX_FILTER_SLOTS);
+        let max_slots = if view == View::Direct { MAX_FILTER_SLOTS } else { SMALL_FILTER_SLOTS };
+        let filter_slots = (cap_bytes / FILTER_DIVISOR).clamp(1, max_slots);
         let (table, pace) = (Table::default(), Pace::new(allowance));
         Self {
             view,
@@ -55,8 +58,15 @@ impl<H: Clone> Tracker<H> {
     /// Whether a thing is to be a sample. `number` is mixed into a random draw, so it must differ from thing to thing.
     #[inline]
     pub fn pick(&self, size_bytes: u64, number: u64) -> Option<Pick> {
-        let draw = ((mix(number) >> 11) as f64 + 0.5) / (1u64 << 53) as f64;
-        Pick::new(size_bytes, draw, self.interval_bytes.load(Relaxed))
+        Pick::new(size_bytes, draw(number), self.interval_bytes.load(Relaxed))
+    }
+
+    /// The same for a thing that may belong to a family. The first gives its place to all, so the pace spares it.
+    pub fn pick_of_family(&self, size_bytes: u64, number: u64, family: u32) -> Option<Pick> {
+        let state = &mut *self.state.lock();
+        let is_spared =
+            state.pace.interval_bytes > size_bytes && !state.table.has_family(family) && state.pace.admits_founder();
+        if is_spared { Pick::new(size_bytes, draw(number), state.floor_bytes) } else { self.pick(size_bytes, number) }
     }
 
     /// Whatever had the same key has died unnoticed.
@@ -190,6 +200,12 @@ impl<H: Clone> Tracker<H> {
     fn slot(&self, key: u64) -> usize {
         ((u64::from(mix(key) as u32) * self.filter_slots as u64) >> 32) as usize
     }
+}
+
+/// Between 0 and 1.
+#[inline]
+fn draw(number: u64) -> f64 {
+    ((mix(number) >> 11) as f64 + 0.5) / (1u64 << 53) as f64
 }
 
 /// SplitMix64's output function.

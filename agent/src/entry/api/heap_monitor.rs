@@ -182,6 +182,20 @@ extern "system" fn Java_dev_heapmon_Agent_isLastBox<'a>(
 }
 
 #[unsafe(no_mangle)]
+extern "system" fn Java_dev_heapmon_Agent_threadId<'a>(
+    env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    thread: JObject<'a>,
+) -> jlong {
+    call(env, |_, controller, jvm| {
+        let fields =
+            controller.thread_fields.get().ok_or_else(|| ControlError::State("the JVM has not started".into()))?;
+        // SAFETY: the JVM passes a reference to a `Thread`, which lasts for the call.
+        Ok(fields.id(jvm, unsafe { Local::new(thread.as_raw()) }))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_watch<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> jlong {
     call(env, |_, controller, jvm| Ok(measure::Watch::begin(jvm, controller.base_options().stacks) as jlong))
 }

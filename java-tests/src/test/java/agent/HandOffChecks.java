@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
@@ -68,6 +69,20 @@ final class HandOffChecks {
             thread.join();
             return null;
         }));
+    }
+
+    @Check
+    static void aThreadThatOverridesItsIdIsNotTakenForAnother() throws Exception {
+        FutureTask<Allocations> task = new FutureTask<>(() -> HeapMonitor.measure(() -> new byte[1008]));
+        new Thread(task, "disguised") {
+            @Override
+            @SuppressWarnings("deprecation")
+            public long getId() {
+                return 1;
+            }
+        }.start();
+        assertThat(task.get().bytes()).isEqualTo(1024);
+        assertThat(task.get().otherThreads()).doesNotContainKey("disguised");
     }
 
     @Check

@@ -42,8 +42,7 @@ class RedeployTest {
             jvm.await("a verdict", () -> !growing(jvm).isEmpty());
             assertThat(growing(jvm)).noneMatch(site -> site.isUnder("deployTidy") || site.className.contains("AppClassLoader")).first().satisfies(site -> {
                 assertThat(site.className).endsWith("ParallelWebappClassLoader");
-                // Classes come so fast here that they are sampled, and a loader goes to the line of its first sample.
-                assertThat(site.json.get("line").getAsString()).containsAnyOf("deployLeaky", "contextInitialized");
+                assertThat(site.json.get("line").getAsString()).contains("deployLeaky");
             });
             assertThat(Heapmon.text("leaks", jvm.pid(), "--gc")).containsPattern("(?m)^growing .*ParallelWebappClassLoader");
 
