@@ -13,6 +13,8 @@ use heapmon_reports::report::{AGED_VIEWS, Grouping, LabelFilter, Pattern, Query,
 use crate::output::{self, remark};
 use crate::progress::while_waiting;
 
+const VALUES_NAMED: usize = 8;
+
 /// Named, since clap takes `Option<Option<_>>` for a flag whose value may be left out.
 type ViewOrInUse = Option<View>;
 
@@ -134,7 +136,7 @@ impl RowFlags {
             || self.innermost
     }
 
-    /// Refuses a label's key that none of the profiles has, since that is a slip more often than not.
+    /// Refuses a label's key that none of the profiles has, since that is a slip more often than not. A value may be missing by right.
     pub fn check_labels(&self, profiles: &[&Profile]) -> Result<()> {
         let by = self.by.iter().filter_map(|by| Some((by.label_key.as_deref()?, &*by.advice)));
         for (key, advice) in by.chain(self.label.iter().map(|filter| (&*filter.key, ""))) {
@@ -149,6 +151,18 @@ impl RowFlags {
                 visible(key),
                 visible(&known_text)
             );
+        }
+        for filter in &self.label {
+            let values = profiles.iter().flat_map(|profile| &profile.sites).map(|site| site.labels.value(&filter.key));
+            let known: BTreeSet<&str> = values.filter(|value| !value.is_empty()).collect();
+            if filter.names_none_of(&known) {
+                let some = Vec::from_iter(known.iter().copied().take(VALUES_NAMED)).join(", ");
+                let more = if known.len() > VALUES_NAMED { " and more" } else { "" };
+                remark(&visible(&format!(
+                    "No sample has that value of '{}'; there is {some}{more}. For a second key, repeat --label.",
+                    filter.key
+                )));
+            }
         }
         Ok(())
     }

@@ -6,7 +6,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 
-use heapmon_model::native::{Area, JvmFigures, Owner, Owners, RangeSet, RssBreakdown, RssLine, jvm_part};
+use heapmon_model::native::{
+    Area, JvmFigures, Owner, Owners, RangeSet, RssBreakdown, RssLine, UNSAMPLED_BLOCKS, jvm_part,
+};
 
 use crate::allocator::AllocatorStats;
 use crate::container::{OwnCharge, container};
@@ -20,7 +22,6 @@ use crate::tally::Tally;
 const ARENAS: &str = "glibc's arenas, in use or free";
 const SMALL_BLOCKS: &str = "small blocks, in glibc's arenas";
 const LARGE_BLOCKS: &str = "large blocks";
-const UNSAMPLED: &str = "headers, and blocks that are older or unsampled";
 const NO_PAGE_MAP: &str = "The kernel does not say which pages are resident, so in the ledger untouched pages count \
                            too, up to their mapping's RSS.";
 const NO_MEMORY: &str = "The kernel does not let heapmon read the headers of malloc's blocks, so free blocks are not told \
@@ -81,6 +82,7 @@ pub(crate) fn draw_up(process: &ProcDir, mut owners: Owners, tracked: Option<Tra
         file_count,
         jvm: owners.jvm,
         container,
+        ..RssBreakdown::default()
     })
 }
 
@@ -110,7 +112,7 @@ impl Ledger {
         let given = self.share_samples(owners, &mut pool);
         self.tally.pools.rest -= given.saturating_sub(arenas + large_blocks);
         let mut left = (arenas + large_blocks).saturating_sub(given);
-        self.give(Area::Malloc, if free_bytes.is_some() { UNSAMPLED } else { ARENAS }, u64::MAX, &mut left);
+        self.give(Area::Malloc, if free_bytes.is_some() { UNSAMPLED_BLOCKS } else { ARENAS }, u64::MAX, &mut left);
     }
 
     /// `None` if they cannot be walked.
@@ -133,7 +135,7 @@ impl Ledger {
         let asked_bytes: f64 = owners.blocks.iter().map(|block| block.range.len() as f64 * block.weight).sum();
         self.give(Area::AllocatorFree, "", allocator.free_bytes, &mut pool);
         let unsampled = allocator.in_use_bytes.saturating_sub(asked_bytes as u64 + owners.agent_bytes);
-        self.give(Area::Malloc, UNSAMPLED, unsampled, &mut pool);
+        self.give(Area::Malloc, UNSAMPLED_BLOCKS, unsampled, &mut pool);
         self.tally.pools.rest = self.tally.pools.rest.min(pool);
     }
 

@@ -35,6 +35,7 @@ pub fn outline(process: &ProcDir, reserved: Option<Range<usize>>, jvm: JvmFigure
     let mut within = |ranges: Vec<Range<usize>>| ranges.iter().map(|range| pages.resident_bytes(range)).sum();
     let code_bytes = within(ranges(|it| it.is_executable && it.is_writable).collect());
     let stack_bytes = within(stacks.iter().collect());
+    let anonymous_before = process.status()?.anonymous;
     let parts = [
         (Area::JavaHeap, "", within(heap.take_from(&mut ranges(|_| true).collect()))),
         (Area::Jvm, jvm_part::CODE_CACHE, code_bytes),
@@ -64,6 +65,7 @@ pub fn outline(process: &ProcDir, reserved: Option<Range<usize>>, jvm: JvmFigure
         notes: (status.swap > 0).then(|| WITH_SWAP.to_owned()).into_iter().collect(),
         jvm,
         container,
+        blurred_bytes: status.anonymous.saturating_sub(anonymous_before),
         ..RssBreakdown::default()
     })
 }

@@ -1,6 +1,8 @@
 //! What a ledger is said to come to.
 
-use heapmon_model::native::{Area, Charge, ChargeLine, Container, JvmFigures, RssBreakdown, RssLine, Unit};
+use heapmon_model::native::{
+    Area, Charge, ChargeLine, Container, JvmFigures, RssBreakdown, RssLine, UNSAMPLED_BLOCKS, Unit,
+};
 use heapmon_reports::native_text::{NativeText, findings};
 use heapmon_reports::report::Colour;
 
@@ -33,7 +35,17 @@ fn each_way_to_be_large_has_its_finding_and_a_healthy_jvm_has_none() {
     let healthy = || ledger([512, 400, 200], &[(Area::Jvm, "metaspace", 80)]);
     let mut with_direct_limit = healthy();
     with_direct_limit.jvm.limits.insert("MaxDirectMemorySize".into(), 1024 * MIB);
+    let with_eden = |collections| {
+        let mut ledger = ledger([4096, 200, 2], &[]);
+        (ledger.jvm.newer_heap_bytes, ledger.jvm.collections) = (196 * MIB, collections);
+        ledger
+    };
     for (ledger, kinds, words) in [
+        (with_eden(1), "none", "`heapmon heap` shows"),
+        (with_eden(20), "garbage", "If the 196 MiB allocated since is garbage too"),
+        (RssBreakdown { given_limit_bytes: Some(560 * MIB), ..healthy() }, "limits", "Set -Xmx424m"),
+        (ledger([64, 40, 30], &[(Area::SharedMemory, "", 100)]), "tmpfs", "/dev/shm"),
+        (ledger([64, 64, 40], &[(Area::Malloc, UNSAMPLED_BLOCKS, 300)]), "malloc", "older than tracking"),
         (contained(healthy(), 1024, &[]), "none", "The largest part of the JVM's 480 MiB"),
         (ledger([2048, 640, 32], &[]), "garbage", "95% garbage"),
         (ledger([2048, 640, 32], &[]), "garbage", "-Xmx96m"),

@@ -48,10 +48,21 @@ fn text(before: &Profile, after: &Profile, limits: &str) -> String {
 }
 
 #[test]
+fn a_filter_that_matches_nothing_passes_nothing() {
+    let (before, after) = (allocating(&[("app.Work.run:1", 100)]), allocating(&[("app.Work.run:1", 900)]));
+    let judge = |filter| {
+        let query = Query { filters: vec![Pattern::new(filter)], ..Query::default() };
+        report([&before, &after], ALLOC, &query, "10g", |changes| changes.gate.unwrap())
+    };
+    assert_eq!([judge("Work").outcome, judge("Wrok").outcome], [Outcome::Passed, Outcome::Undecided]);
+    assert!(judge("Wrok").remedy.unwrap().advice.contains("spelling"));
+}
+
+#[test]
 fn limits_are_read_as_people_type_them() {
     assert_eq!(["5%", " 5 % ", "+5.0%"].map(Limit::parse), [const { Ok(Limit::Percent(5.0)) }; 3]);
     assert_eq!(Limit::parse("1.5 KiB"), Ok(Limit::Bytes(1536.0)));
-    for bad in ["", "%", "-5%", "nan%", "inf%", "five", "5%%"] {
+    for bad in ["", "%", "-5%", "nan%", "inf%", "five", "5%%", "5", "0.05"] {
         assert!(Limit::parse(bad).is_err(), "{bad}");
     }
 }

@@ -13,11 +13,11 @@ use super::collection::collected_profile;
 use super::run::Run;
 use super::state::Controller;
 use crate::jvm::{Jvm, Local};
-use crate::oom::{OomReporter, Progress};
+use crate::oom::{HeapFailure, OomReporter, Progress};
 use crate::session::Session;
 use crate::support::console::warn;
 use crate::support::{allocator, failure, helper_thread};
-use crate::{oom, output};
+use crate::{native, oom, output};
 
 const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
 
@@ -71,6 +71,13 @@ impl Controller {
         // The JVM would wait 300 ms for any of its threads that are parked in native code.
         self.worker.end();
         self.deliveries.end();
+        // Most JVMs have nothing to write, and need not wait for a thread.
+        if failure::reason().is_none()
+            && self.last_run().is_none_or(|run| run.try_end(JVM_EXITED))
+            && output::try_close()
+        {
+            return;
+        }
         self.write_last_files(|run| {
             if let Some(reporter) = run.oom.as_ref().filter(|_| run.session.is_running()) {
                 reporter.on_exit(|| run.session.profile());
@@ -135,5 +142,10 @@ fn report(reporter: &Arc<OomReporter>, session: Arc<Session>, jvm: Option<Jvm<'_
     }
     let profiled = session.clone();
     let progress = || Progress { stats: session.stats(), resource_samples: session.resources.samples(kind) };
-    reporter.report(description, progress, move || profiled.profile());
+    let failure = oom::is_of_the_heap(description).then(|| {
+        let recorder = &session.resources.recorder;
+        let stack = jvm.map(|jvm| recorder.stack(jvm)).unwrap_or_default();
+        HeapFailure { heap: native::jvm_figures(), stack: stack.iter().map(|&id| recorder.symbols.frame(id)).collect() }
+    });
+    reporter.report(description, progress, move || profiled.profile(), failure);
 }

@@ -31,6 +31,14 @@ impl Run {
         }
     }
 
+    /// Ends it at the JVM's exit, if that takes no writing and no waiting. Says whether it did.
+    pub fn try_end(&self, reason: &str) -> bool {
+        let is_idle = self.session.options().files.is_empty()
+            && self.session.native.has_never_run()
+            && self.oom.as_ref().is_none_or(|oom| oom.try_close());
+        is_idle.then(|| self.session.finish(reason)).is_some()
+    }
+
     /// It needs a deep stack, and takes as long as the disk does.
     pub fn write_last(&self) {
         self.files.stop_period();

@@ -39,7 +39,7 @@ pub struct Controller {
     /// Puts starts, changes and stops in order.
     pub(super) in_order: Mutex<()>,
     /// Set once the JVM is running.
-    pub(super) thread_fields: OnceLock<ThreadFields>,
+    pub thread_fields: OnceLock<ThreadFields>,
     pub(super) thread_facts: OnceLock<Result<ThreadFacts, String>>,
     pub(super) shutdown_hook: OnceLock<ShutdownHook>,
     pub(super) on_error_announced: oom::Listener,

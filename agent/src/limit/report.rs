@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use heapmon_model::format::Format;
 use heapmon_model::native::{Area, Charge, LIBJVM, RssBreakdown, RssChange, Unit, jvm_part};
-use heapmon_model::profile::{FrameId, Kind, Profile, Site};
+use heapmon_model::profile::{FrameId, Kind, Meta, Profile, Site};
 use heapmon_model::units::{human_bytes, human_millis};
 use heapmon_reports::formats;
 use heapmon_reports::leaks::Culprits;
@@ -18,6 +18,8 @@ use crate::oom::explain;
 /// A part is listed if it has this share of the growth, and is looked into if it has the next.
 const LISTED_SHARE: f64 = 0.05;
 const BLAMED_SHARE: f64 = 0.25;
+/// A loader of one small class takes several times that class's metadata from malloc.
+const LOADER_FACTOR: f64 = 4.0;
 const USE_DETAIL: &str = "The option native=detail names the lines that call malloc and mmap.";
 
 pub struct Report {
@@ -46,7 +48,7 @@ impl Report {
         let mut lines = vec![span.map_or("It is in:".to_owned(), |span| format!("What grew in the last {span}:"))];
         lines.extend(growth.iter().map(|part| format!("  {:>9}  {}", size(part.bytes), visible(&part.label))));
         let parts = Vec::from_iter(growth.iter().map(|part| format!("{} ({})", part.label, size(part.bytes))));
-        profile.meta.notes.push(format!("Written {} {} {}.", heading(reading), lines[0], parts.join("; ")));
+        profile.meta.notes.push(format!("{} {} {} {}.", Meta::WRITTEN, heading(reading), lines[0], parts.join("; ")));
 
         let mut inquiry = Inquiry { profile: &mut profile, since_millis: earlier.millis, lines, blamed: None };
         let suspects = inquiry.suspects(&growth);
@@ -81,7 +83,8 @@ impl Inquiry<'_> {
     }
 
     fn explains(&self, kind: Kind, part: &Growth) -> bool {
-        self.new_bytes(kind, |_| true) as f64 >= BLAMED_SHARE * part.bytes as f64
+        let factor = if kind == Kind::Classes { LOADER_FACTOR } else { 1.0 };
+        factor * self.new_bytes(kind, |_| true) as f64 >= BLAMED_SHARE * part.bytes as f64
     }
 
     fn has_survived(&self, heap: &Growth) -> bool {
@@ -169,7 +172,19 @@ pub fn heading(reading: Reading) -> String {
 
 /// The most first.
 fn growth(earlier: &RssBreakdown, now: &RssBreakdown, reading: Reading) -> Vec<Growth> {
-    let RssChange { lines, unexplained_bytes, .. } = RssChange::between(earlier, now);
+    let RssChange { mut lines, unexplained_bytes, .. } = RssChange::between(earlier, now);
+    // What came while the heap was being counted is shared out as the rest of the growth was.
+    let [heap, malloc] =
+        [Area::JavaHeap, Area::Malloc].map(|area| (now.bytes(area) as f64 - earlier.bytes(area) as f64).max(0.0));
+    let blurred = malloc.min(now.blurred_bytes as f64);
+    let of_the_heap = (blurred * heap / (heap + malloc - blurred).max(1.0)) as i64;
+    for line in &mut lines {
+        match line.area {
+            Area::JavaHeap => line.bytes += of_the_heap,
+            Area::Malloc => line.bytes -= of_the_heap,
+            _ => {}
+        }
+    }
     let unexplained =
         Growth { label: "Other anonymous memory".into(), bytes: unexplained_bytes, kind: Some(Kind::Native) };
     let lines = lines.into_iter().filter(|line| line.area != Area::MappedFiles);
@@ -204,4 +219,18 @@ fn growth(earlier: &RssBreakdown, now: &RssBreakdown, reading: Reading) -> Vec<G
 
 fn size(bytes: i64) -> String {
     human_bytes(bytes as f64)
+}
+
+#[test]
+fn what_comes_while_the_heap_is_counted_goes_to_the_part_that_grows() {
+    let outline = |heap_bytes, malloc_bytes, blurred_bytes| {
+        let line = |(area, bytes)| heapmon_model::native::RssLine { area, name: String::new(), bytes };
+        let lines = [(Area::JavaHeap, heap_bytes), (Area::Malloc, malloc_bytes)].map(line).into();
+        RssBreakdown { lines, blurred_bytes, ..RssBreakdown::default() }
+    };
+    let reading = Reading { limit_bytes: 0, held_bytes: 0, is_cgroups: false };
+    let grown = |now| Vec::from_iter(growth(&outline(100, 100, 0), &now, reading).iter().map(|it| (it.kind, it.bytes)));
+    assert_eq!(grown(outline(113, 109, 9)), [(Some(Kind::Heap), 22)]);
+    assert_eq!(grown(outline(100, 122, 9)), [(Some(Kind::Native), 22)]);
+    assert_eq!(grown(outline(130, 118, 8)), [(Some(Kind::Heap), 36), (Some(Kind::Native), 12)]);
 }

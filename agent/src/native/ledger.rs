@@ -21,11 +21,12 @@ pub fn outline(millis: u64) -> RssBreakdown {
     RssBreakdown { millis, ..outline.unwrap_or_default() }
 }
 
-/// Where the JVM has no counters, samples that cover all of its life say how much of the heap is alive.
-pub fn add_alive_heap(profile: &mut Profile) {
+/// Adds what only the profile knows. Where the JVM has no counters, samples that cover all of its life say what is alive.
+pub fn complete(profile: &mut Profile) {
     let is_known = profile.meta.last_collection_millis.is_some() && !profile.meta.late_start;
     let (_, most_bytes) = profile.total(View::Cached).bytes_interval();
     if let Some(ledger) = profile.meta.native.as_mut().and_then(|report| report.now.ledger.as_mut()) {
+        ledger.given_limit_bytes = profile.meta.limit_bytes;
         ledger.jvm.alive_heap_bytes = ledger.jvm.alive_heap_bytes.or(is_known.then_some(most_bytes as u64));
     }
 }

@@ -15,7 +15,7 @@ use heapmon_process::OwnRss;
 use parking_lot::Mutex;
 
 pub use host::JvmHost;
-pub use ledger::outline;
+pub use ledger::{jvm_figures, outline};
 
 const CLEANER_STEP: Duration = Duration::from_millis(200);
 const CLEANER_LIMIT: Duration = Duration::from_secs(2);
@@ -80,6 +80,11 @@ impl NativeTracking {
         }
     }
 
+    /// It does not wait.
+    pub fn has_never_run(&self) -> bool {
+        self.state.try_lock().is_some_and(|state| state.tracker.is_none())
+    }
+
     /// The ids that the tracker's sites hold. `None` while a report is being made.
     pub fn java_frames(&self) -> Option<Vec<FrameId>> {
         Some(self.state.try_lock()?.tracker.as_ref().map(Tracker::java_frames).unwrap_or_default())
@@ -89,7 +94,7 @@ impl NativeTracking {
     pub fn add_to(&self, profile: &mut Profile, extent: Extent) {
         let State { tracker: Some(tracker), is_from_the_start, .. } = &mut *self.state.lock() else { return };
         tracker.add_to(profile, extent);
-        ledger::add_alive_heap(profile);
+        ledger::complete(profile);
         if let Some(report) = &mut profile.meta.native {
             report.late_start = !*is_from_the_start;
             let reason = self.host.stacks.why_not_walking().filter(|_| report.detail);

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use heapmon_model::profile::{Kind, Profile, View};
+use heapmon_model::native::JvmFigures;
+use heapmon_model::profile::{Attribution, Frame, FrameId, Kind, Profile, View};
 use heapmon_model::units::human_bytes;
 use heapmon_reports::leaks::Culprits;
+use heapmon_reports::report::visible;
 
 const ROWS_SHOWN: usize = 5;
 /// Without native tracking, another kind is blamed for native memory if it has this much, and this part of the RSS.
 const LEAST_BLAMED_BYTES: f64 = (64 << 20) as f64;
 const LEAST_BLAMED_SHARE: f64 = 0.25;
+/// No collector fails a small object in a heap that is less full than this.
+const ROOMY_SHARE: f64 = 0.5;
 
 pub const OF_THE_JVM: &str = "the JVM cannot allocate native memory";
 const OF_A_CALL: &str = "cannot allocate native memory";
@@ -68,7 +72,26 @@ pub fn explain(profile: &Profile, blamed: Option<Kind>) -> Vec<String> {
              native=detail names the lines that call malloc."
         )];
     };
-    let culprits = Culprits::of(profile, kind);
+    list(profile, kind, &Culprits::of(profile, kind))
+}
+
+/// The same for a heap that failed an allocation, if it has much room left. `stack` is the failing thread's.
+pub fn explain_large_allocation(profile: &Profile, heap: &JvmFigures, stack: &[Frame]) -> Option<Vec<String>> {
+    // Without counters, or where they lag, the samples may know better. After a late start they know less.
+    let used = (heap.alive_heap_bytes? + heap.newer_heap_bytes) as f64;
+    let share = used.max(profile.total(View::Live).bytes) / heap.max_heap_bytes as f64;
+    (share < ROOMY_SHARE).then_some(())?;
+    let ids = Vec::from_iter((0..stack.len() as u32).map(FrameId));
+    let line = Attribution::new(stack, &profile.meta.own_code).line_frame(&ids);
+    let place = line.map(|id| format!(", at {}", visible(&stack[id.index()].to_string()))).unwrap_or_default();
+    let mut culprits = Culprits::of(profile, Kind::Heap);
+    culprits.excuse_the_idle();
+    let finding =
+        format!("The heap is only {:.0}% full, so the allocation that failed was a large one{place}.", 100.0 * share);
+    Some([vec![finding], list(profile, Kind::Heap, &culprits)].concat())
+}
+
+fn list(profile: &Profile, kind: Kind, culprits: &Culprits) -> Vec<String> {
     let gaps = profile.meta.tracking(profile.held_view(kind)).into_iter().flat_map(|tracking| &tracking.gaps);
     let table = culprits.table(ROWS_SHOWN);
     let lines = table.lines().chain(gaps.map(String::as_str)).map(|line| format!("  {line}"));

@@ -82,7 +82,9 @@ fn save_first(write: Writer, encoded: Option<&[u8]>, pattern: &Path) -> Result<P
 
     let ended: Vec<_> = runs.iter().filter(|run| !run.is_alive).skip(1).collect();
     for file in ended.iter().rev().skip(EARLIER_RUNS_KEPT).flat_map(|run| &run.files) {
-        let _ = fs::remove_file(file);
+        if fs::remove_file(file).is_ok() {
+            warn(format_args!("deleted {}: only the first and the newest runs' profiles are kept", file.display()));
+        }
     }
     Ok(written)
 }

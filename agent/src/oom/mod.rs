@@ -14,7 +14,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use heapmon_model::format::Format;
-use heapmon_model::profile::{Kind, Profile, Stats};
+use heapmon_model::native::JvmFigures;
+use heapmon_model::profile::{Frame, Kind, Meta, Profile, Stats};
 use parking_lot::Mutex;
 
 use crate::jvm::{Event, Jvmti};
@@ -55,6 +56,13 @@ pub struct Progress {
     pub stats: Stats,
     /// Of the classes, threads or buffers that have run out.
     pub resource_samples: u64,
+}
+
+/// How things stood when the heap failed an allocation.
+pub struct HeapFailure {
+    pub heap: JvmFigures,
+    /// Empty where the JVM cannot be asked.
+    pub stack: Vec<Frame>,
 }
 
 pub struct OomReporter {
@@ -109,6 +117,7 @@ impl OomReporter {
         description: &str,
         progress: impl FnOnce() -> Progress,
         profile: impl FnOnce() -> Profile + Send + 'static,
+        failure: Option<HeapFailure>,
     ) {
         let Some(_turn) = self.turn.try_lock_for(WRITE_LIMIT) else { return };
         // The lock is taken only if the disk hangs, or the JVM is ending.
@@ -119,8 +128,9 @@ impl OomReporter {
         }
         drop(reports);
         let (reporter, description) = (self.clone(), description.to_owned());
-        let write =
-            move || reporter.reports.lock().write(profile(), kind_of(&description), description, now.resource_samples);
+        let write = move || {
+            reporter.reports.lock().write(profile(), kind_of(&description), description, now.resource_samples, failure)
+        };
         if let Err(error) = helper_thread::run("oom", WRITE_LIMIT, write) {
             warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
         }
@@ -153,9 +163,15 @@ impl OomReporter {
         let progress = |profile: &Profile| Progress { stats: profile.meta.stats.clone(), resource_samples: 0 };
         if let Some(profile) = last.filter(|profile| !reports.covers(None, &progress(profile))) {
             let kind = reports.last.as_ref().map_or(Kind::Heap, |(description, _)| kind_of(description));
-            reports.write(profile, kind, AFTER_A_STORM.to_owned(), 0);
+            reports.write(profile, kind, AFTER_A_STORM.to_owned(), 0, None);
         }
         reports.is_closed = true;
+    }
+
+    /// Makes no more reports, if none is under way or owed. Says whether that was so.
+    pub fn try_close(&self) -> bool {
+        let is_calm = self.storm.try_lock().is_some_and(|storm| !storm.was_deaf_lately(Instant::now()));
+        is_calm && self.reports.try_lock().map(|mut reports| reports.is_closed = true).is_some()
     }
 
     /// Waits for a report that is under way, and makes no more.
@@ -180,15 +196,23 @@ impl Reports {
             && change <= then.live_samples / CHANGE_DIVISOR
     }
 
-    fn write(&mut self, mut profile: Profile, kind: Kind, description: String, resource_samples: u64) {
+    fn write(
+        &mut self,
+        mut profile: Profile,
+        kind: Kind,
+        description: String,
+        resource_samples: u64,
+        failure: Option<HeapFailure>,
+    ) {
         let blamed = cause::blamed_kind(&profile, kind, os::resident_bytes);
         let view = blamed.filter(|&kind| kind != Kind::Heap).map(|kind| profile.held_view(kind));
         let advice = view.map(|view| format!(" The view {view} has the cause.")).unwrap_or_default();
-        profile.meta.notes.push(format!("Written at OutOfMemoryError: {description}.{advice}"));
+        profile.meta.notes.push(format!("{} at OutOfMemoryError: {description}.{advice}", Meta::WRITTEN));
         profile.meta.ran_out = view.map(|view| view.to_string()).unwrap_or_default();
         let written = self.files.save(&profile);
 
-        let mut lines = cause::explain(&profile, blamed);
+        let of_large = failure.and_then(|it| cause::explain_large_allocation(&profile, &it.heap, &it.stack));
+        let mut lines = of_large.unwrap_or_else(|| cause::explain(&profile, blamed));
         lines.extend(written.map(|path| format!("the profile is in {}", path.display())));
         warn(format_args!("OutOfMemoryError: {description}. {}", lines.join("\nheapmon: ")));
         self.last = Some((description, Progress { stats: profile.meta.stats, resource_samples }));

@@ -7,4 +7,4 @@ mod writing;
 
 pub use files::Files;
 pub use patterns::{anchor_paths, expand, name_matcher};
-pub use writing::{WRITE_LIMIT, close, unless_closed, write, write_encoded};
+pub use writing::{WRITE_LIMIT, close, try_close, unless_closed, write, write_encoded};

@@ -44,6 +44,11 @@ pub fn close() {
     *CLOSED.write() = true;
 }
 
+/// The same if no write is under way. Says whether none was.
+pub fn try_close() -> bool {
+    CLOSED.try_write().map(|mut closed| *closed = true).is_some()
+}
+
 pub fn unless_closed<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let closed = CLOSED.read();
     if *closed { Err(io::Error::other("the JVM is shutting down")) } else { work() }

@@ -69,6 +69,7 @@ impl Session {
             started_unix_millis: clock.started_unix_millis,
             run_id: RandomState::new().hash_one(clock.started_unix_millis),
             late_start,
+            limit_bytes: options.limit.bytes(),
             notes: heap.gc.collector.note().map(str::to_owned).into_iter().collect(),
             ..Meta::default()
         };

@@ -61,17 +61,21 @@ pub fn run(args: Args) -> Result<()> {
     };
     let has_profile = pid.map_or(Ok(true), |pid| has_profile(Agent::of(pid)?))?;
     let meta = has_profile.then(|| source::load(&args.source, false)).transpose()?.unwrap_or_default().meta;
-    let Some(report) = meta.native else {
+    let death = meta.death_note().cloned();
+    let Some(mut report) = meta.native else {
         let wants_tracking = args.diff || args.detail;
-        let rss = match pid {
+        let mut rss = match pid {
             Some(pid) => untracked(pid, has_profile, wants_tracking)?,
             None => (meta.ledger.filter(|_| !wants_tracking))
                 .context("this profile has no native report; record one with the option native=detail")?,
         };
+        rss.given_limit_bytes = meta.limit_bytes;
+        rss.notes.extend(death);
         let figures =
             serde_json::json!({ "tracked": false, "now": { "ledger": rss }, "findings": findings(&rss, unit) });
         return args.output.report(|colour| text(colour).rss_alone(&rss), json(&figures));
     };
+    report.notes.extend(death);
     if !args.diff {
         let findings = report.now.ledger.as_ref().map(|ledger| findings(ledger, unit)).unwrap_or_default();
         return args

@@ -10,6 +10,7 @@ use crate::units::parse_size;
 const LIMIT_FLAGS: [&str; 3] = ["MaxDirectMemorySize", "MaxMetaspaceSize", "ReservedCodeCacheSize"];
 /// The JVM counts about a third of what a class takes in metaspace.
 const METASPACE_PER_CLASS_BYTE: u64 = 4;
+const TELLING_COLLECTIONS: u64 = 4;
 
 /// A figure that is not known is zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,7 @@ pub struct JvmFigures {
     pub alive_heap_bytes: Option<u64>,
     /// Allocated since that collection, where the collector tells.
     pub newer_heap_bytes: u64,
+    pub collections: u64,
     /// As of the last collection.
     pub metaspace_bytes: u64,
     /// A bound that takes in the classes that have been loaded since.
@@ -38,7 +40,7 @@ impl JvmFigures {
         let known = |name: &str| u64::try_from(counter(name)?).ok().filter(|&number| number < 1 << 56);
         let number = |name: &str| known(name).unwrap_or(0);
         let used = |generation: u8, space: u8| known(&format!("sun.gc.generation.{generation}.space.{space}.used"));
-        let has_collected = (0..3).any(|collector| number(&format!("sun.gc.collector.{collector}.invocations")) > 0);
+        let collections = (0..3).map(|collector| number(&format!("sun.gc.collector.{collector}.invocations"))).sum();
         // A young generation with survivor spaces begins with an eden, which each collection empties.
         let (young, newer) = match [0, 1, 2].map(|space| used(0, space)) {
             [eden, Some(from), Some(to)] => (from + to, eden.unwrap_or(0)),
@@ -53,13 +55,20 @@ impl JvmFigures {
         Self {
             max_heap_bytes,
             committed_heap_bytes: number("sun.gc.generation.0.capacity") + number("sun.gc.generation.1.capacity"),
-            alive_heap_bytes: used(1, 0).map(|old| old + young).filter(|&bytes| has_collected && bytes > 0),
+            alive_heap_bytes: used(1, 0).map(|old| old + young).filter(|&bytes| collections > 0 && bytes > 0),
             newer_heap_bytes: newer,
+            collections,
             metaspace_bytes,
             most_metaspace_bytes: number("sun.gc.metaspace.capacity").max(METASPACE_PER_CLASS_BYTE * class_bytes),
             threads: number("java.threads.live"),
             limits: arguments.split(' ').filter_map(limit).collect(),
         }
+    }
+
+    /// What the heap may have to hold. New objects count until collections have shown that they die.
+    pub fn kept_heap_bytes(&self) -> Option<u64> {
+        let unproved_bytes = if self.collections < TELLING_COLLECTIONS { self.newer_heap_bytes } else { 0 };
+        Some(self.alive_heap_bytes?.saturating_add(unproved_bytes))
     }
 }
 

@@ -17,6 +17,6 @@ pub use jvm_figures::JvmFigures;
 pub use owners::{FileRange, JavaHeap, Owner, Owners, SampledBlock};
 pub use range_set::RangeSet;
 pub use report::{Category, JAVA_HEAP, LIBJVM, NativeReport, SiteUsage, Totals};
-pub use rss::{Area, MappedFile, RssBreakdown, RssLine, jvm_part};
+pub use rss::{Area, MappedFile, RssBreakdown, RssLine, UNSAMPLED_BLOCKS, jvm_part};
 pub use unit::Unit;
 pub use usage::{Change, Usage};

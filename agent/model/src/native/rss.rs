@@ -21,6 +21,9 @@ pub mod jvm_part {
     pub const BESIDE_METASPACE: &str = "GC tables and the rest";
 }
 
+/// The name of malloc's line for what a tracker has no sample of.
+pub const UNSAMPLED_BLOCKS: &str = "headers, and blocks that are older or unsampled";
+
 /// The lines and the unexplained rest add up to `resident_bytes` exactly.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -47,6 +50,12 @@ pub struct RssBreakdown {
     pub file_count: usize,
     pub jvm: JvmFigures,
     pub container: Option<Container>,
+    /// The option `limit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub given_limit_bytes: Option<u64>,
+    /// In an outline: what the process gained while its heap was counted. It is in malloc's line, but may be the heap's.
+    #[serde(skip)]
+    pub blurred_bytes: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

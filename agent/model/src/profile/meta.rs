@@ -61,6 +61,9 @@ pub struct Meta {
     pub resources: Vec<Tracking>,
     /// In the profile of a death: the name of the view that holds its cause, unless that is the heap.
     pub ran_out: String,
+    /// The option `limit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit_bytes: Option<u64>,
     /// In a profile that was written near the memory limit, if there is no native report to hold it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ledger: Option<RssBreakdown>,
@@ -69,6 +72,13 @@ pub struct Meta {
 impl Meta {
     /// How the note begins that the agent has given up.
     pub const STOPPED_EARLY: &str = "Sampling stopped early";
+
+    /// How the note begins that tells of the death that the profile was written for.
+    pub const WRITTEN: &str = "Written";
+
+    pub fn death_note(&self) -> Option<&String> {
+        self.notes.iter().find(|note| note.starts_with(Self::WRITTEN))
+    }
 
     /// Whether its figures end before the run did, which nobody asked for.
     pub fn has_stopped_early(&self) -> bool {

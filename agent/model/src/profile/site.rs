@@ -20,7 +20,7 @@ pub struct Site {
     pub labels: Labels,
     /// At most one for each view and thread name. All are of one [`Kind`].
     pub rows: Vec<Row>,
-    /// The samples that are live, oldest first.
+    /// The samples that are live, oldest first. For a mapped file, these and the history are of what is mapped.
     pub survivors: Vec<Survivor>,
     /// Bytes in use over time, oldest first. They were zero before the first point, and each holds until the next.
     pub history: Vec<HistoryPoint>,
@@ -56,6 +56,22 @@ pub fn bytes_at(history: &[HistoryPoint], millis: u64) -> u64 {
 }
 
 impl Site {
+    /// The class of a site that maps files.
+    pub const MAPPED_FILE: &str = "mmap file";
+
+    pub fn maps_files(&self) -> bool {
+        &*self.class == Self::MAPPED_FILE
+    }
+
+    pub fn survivor_bytes(&self) -> f64 {
+        self.survivors.iter().map(|survivor| survivor.bytes as f64).sum()
+    }
+
+    /// Of the bytes of its survivors and its history. It is 1 for all but mapped files.
+    pub fn resident_share(&self) -> f64 {
+        if self.maps_files() { self.total(View::Native).bytes / self.survivor_bytes().max(1.0) } else { 1.0 }
+    }
+
     pub fn total(&self, view: View) -> Estimate {
         self.rows.iter().filter(|row| row.view == view).map(|row| row.estimate).sum()
     }

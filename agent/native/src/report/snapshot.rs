@@ -57,15 +57,12 @@ impl Tally {
         Self { site, record, live, survivors, part, files, is_stand_in, reserved_bytes, unread_bytes, lasting_variance }
     }
 
-    fn add(&mut self, estimate: Estimate, born_millis: u64, stride: usize) {
+    /// A survivor includes its unread bytes: pages that the kernel reads in and drops make no leak, and hide none.
+    fn add(&mut self, estimate: Estimate, unread_bytes: u64, born_millis: u64, stride: usize) {
         self.live += estimate;
-        let survivor = Survivor { born_millis, bytes: estimate.bytes.round() as u64 };
+        self.unread_bytes += unread_bytes;
+        let survivor = Survivor { born_millis, bytes: estimate.bytes.round() as u64 + unread_bytes };
         Extent::list(&mut self.survivors, survivor, self.live.samples.is_multiple_of(stride as u64));
-    }
-
-    /// Of the bytes that the site's history records, the share that is in use.
-    pub fn share_in_use(&self) -> f64 {
-        if self.unread_bytes == 0 { 1.0 } else { self.live.bytes / (self.live.bytes + self.unread_bytes as f64) }
     }
 
     pub fn usage(&self) -> Usage {
@@ -95,7 +92,7 @@ impl TableSnapshot {
         let (stride, mut blocks, mut seen) = (extent.stride(count), Vec::new(), 0usize);
         tables.blocks.for_each(|address, block| {
             let (owner, tally) = tallies.at(&block.site);
-            tally.add(block.estimate(), block.born_millis, stride);
+            tally.add(block.estimate(), 0, block.born_millis, stride);
             tally.lasting_variance += if block.is_in_baseline { block.estimate().variance } else { 0.0 };
             let stands_for = if block.size_bytes < LARGE_BLOCK_BYTES { stride } else { 1 };
             seen += 1;
@@ -145,7 +142,13 @@ impl Tallies {
             && let Some(kept) = Some(bytes.div_ceil(site_bytes)).filter(|&kept| kept < sites.len())
         {
             let live_bytes = |site: &Arc<Site>| site.live_bytes.load(Relaxed);
-            sites.sort_by_cached_key(|site| Reverse(live_bytes(site)));
+            // A site that only reserves is kept too, or its part of the runtime would have less reserved than committed.
+            let mut reserved = HashMap::<*const Site, i64>::default();
+            for piece in tables.ranges().pieces() {
+                *reserved.entry(Arc::as_ptr(&piece.reserver)).or_default() += piece.range.len() as i64;
+            }
+            let reserved_bytes = |site: &Arc<Site>| reserved.get(&Arc::as_ptr(site)).copied().unwrap_or(0);
+            sites.sort_by_cached_key(|site| Reverse(live_bytes(site).max(reserved_bytes(site))));
             // The runtime's mappings are in no view, and the Java heap is among them.
             let is_in_views = |site: &&Arc<Site>| !(site.key.call.is_mapping() && is_runtime(tables, site.key.library));
             let sum = |sites: &[Arc<Site>]| sites.iter().filter(is_in_views).map(live_bytes).sum::<i64>() as f64;
@@ -196,8 +199,7 @@ impl Tallies {
                     *tally.files.entry(file.clone()).or_default() += resident;
                     unread_bytes = bytes.min(unread_bytes + mapped - resident);
                 }
-                tally.unread_bytes += unread_bytes;
-                tally.add(Estimate::of_sample(bytes - unread_bytes, 1.0), commit.born_millis, stride);
+                tally.add(Estimate::of_sample(bytes - unread_bytes, 1.0), unread_bytes, commit.born_millis, stride);
             }
             reserved.push((piece.range, index));
         }

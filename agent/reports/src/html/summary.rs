@@ -49,7 +49,8 @@ impl Summary {
             title: title(meta),
             facts: vec![facts(meta)],
             needs_collection: garbage.is_some() || (meta.last_collection_millis.is_none() && meta.pid != 0),
-            pid: (meta.pid != 0 && meta.stats.stop_reason != JVM_EXITED).then_some(meta.pid),
+            pid: (meta.pid != 0 && meta.stats.stop_reason != JVM_EXITED && meta.death_note().is_none())
+                .then_some(meta.pid),
             notes: caveats(profile).into_iter().chain(garbage).chain(gaps).collect(),
             headlines: headlines(profile, lead),
             timeline: points.map(|at| (at.millis, at.in_use_bytes, at.allocated_bytes, at.whole_heap)).collect(),

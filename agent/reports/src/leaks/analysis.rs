@@ -1,6 +1,6 @@
 //! The verdicts on a whole profile, and what qualifies them.
 
-use heapmon_model::profile::{Estimate, Frame, Kind, Profile, View};
+use heapmon_model::profile::{Estimate, Frame, Kind, Profile, Site, View};
 use heapmon_model::roots::Suspect;
 use heapmon_model::units::{human_bytes, human_millis};
 
@@ -12,6 +12,10 @@ use crate::report::{self, Grouping, Query, Top};
 
 const UNCOLLECTED_OWNERS: &str =
     "So do dead direct buffers, until a collection frees them. The gc option asks for one.";
+const MAPPED_FILES: &str =
+    "A mapped file's verdict and rate are of what is mapped, and its bytes in use of what is resident.";
+const RESERVED_STACKS: &str =
+    "A thread's bytes are those reserved for its stack, of which it mostly uses a small part.";
 
 pub struct Leaks<'a> {
     pub(super) profile: &'a Profile,
@@ -158,10 +162,14 @@ impl<'a> Leaks<'a> {
             let age = human_millis(unseen_millis);
             notes.push(format!("Verdicts are as of the last collection, {age} before this profile."));
         }
+        if self.findings.iter().any(|finding| finding.class == Site::MAPPED_FILE && finding.verdict.is_suspect()) {
+            notes.push(MAPPED_FILES.to_owned());
+        }
+        notes.extend((self.view == View::Threads && self.has_suspects()).then(|| RESERVED_STACKS.to_owned()));
         if self.has_growth() {
-            let time = human_millis(self.period.length_millis());
-            notes
-                .push(format!("A cache that is still filling, or objects that live over {time}, also grow like this."));
+            notes.push(
+                "A cache that is still filling, or objects that outlive the time watched, also grow like this.".into(),
+            );
             let is_just_collected = meta.whole_heap_millis.is_some_and(|at| at >= meta.duration_millis / 10 * 9);
             notes.extend((self.view.is_native() && !is_just_collected).then(|| UNCOLLECTED_OWNERS.to_owned()));
         } else if let Some(blind_spot) = self.blind_spot().filter(|_| self.growing_bytes() == 0.0) {

@@ -22,6 +22,8 @@ const MIN_SCORE: f64 = 0.1;
 const MIN_STEADY_SHARE: f64 = 0.1;
 /// A caller is named if it has this share of a line's newest bytes, and less of all its bytes.
 const CALLER_SHARE: f64 = 0.8;
+const NOT_GROWING: (bool, f64) = (false, -1.0);
+const IDLE_MILLIS: u64 = 1000;
 
 pub struct Culprits<'a> {
     profile: &'a Profile,
@@ -40,6 +42,7 @@ pub struct Culprit<'a> {
     caller: Option<FrameId>,
     /// Whether its growth was steady, and its mean share of the windows.
     rank: (bool, f64),
+    newest_millis: u64,
 }
 
 /// The survivors born from this time on, and their bytes.
@@ -74,10 +77,18 @@ impl<'a> Culprits<'a> {
         };
         let lines = group_by(sites, |site| inquest.attribution.line_frame(&site.stack).map(|id| profile.frame(id)));
         let mut rows: Vec<_> = lines.iter().filter_map(|sites| inquest.row(sites)).collect();
-        rows.sort_by(|a, b| {
-            (b.rank.0.cmp(&a.rank.0)).then(b.rank.1.total_cmp(&a.rank.1)).then(b.held.bytes.total_cmp(&a.held.bytes))
-        });
+        rank(&mut rows);
         Self { profile, view, rows }
+    }
+
+    /// For memory that is not full. What has stood still for a while was then not growing, however new its bytes.
+    pub fn excuse_the_idle(&mut self) {
+        let now_millis = self.profile.meta.duration_millis;
+        let is_idle = |row: &Culprit| now_millis.saturating_sub(row.newest_millis) > IDLE_MILLIS.max(now_millis / 10);
+        for row in self.rows.iter_mut().filter(|row| !row.rank.0 && is_idle(row)) {
+            (row.is_growing, row.caller, row.rank) = (false, None, NOT_GROWING);
+        }
+        rank(&mut self.rows);
     }
 
     /// What the table shows, as a sentence that leads up to it.
@@ -146,7 +157,13 @@ impl<'a> Inquest<'a> {
             class: &main.class,
             via: self.attribution.via(&main.stack),
             caller: self.caller_at_fault(sites, main, held.bytes).filter(|_| is_growing),
-            rank: if is_growing { (is_steady, score) } else { (false, -1.0) },
+            rank: if is_growing { (is_steady, score) } else { NOT_GROWING },
+            newest_millis: sites
+                .iter()
+                .filter_map(|site| site.survivors.last())
+                .map(|it| it.born_millis)
+                .max()
+                .unwrap_or(0),
         })
     }
 
@@ -163,18 +180,28 @@ impl<'a> Inquest<'a> {
     fn gain(&self, sites: &[&Site], window: Window) -> f64 {
         let (mut old, mut new, mut before) = (0.0, 0.0, 0.0);
         for site in sites {
+            let share = site.resident_share();
             for survivor in site.survivors.iter().filter(|survivor| survivor.born_millis <= self.until_millis) {
-                *(if survivor.born_millis < window.from_millis { &mut old } else { &mut new }) += survivor.bytes as f64;
+                *(if survivor.born_millis < window.from_millis { &mut old } else { &mut new }) +=
+                    share * survivor.bytes as f64;
             }
-            before += window.from_millis.checked_sub(1).map_or(0, |millis| bytes_at(&site.history, millis)) as f64;
+            before +=
+                share * window.from_millis.checked_sub(1).map_or(0, |millis| bytes_at(&site.history, millis)) as f64;
         }
         (new - (before - old).max(0.0)).max(0.0)
     }
 }
 
+fn rank(rows: &mut [Culprit]) {
+    rows.sort_by(|a, b| {
+        (b.rank.0.cmp(&a.rank.0)).then(b.rank.1.total_cmp(&a.rank.1)).then(b.held.bytes.total_cmp(&a.held.bytes))
+    });
+}
+
 fn windows(sites: &[&Site], until_millis: u64) -> [Window; WINDOWS.len()] {
-    let survivors = sites.iter().flat_map(|site| &site.survivors).filter(|it| it.born_millis <= until_millis);
-    let mut births: Vec<_> = survivors.map(|survivor| (survivor.born_millis, survivor.bytes as f64)).collect();
+    let survivors = sites.iter().flat_map(|site| site.survivors.iter().zip(std::iter::repeat(site.resident_share())));
+    let mut births: Vec<_> = survivors.map(|(it, share)| (it.born_millis, share * it.bytes as f64)).collect();
+    births.retain(|&(millis, _)| millis <= until_millis);
     births.sort_unstable_by_key(|&(millis, _)| std::cmp::Reverse(millis));
     let all_bytes: f64 = births.iter().map(|(_, bytes)| bytes).sum();
     WINDOWS.map(|part| {

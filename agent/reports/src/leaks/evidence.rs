@@ -133,6 +133,7 @@ impl Evidence {
 
 /// On the heap, allocated less live would not do: thinning makes that differ from zero where nothing has died.
 fn dead_bytes(site: &Site) -> f64 {
-    let freed_bytes = (site.total(View::NativeAlloc).bytes - site.total(View::Native).bytes).max(0.0);
+    let held_bytes = if site.maps_files() { site.survivor_bytes() } else { site.total(View::Native).bytes };
+    let freed_bytes = (site.total(View::NativeAlloc).bytes - held_bytes).max(0.0);
     site.lifetimes.as_ref().map_or(freed_bytes, |lifetimes| lifetimes.dead_bytes())
 }

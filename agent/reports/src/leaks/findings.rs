@@ -77,7 +77,8 @@ pub fn findings<'a>(profile: &'a Profile, view: View, period: &Period, query: &Q
     judge.significance /= groups.filter(|sites| is_tested(sites)).count().max(1) as f64;
     let mut findings: Vec<_> = rows.iter().flat_map(|row| judge.findings(row)).collect();
     excuse_arrays(&mut findings, profile, period);
-    findings.retain(|finding| finding.shown.bytes > 0.0);
+    // Mappings that are never read have no bytes in use, but a process may have only so many.
+    findings.retain(|it| it.shown.bytes > 0.0 || it.shown.objects > 0.0 && it.verdict.is_suspect());
     findings
 }
 
@@ -132,11 +133,18 @@ impl<'a> Judge<'a, '_> {
         if whole.verdict.urgency().0 >= worst.urgency().0 && !parts.iter().any(|(verdict, _)| verdict.is_harmless()) {
             return vec![whole];
         }
-        let [mut guilty, mut innocent] = [true, false].map(|grows| {
-            let chosen = parts.iter().filter(|(verdict, _)| verdict.rate().is_some() == grows);
-            let sites: Sites = chosen.flat_map(|(_, sites)| sites).copied().collect();
-            self.holds(&sites).then(|| self.finding(row, &sites))
-        });
+        let split = |is_guilty: fn(&Verdict) -> bool| {
+            [true, false].map(|side| {
+                let chosen = parts.iter().filter(|(verdict, _)| is_guilty(verdict) == side);
+                let sites: Sites = chosen.flat_map(|(_, sites)| sites).copied().collect();
+                self.holds(&sites).then(|| self.finding(row, &sites))
+            })
+        };
+        let [mut guilty, mut innocent] = split(|verdict| verdict.rate().is_some());
+        // Parts that are each too faint to convict may grow together. They are then of the same leak.
+        if innocent.as_ref().is_some_and(|it| it.verdict.rate().is_some()) {
+            [guilty, innocent] = split(|verdict| !verdict.is_harmless());
+        }
         // Growth that shows in the parts must not be lost by joining them.
         if let Some(guilty) = guilty.as_mut().filter(|it| it.verdict.urgency().0 < worst.urgency().0) {
             guilty.verdict = worst;
@@ -193,7 +201,9 @@ impl<'a> Judge<'a, '_> {
     /// Of the callers of two stacks' lines.
     fn first_difference(&self, one: &[FrameId], other: &[FrameId]) -> [Option<FrameId>; 2] {
         let callers = [one, other].map(|stack| &stack[self.grouper.attribution.line(stack)..]);
-        callers.map(|stack| stack.get(common_frames(callers[0], callers[1]).len()).copied())
+        let depth = common_frames(callers[0], callers[1]).len();
+        // Two lines need no caller to set them apart.
+        callers.map(|stack| stack.get(depth).copied().filter(|_| depth > 0))
     }
 
     /// By class, and by the frames as far out as the user's line.
@@ -216,7 +226,7 @@ impl<'a> Judge<'a, '_> {
     }
 
     fn holds(&self, sites: &[&Site]) -> bool {
-        sites.iter().any(|site| site.total(self.view).bytes > 0.0)
+        sites.iter().any(|site| site.total(self.view).bytes > 0.0 || site.maps_files() && !site.survivors.is_empty())
     }
 }
 

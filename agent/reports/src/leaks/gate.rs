@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::analysis::Leaks;
 use super::findings::Finding;
 use super::verdict::{Doubt, Rate, Verdict, describe_pace};
-use crate::report::gate::{CULPRITS_NAMED, MISSED_INTERVALS, STOPPED_EARLY_ADVICE};
-use crate::report::{Colour, Grouping, Outcome, Tone};
+use crate::report::gate::{CULPRITS_NAMED, MISSED_INTERVALS, NO_MATCH_ADVICE, STOPPED_EARLY_ADVICE};
+use crate::report::{Colour, Grouper, Grouping, Outcome, Tone};
 
 /// `Finding::recent_bytes` is of this share of the time.
 const RECENT_SHARE: f64 = 0.75;
@@ -106,6 +106,9 @@ fn judge(leaks: &Leaks, limit: GrowthLimit) -> (Outcome, Vec<String>) {
     let undecided = |why: String| (Outcome::Undecided, vec![format!("For {}: {why}", kind.noun())]);
     if meta.has_stopped_early() {
         return (Outcome::Undecided, vec![STOPPED_EARLY_ADVICE.to_owned()]);
+    }
+    if leaks.findings.is_empty() && Grouper::leaves_nothing(leaks.profile, &leaks.query) {
+        return (Outcome::Undecided, vec![NO_MATCH_ADVICE.to_owned()]);
     }
     if kind.is_resource() && leaks.findings.is_empty() {
         return (Outcome::Passed, Vec::new());

@@ -14,6 +14,8 @@ use crate::report::{Colour, Query, Tone, json};
 
 /// How many bytes that stay put weigh as much as one at a site that seems to grow.
 const SUSPECT_WEIGHT: f64 = 20.0;
+/// About this much of a thread's stack is ever touched.
+const STACK_SHARE: f64 = 0.1;
 
 pub struct Survey<'a> {
     /// One for each kind, worst first. It is never empty.
@@ -29,7 +31,12 @@ impl<'a> Survey<'a> {
         all.sort_by(|a, b| concern(b).total_cmp(&concern(a)));
         // These have limits of their own, so they count by their growth alone.
         for leaks in resources {
-            let growth = |leaks: &Leaks| (leaks.has_growth(), leaks.growing_bytes());
+            let growth = |leaks: &Leaks| {
+                (
+                    leaks.has_growth(),
+                    leaks.growing_bytes() * if leaks.view == View::Threads { STACK_SHARE } else { 1.0 },
+                )
+            };
             let place = all.iter().position(|other| growth(other) < growth(&leaks));
             all.insert(place.unwrap_or(all.len()), leaks);
         }
@@ -100,7 +107,8 @@ impl<'a> Survey<'a> {
         json::write(&report, out)
     }
 
-    fn main(&self) -> &Leaks<'a> {
+    /// The heap, or else the only kind.
+    pub fn main(&self) -> &Leaks<'a> {
         self.all.iter().find(|leaks| leaks.view.kind() == Kind::Heap).unwrap_or(&self.all[0])
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use heapmon_model::native::{Area, Charge, Container, LIBJVM, RssBreakdown, RssLine, Unit, jvm_part};
+use heapmon_model::native::{Area, Charge, Container, LIBJVM, RssBreakdown, RssLine, UNSAMPLED_BLOCKS, Unit, jvm_part};
 use serde::Serialize;
 
 use super::ledger::percent;
@@ -16,6 +16,10 @@ const NEAR_PERCENT: f64 = 90.0;
 /// A heap runs well at this many times what is alive in it.
 const HEAP_FACTOR: u64 = 3;
 const TRACK: &str = "Track it with native=detail, and `heapmon leaks` names the line that grows.";
+const TRACK_FROM_START: &str = "Most of it is older than tracking. `heapmon leaks` names any line that goes on growing; for the \
+                                rest, start the JVM with native=detail.";
+const MOVE_TO_DISK: &str =
+    "The kernel cannot drop them. Look in /dev/shm, /tmp and any volume in memory, and move them to a disk.";
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Finding {
@@ -35,15 +39,20 @@ pub fn findings(ledger: &RssBreakdown, unit: Unit) -> Vec<Finding> {
     found.retain(|it| is_large(it.bytes, ledger.resident_bytes));
     let limited = ledger.container.as_ref().and_then(|container| Some((container, container.limit_bytes?)));
     if let Some((container, limit_bytes)) = limited {
+        // The container's finding takes it in.
+        found.retain(|it| it.kind != "tmpfs");
         found.extend(of_container(container, unit).filter(|it| is_large(it.bytes, limit_bytes)));
     }
     found.extend(swapped(ledger, unit));
     found.sort_by_key(|it| Reverse(it.bytes));
-    let dangers = limited.into_iter().flat_map(|(container, limit_bytes)| {
+    let danger = limited.and_then(|(container, limit_bytes)| {
         let in_all = limit_bytes.saturating_add(container.spare_swap_bytes);
         overcommitted(ledger, container.held_bytes, in_all, unit).or_else(|| near(container, in_all))
     });
-    let mut all: Vec<_> = dangers.chain(found).take(MOST_FINDINGS).collect();
+    let held_bytes =
+        ledger.resident_bytes.saturating_sub(ledger.bytes(Area::MappedFiles)).saturating_add(ledger.swap_bytes);
+    let of_option = || overcommitted(ledger, held_bytes, ledger.given_limit_bytes?, unit);
+    let mut all: Vec<_> = danger.or_else(of_option).into_iter().chain(found).take(MOST_FINDINGS).collect();
     all.extend(all.is_empty().then(|| largest(ledger, unit)).flatten());
     all
 }
@@ -58,7 +67,8 @@ pub fn overcommitted(ledger: &RssBreakdown, held_bytes: u64, limit_bytes: u64, u
         let (max_heap, rest) = (size(unit, max_heap), size(unit, beside));
         // A tenth is left for what else may grow.
         let fitting = (limit_bytes - limit_bytes / 10).saturating_sub(beside) / MIB;
-        let is_enough = fitting >= 16 && fitting * MIB > ledger.jvm.alive_heap_bytes.unwrap_or(0).saturating_mul(5) / 4;
+        let is_enough =
+            fitting >= 16 && fitting * MIB > ledger.jvm.kept_heap_bytes().unwrap_or(heap).saturating_mul(5) / 4;
         let lower =
             if is_enough { format!("Set -Xmx{fitting}m, or raise") } else { "Find what grows, or raise".to_owned() };
         return Some(Finding {
@@ -122,6 +132,9 @@ fn of_line(ledger: &RssBreakdown, line: &RssLine, unit: Unit) -> Option<Finding>
             format!("The JIT compilers hold {amount}."),
             "That passes as the program warms up. A lower -XX:CICompilerCount lowers the peak.",
         ),
+        (Area::SharedMemory, _) => {
+            ("tmpfs", format!("Shared memory and mapped files on a tmpfs take {amount}."), MOVE_TO_DISK)
+        }
         (Area::MappedFiles, name) if name != "libraries" => {
             let file =
                 ledger.files.iter().find(|file| !file.is_runtime).filter(|file| file.resident_bytes > bytes / 4)?;
@@ -137,18 +150,22 @@ fn of_line(ledger: &RssBreakdown, line: &RssLine, unit: Unit) -> Option<Finding>
 }
 
 fn garbage(ledger: &RssBreakdown, heap_bytes: u64, unit: Unit) -> Option<Finding> {
-    let alive = ledger.jvm.alive_heap_bytes?;
-    let enough = alive.saturating_mul(HEAP_FACTOR).max(64 * MIB).checked_next_multiple_of(16 * MIB)?;
-    let share = (100.0 - percent(alive, heap_bytes)).floor();
+    let (alive, kept) = (ledger.jvm.alive_heap_bytes?, ledger.jvm.kept_heap_bytes()?);
+    let enough = kept.saturating_mul(HEAP_FACTOR).max(64 * MIB).checked_next_multiple_of(16 * MIB)?;
+    let share = (100.0 - percent(kept, heap_bytes)).floor();
+    let condition = match ledger.jvm.newer_heap_bytes {
+        newer if newer > kept => format!("If the {} allocated since is garbage too", size(unit, newer)),
+        _ => "If that is as much as the program keeps".to_owned(),
+    };
     (heap_bytes > enough.saturating_add(enough / 2)).then(|| Finding {
         kind: "garbage",
-        bytes: heap_bytes - alive,
+        bytes: heap_bytes - kept,
         finding: format!(
             "The heap is {share}% garbage or free space: {} is resident, and at most {} was alive at the last collection.",
             size(unit, heap_bytes),
             size(unit, alive)
         ),
-        remedy: format!("If that is as much as the program keeps, -Xmx{}m is enough, with -Xms no higher.", enough / MIB),
+        remedy: format!("{condition}, -Xmx{}m is enough, with -Xms no higher.", enough / MIB),
     })
 }
 
@@ -160,7 +177,8 @@ fn of_malloc(ledger: &RssBreakdown, unit: Unit) -> Option<Finding> {
     let (finding, remedy) = match &*largest.name {
         // Only a library's name is a single word, or begins with a capital.
         name if name.contains(' ') && name.starts_with(char::is_lowercase) => {
-            (format!("malloc has handed out {amount}, to the JVM, direct buffers or native libraries."), TRACK)
+            let remedy = if name == UNSAMPLED_BLOCKS { TRACK_FROM_START } else { TRACK };
+            (format!("malloc has handed out {amount}, to the JVM, direct buffers or native libraries."), remedy)
         }
         name => {
             let who = if name == LIBJVM { "libjvm.so, which makes direct buffers," } else { name };
@@ -187,12 +205,16 @@ fn of_container(container: &Container, unit: Unit) -> impl Iterator<Item = Findi
             Charge::OtherProcesses => {
                 let largest = container.processes.first().map(|it| format!(", most of all {} ({})", it.name, it.pid));
                 let finding = format!("Other processes take {amount} of the container{}.", largest.unwrap_or_default());
-                ("other-processes", finding, "The JVM sizes its heap as if it were alone: leave room for them with -Xmx.")
+                (
+                    "other-processes",
+                    finding,
+                    "The JVM sizes its heap as if it were alone: leave room for them with -Xmx.",
+                )
             }
             Charge::SharedMemory => (
                 "tmpfs",
                 format!("Files on a tmpfs and other shared memory take {amount} of the container."),
-                "The kernel cannot drop them. Look in /dev/shm, /tmp and any volume in memory, and move them to a disk.",
+                MOVE_TO_DISK,
             ),
             Charge::Kernel => (
                 "kernel",

@@ -279,10 +279,12 @@ fn share_still_there(earlier: &Side, later: &Side) -> f64 {
         *unclaimed.entry((survivor.born_millis, survivor.bytes)).or_default() += 1;
     }
     let mut shared_bytes = 0.0;
-    for survivor in earlier.sites.iter().flat_map(|site| &site.survivors).filter(|old| old.born_millis <= born_by) {
+    let survivors =
+        earlier.sites.iter().flat_map(|site| site.survivors.iter().zip(std::iter::repeat(site.resident_share())));
+    for (survivor, share) in survivors.filter(|(old, _)| old.born_millis <= born_by) {
         if let Some(count @ 1..) = unclaimed.get_mut(&(survivor.born_millis, survivor.bytes)) {
             *count -= 1;
-            shared_bytes += survivor.bytes as f64;
+            shared_bytes += share * survivor.bytes as f64;
         }
     }
     let bytes = |side: &Side| side.estimates().map(|(_, estimate, _)| estimate.bytes).sum::<f64>();

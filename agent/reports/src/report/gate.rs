@@ -19,6 +19,8 @@ const LEAST_BYTES_PER_OPERATION: f64 = 0.1;
 const FINEST_INTERVAL_BYTES: f64 = 128.0;
 
 pub const STOPPED_EARLY_ADVICE: &str = "Sampling failed before the end of the run, as the notes say. Run it again.";
+pub const NO_MATCH_ADVICE: &str =
+    "No sample passes the filters. Check their spelling against `heapmon top --view alloc`.";
 
 /// From best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,6 +67,9 @@ pub enum Limit {
 impl Limit {
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim().trim_start_matches('+');
+        if text.parse().is_ok_and(|number: f64| number > 0.0 && number <= 100.0) {
+            return Err(format!("it has no unit; write {text}% for a percentage, or {text}b for bytes"));
+        }
         let limit = match text.strip_suffix('%') {
             Some(number) => number.trim().parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0).map(Self::Percent),
             None => parse_size(text).ok().map(|bytes| Self::Bytes(bytes as f64)),
@@ -98,6 +103,7 @@ pub(super) struct Evidence<'a> {
     pub is_exact: bool,
     /// What may be on the wrong side of a filter.
     pub unattributed_bytes: f64,
+    pub matches_nothing: bool,
     /// Before and after.
     pub runs: [(&'a Meta, View); 2],
 }
@@ -201,6 +207,7 @@ impl Evidence<'_> {
         self.runs.into_iter().find_map(|(meta, view)| match view {
             _ if meta.foreign => Some("Another tool's profile has no error bars. Compare files that heapmon wrote."),
             _ if meta.has_stopped_early() => Some(STOPPED_EARLY_ADVICE),
+            _ if self.matches_nothing => Some(NO_MATCH_ADVICE),
             _ if view.kind().is_resource() => {
                 meta.tracking(view).is_none().then_some("One of the profiles does not track this view. Take it again.")
             }

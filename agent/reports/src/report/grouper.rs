@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use heapmon_model::pattern::Pattern;
 use heapmon_model::profile::markers::OTHER_LABEL;
-use heapmon_model::profile::{Attribution, Frame, FrameId, Labels, OwnCode, Owner};
+use heapmon_model::profile::{Attribution, Frame, FrameId, Labels, OwnCode, Owner, Profile, Site};
 
 use super::label_filter::LabelFilter;
 use super::query::{Grouping, Query};
@@ -49,6 +49,16 @@ impl<'a> Grouper<'a> {
             label_filters: query.labels.clone(),
             attribution,
         }
+    }
+
+    /// Whether the query has filters that leave nothing of a profile, in any view. A slip of the pen does that.
+    pub fn leaves_nothing(profile: &'a Profile, query: &Query) -> bool {
+        let mut grouper = Self::new(&profile.frames, &profile.meta.own_code, query);
+        let has_row = |site: &'a Site| {
+            site.rows.iter().any(|row| grouper.admits(&site.stack, &site.class, &row.thread, &site.labels).0)
+                && !grouper.rows(&site.stack, &site.class, "", &site.labels).is_empty()
+        };
+        query.is_filtered() && !profile.sites.iter().any(has_row)
     }
 
     /// Whether it passes the filters, and the lost name that might have changed that or its row.

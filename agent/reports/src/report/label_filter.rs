@@ -1,5 +1,7 @@
 //! Keeps what has a label's value.
 
+use std::collections::BTreeSet;
+
 use heapmon_model::profile::Labels;
 use heapmon_model::profile::markers::OTHER_LABEL;
 use wildmatch::WildMatchPattern;
@@ -28,8 +30,16 @@ impl LabelFilter {
         Ok(Self { key: key.trim().to_owned(), values: values.to_owned(), choices, is_negated })
     }
 
+    /// Whether it names values, and none of them is among `known`.
+    pub fn names_none_of(&self, known: &BTreeSet<&str>) -> bool {
+        !self.values.is_empty() && !known.iter().any(|value| self.names_value(value))
+    }
+
     fn names(&self, labels: &Labels) -> bool {
-        let value = labels.value(&self.key);
+        self.names_value(labels.value(&self.key))
+    }
+
+    fn names_value(&self, value: &str) -> bool {
         value == self.values || self.choices.iter().any(|choice| choice.matches(value))
     }
 

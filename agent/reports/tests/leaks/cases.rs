@@ -293,3 +293,18 @@ fn a_leak_names_the_tenant_that_has_it_and_not_the_one_that_holds_the_most() {
         leaks.text(None, Colour::Off).lines().any(|line| line.starts_with("growing") && line.contains("tenant=leaky"))
     );
 }
+
+#[test]
+fn one_leak_through_a_busy_stack_and_many_quiet_ones_is_one_finding() {
+    let rng = &mut SmallRng::seed_from_u64(3);
+    let evenly =
+        |samples: u32| (0..samples).map(|n| (SECONDS * (f64::from(n) + 0.5) / f64::from(samples), NEVER)).collect();
+    let quiet = (10..30).map(|caller| (1, caller, evenly(15)));
+    let profile =
+        profile(Heap::Whole, quiet.chain([(1, 2, evenly(100)), (1, 3, sessions(rng, 200.0, SECONDS / 20.0))]));
+
+    let leaks = Leaks::of_heap(&profile);
+    let growing: Vec<_> = leaks.findings.iter().filter(|it| it.verdict.is_growing()).collect();
+    assert_eq!((growing.len(), leaks.findings.len()), (1, 2));
+    assert_eq!(growing[0].in_use.bytes, (400 * SAMPLE_BYTES) as f64);
+}

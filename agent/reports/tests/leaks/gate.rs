@@ -2,7 +2,7 @@
 
 use heapmon_model::profile::Profile;
 use heapmon_reports::leaks::{GrowthLimit, LeakGate, Survey};
-use heapmon_reports::report::{Outcome, Query};
+use heapmon_reports::report::{Outcome, Pattern, Query};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
@@ -48,6 +48,14 @@ fn what_may_be_garbage_or_is_out_of_date_neither_fails_nor_passes() {
     stale.meta.duration_millis *= 2;
     assert_gate(&stale, "0", Outcome::Undecided, "--gc");
     assert_gate(&Profile::default(), "0", Outcome::Undecided, "--gc");
+}
+
+#[test]
+fn a_filter_that_matches_nothing_passes_nothing() {
+    let (leak, query) =
+        (keeping(Heap::Whole, 300, SECONDS), Query { filters: vec![Pattern::new("Wrok")], ..Query::default() });
+    let gate = LeakGate::judge(&Survey::of(&leak, &query).all, GrowthLimit::None);
+    assert!(gate.outcome == Outcome::Undecided && gate.reasons.concat().contains("spelling"), "{gate:?}");
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::slice::from_ref;
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use heapmon_model::profile::{Frame, Labels, Profile, Site, State, View};
-use heapmon_reports::leaks::Leaks;
+use heapmon_model::profile::{Frame, Kind, Labels, Profile, Site, State, View};
+use heapmon_reports::leaks::{Leaks, Survey};
 use heapmon_reports::report::{Query, Top};
 use heapmon_reports::scrape::{Memory, label_name};
 
@@ -18,7 +18,8 @@ use super::target::{Answer, Target};
 const TOP_SITES: usize = 20;
 const MAX_LABEL_CHARS: usize = 250;
 /// The labels of these metrics, and those that Prometheus keeps for histograms and summaries.
-const OWN_LABELS: [&str; 9] = ["pid", "site", "label", "value", "program", "jvm", "collector", "le", "quantile"];
+const OWN_LABELS: [&str; 10] =
+    ["pid", "site", "view", "label", "value", "program", "jvm", "collector", "le", "quantile"];
 
 /// A name after `heapmon_`, and its help. Names that end in `_total` are counters.
 type Metric = (&'static str, &'static str);
@@ -58,13 +59,13 @@ impl Series {
         self.add_totals(pid, profile);
 
         let mut withheld = 0.0;
-        let leaks = Leaks::of_heap(profile);
-        if let Some(blind_spot) = leaks.blind_spot().filter(|_| Memory::Heap.is_followed(profile)) {
+        let survey = Survey::of(profile, &Query::default());
+        if let Some(blind_spot) = survey.main().blind_spot().filter(|_| Memory::Heap.is_followed(profile)) {
             let metric = ("missable_growth_bytes_per_second", "A slower leak could have been missed so far.");
             self.add(metric, pid, blind_spot.bytes_per_second.round());
         }
-        let sites = site_figures(profile, scrape, &leaks).into_iter();
-        let sites = sites.map(|(metric, site, value)| (metric, label("site", &site), value));
+        let sites =
+            survey.all.iter().flat_map(|leaks| growth_figures(profile, leaks)).chain(site_figures(profile, scrape));
         for (figures, budget) in [(sites.collect(), &mut budgets.sites), (label_figures(profile), &mut budgets.labels)]
         {
             for (metric, labels, value) in figures {
@@ -139,11 +140,12 @@ impl Series {
     }
 }
 
-/// The lines that `heapmon leaks` calls growing or unconfirmed, and then the top lines as `heapmon top` has them.
-fn site_figures(profile: &Profile, scrape: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> {
-    let mut figures = Vec::new();
-    let [heap, native] = [Memory::Heap, Memory::Native].map(|memory| memory.is_followed(profile).then_some(profile));
-    for finding in leaks.findings.iter().take(TOP_SITES).filter(|_| heap.is_some()) {
+/// The lines that `heapmon leaks` calls growing or unconfirmed.
+fn growth_figures(profile: &Profile, leaks: &Leaks) -> Vec<(Metric, String, f64)> {
+    let (mut figures, kind) = (Vec::new(), leaks.view.kind());
+    let memory = if kind == Kind::Native { Memory::Native } else { Memory::Heap };
+    let view = if kind == Kind::Heap { String::new() } else { format!(",{}", label("view", leaks.view.name())) };
+    for finding in leaks.findings.iter().take(TOP_SITES).filter(|_| memory.is_followed(profile)) {
         if let Some(rate) = finding.verdict.rate() {
             let metric = if finding.verdict.is_growing() {
                 ("site_growth_bytes_per_second", "Estimated growth, for the lines that keep growing.")
@@ -153,9 +155,16 @@ fn site_figures(profile: &Profile, scrape: &Profile, leaks: &Leaks) -> Vec<(Metr
                     "The same, where it may be garbage that is not collected yet.",
                 )
             };
-            figures.push((metric, site_name(leaks.line(finding)), rate.bytes_per_second.round()));
+            figures.push((metric, site_label(leaks.line(finding)) + &view, rate.bytes_per_second.round()));
         }
     }
+    figures
+}
+
+/// The top lines, as `heapmon top` has them.
+fn site_figures(profile: &Profile, scrape: &Profile) -> Vec<(Metric, String, f64)> {
+    let mut figures = Vec::new();
+    let [heap, native] = [Memory::Heap, Memory::Native].map(|memory| memory.is_followed(profile).then_some(profile));
     for (profile, view, metric) in [
         (heap, None, ("site_in_use_bytes", "Estimated bytes in use, for the top lines.")),
         (
@@ -169,7 +178,7 @@ fn site_figures(profile: &Profile, scrape: &Profile, leaks: &Leaks) -> Vec<(Metr
         for group in Top::of(profile, view, &Query { limit: Some(TOP_SITES), ..Query::default() }).groups {
             figures.push((
                 metric,
-                site_name(group.stack.first().map(|&id| profile.frame(id))),
+                site_label(group.stack.first().map(|&id| profile.frame(id))),
                 group.amount.bytes.round(),
             ));
         }
@@ -204,8 +213,8 @@ fn fixed_labels(labels: &Labels) -> String {
     named.iter().map(|(name, value)| format!(",{}", label(name, value))).collect()
 }
 
-fn site_name(line: Option<&Frame>) -> String {
-    line.map_or_else(|| "[unknown]".to_owned(), Frame::to_string)
+fn site_label(line: Option<&Frame>) -> String {
+    label("site", &line.map_or_else(|| "[unknown]".to_owned(), Frame::to_string))
 }
 
 fn label(name: &str, value: &str) -> String {
@@ -266,6 +275,11 @@ mod tests {
         let rate = line.strip_prefix(r#"heapmon_site_growth_bytes_per_second{pid="7",site="A.leak"} "#).unwrap();
         assert!((950..=1050).contains(&rate.parse().unwrap()), "{line}");
         assert!(lines_of(&profile, "heapmon_site_unconfirmed").is_empty());
+
+        let mut threads = profile.clone();
+        threads.sites.iter_mut().for_each(|site| site.rows[0].view = View::Threads);
+        let [of_threads] = &lines_of(&threads, "heapmon_site_growth")[..] else { panic!("one line grows") };
+        assert!(of_threads.contains(r#"site="A.leak",view="threads"} "#), "{of_threads}");
 
         (profile.meta.whole_heap_millis, profile.meta.stats.interval_bytes) = (None, 1000);
         let unconfirmed = line.replace("site_growth", "site_unconfirmed_growth");

@@ -9,7 +9,7 @@ use super::gate::{Evidence, Gate, Limit, Outcome};
 use super::group::{self, Part, gather};
 use super::operations::operations;
 use super::unattributed::Unattributed;
-use super::{Change, Diff, Group, Grouping, Query, notes};
+use super::{Change, Diff, Group, Grouper, Grouping, Query, notes};
 
 /// Figures are per operation if both profiles know their operations.
 pub struct Changes<'a> {
@@ -26,6 +26,7 @@ pub struct Changes<'a> {
     operations: Option<[f64; 2]>,
     moved_lines: usize,
     is_filtered: bool,
+    matches_nothing: bool,
     native: Option<Box<Changes<'a>>>,
 }
 
@@ -67,6 +68,8 @@ impl<'a> Changes<'a> {
             operations,
             moved_lines,
             is_filtered,
+            matches_nothing: is_filtered
+                && [before, after].iter().all(|profile| Grouper::leaves_nothing(profile, query)),
             native,
         }
     }
@@ -87,6 +90,7 @@ impl<'a> Changes<'a> {
             total: self.shown(),
             is_exact: self.is_exact(),
             unattributed_bytes: if self.is_filtered { self.unattributed.bytes() } else { 0.0 },
+            matches_nothing: self.matches_nothing,
             runs: [(&self.before.meta, self.diff.before_view), (&self.after.meta, self.diff.after_view)],
         };
         self.gate = Gate::judge(&evidence, limits);

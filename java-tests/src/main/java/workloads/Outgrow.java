@@ -1,6 +1,7 @@
 package workloads;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -13,8 +14,8 @@ import java.util.zip.Deflater;
 /**
  * Fills a cache, and then leaks until it has a given amount of anonymous memory in all, or is killed.
  *
- * <p>Usage: {@code Outgrow <cache MiB> <MiB a second> <step>...}. A step is {@code heap}, {@code direct}, {@code malloc} or
- * {@code threads} with {@code =MiB}, or {@code swing=TIMES}. After each it prints {@code DONE} and waits for a line. While it leaks it
+ * <p>Usage: {@code Outgrow <cache MiB> <MiB a second> <step>...}. A step is {@code heap}, {@code direct}, {@code malloc},
+ * {@code classes} or {@code threads} with {@code =MiB}, or {@code swing=TIMES}. After each it prints {@code DONE} and waits for a line. While it leaks it
  * prints {@code RATE <MiB a second>} now and then.
  */
 public final class Outgrow {
@@ -80,11 +81,12 @@ public final class Outgrow {
         }
     }
 
-    private static void leakOne(String kind) {
+    private static void leakOne(String kind) throws IOException {
         switch (kind) {
             case "heap": leakArray(); break;
             case "direct": leakBuffer(); break;
             case "malloc": leakDeflater(); break;
+            case "classes": leakClasses(); break;
             case "threads": leakThread(); break;
             default: throw new IllegalArgumentException(kind);
         }
@@ -93,6 +95,16 @@ public final class Outgrow {
     private static void leakArray() { LEAKED.add(new byte[BLOCK_BYTES]); }
     private static void leakBuffer() { LEAKED.add(ByteBuffer.allocateDirect(2 * BLOCK_BYTES)); }
     private static void leakDeflater() { LEAKED.add(new Deflater()); }
+
+    /** A loader for each small class, as a script engine makes them. */
+    private static void leakClasses() throws IOException {
+        try (InputStream in = Outgrow.class.getResourceAsStream("Outgrow$ScriptLoader.class")) {
+            byte[] classFile = in.readAllBytes();
+            for (int i = 0; i < 4; i++) {
+                LEAKED.add(new ScriptLoader().define(classFile));
+            }
+        }
+    }
 
     private static void leakThread() {
         CountDownLatch isDeep = new CountDownLatch(1);
@@ -119,5 +131,11 @@ public final class Outgrow {
         String text = new String(STATUS, 0, status.read(STATUS), StandardCharsets.ISO_8859_1);
         int start = text.indexOf("RssAnon:") + "RssAnon:".length();
         return Long.parseLong(text.substring(start, text.indexOf("kB", start)).trim()) << 10;
+    }
+
+    private static final class ScriptLoader extends ClassLoader {
+        Class<?> define(byte[] classFile) {
+            return defineClass(null, classFile, 0, classFile.length);
+        }
     }
 }

@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.catalina.Context;
 import org.apache.catalina.startup.Tomcat;
 import org.apache.tomcat.util.descriptor.web.FilterDef;
@@ -32,6 +33,8 @@ final class TenantServer {
 
     private static final int ORDER_BYTES = 4096;
     private static final int ROUNDS = 400;
+    /** The rounds take at least 6 seconds in all, since no growth is told from under 3. */
+    private static final long ROUND_NANOS = 15_000_000;
 
     private TenantServer() {}
 
@@ -67,6 +70,7 @@ final class TenantServer {
 
         URI uri = URI.create("http://127.0.0.1:" + tomcat.getConnector().getLocalPort() + "/orders");
         for (int round = 1; round <= ROUNDS; round++) {
+            long next = System.nanoTime() + ROUND_NANOS;
             for (String tenant : TENANTS.keySet()) {
                 HttpURLConnection request = (HttpURLConnection) uri.toURL().openConnection();
                 request.setRequestProperty("X-Tenant", tenant);
@@ -76,6 +80,7 @@ final class TenantServer {
                 System.gc();
                 HeapMonitor.sync();
             }
+            LockSupport.parkNanos(next - System.nanoTime());
         }
         TENANTS.forEach((name, tenant) -> System.out.println("TRUTH alloc-" + name + " " + tenant.made.get() * ORDER_BYTES
                 + "\nTRUTH cached-" + name + " " + (long) tenant.orders.size() * ORDER_BYTES));

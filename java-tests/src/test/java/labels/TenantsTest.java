@@ -173,6 +173,8 @@ class TenantsTest {
                 .isCloseTo(Heapmon.report("top", files.get(1), "--view", "alloc").totalBytes(), within(1L));
         assertThat(new Program(Build.COMMAND, "top", sum, "--by", "tennant").run().exitedWith(1).stderr())
                 .contains("no sample has the label 'tennant'", "executor, host, tenant");
+        assertThat(new Program(Build.COMMAND, "top", sum, "--label", "executor=a,tenant=one").run().succeeded().stderr())
+                .contains("No sample has that value of 'executor'; there is a, b", "repeat --label");
     }
 
     private static Map<String, Report.Site> rows(String key, Path profile, Object... flags) {

@@ -128,6 +128,23 @@ class DeathsTest {
         assertThat(said(run)).filteredOn(line -> line.contains("OutOfMemoryError")).singleElement().asString().contains("direct buffer");
     }
 
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void oneLargeAllocationIsNamedAndTheCacheIsNotGrowing(Jdk jdk) {
+        Result run = Jvm.on(jdk).collector(Collector.G1).flags("-Xmx128m").agent("").scenario(DeathsTest.class, "askForTooMuch").run().exitedWith(1);
+        assertThat(firstOwnLine(run)).containsPattern("only [1-4]\\d% full.*a large one, at limits.DeathsTest.askForTooMuch");
+        assertThat(said(run)).filteredOn(line -> line.contains("cacheHeap")).singleElement().asString().doesNotContain("growing");
+    }
+
+    /** The pause is the program's behaviour, and no wait for the agent. */
+    static void askForTooMuch() throws InterruptedException {
+        for (int index = 0; index < 7000; index++) {
+            cacheHeap();
+        }
+        Thread.sleep(1500);
+        HELD.add(new byte[1 << 30]);
+    }
+
     static void runOutOfHeap(String unused) {
         for (int index = 0; index < 11_000; index++) {
             cacheHeap();

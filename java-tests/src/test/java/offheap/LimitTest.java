@@ -54,6 +54,15 @@ class LimitTest {
         assertThat(Heapmon.text("top", run.file("oom.pb.gz"), "--view", view)).contains(method, "Written near the memory limit");
     }
 
+    /** Each loader also takes memory from the heap and from malloc, often more than from metaspace. */
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void manySmallLoadersAreNamedAndNotBlamedOnMalloc(Jdk jdk) {
+        Result run = outgrow(jvm(jdk, ""), "classes=" + NEAR_MIB);
+        assertThat(run.stderr()).contains("leakClasses").doesNotContain("native=detail");
+        assertThat(firstMethod(run.stderr())).as(run.stderr()).isIn("leakClasses", "define");
+    }
+
     @Test
     void anUntrackedLeakOfMallocGetsItsPartAndTheOption() {
         Result run = outgrow(jvm(Jdk.newest(), ""), "malloc=" + NEAR_MIB);
@@ -102,6 +111,9 @@ class LimitTest {
         Report report = Heapmon.report("top", run.file("heapmon-1-oom.pb.gz"), "--view", "live");
         assertThat(report.stats().get("memory_bytes").getAsLong()).isGreaterThan(24 << 20);
         assertThat(report.notes()).anyMatch(note -> note.startsWith("Memory was short, so this has only the"));
+        NativeReport offHeap = new NativeReport(run.file("heapmon-1-oom.pb.gz"));
+        assertThat(offHeap.jvmParts()).isNotEmpty().allSatisfy(part ->
+                assertThat(part.get("reserved_bytes").getAsLong()).as("%s", part).isGreaterThanOrEqualTo(part.get("committed_bytes").getAsLong()));
     }
 
     /** Prints how many KiB the anonymous memory rose at most while it waited. */
@@ -142,7 +154,7 @@ class LimitTest {
 
     /** The first of the program's methods that the text mentions. */
     static String firstMethod(String text) {
-        return Pattern.compile("Outgrow\\.(\\w+)").matcher(text).results().findFirst().map(found -> found.group(1)).orElse("");
+        return Pattern.compile("Outgrow[$\\w]*\\.(\\w+)").matcher(text).results().findFirst().map(found -> found.group(1)).orElse("");
     }
 
     private static Jvm jvm(Jdk jdk, String options) {

@@ -58,6 +58,43 @@ class MappingsTest {
         System.in.read();
     }
 
+    @Test
+    void thoseThatAreNeverReadStillLeak() {
+        try (Running jvm = Jvm.on(Jdk.newest()).agent("native=detail").scenario(MappingsTest.class, "mapWithoutEnd").start()) {
+            jvm.awaitLine("READY");
+            jvm.await("a verdict", () -> Heapmon.text("leaks", jvm.pid(), "--gc", "--filter", "keepMapping").contains("\ngrowing"));
+            Report report = Heapmon.report("leaks", jvm.pid(), "--gc", "--view", "native");
+            assertThat(report.under("keepMapping")).filteredOn(site -> site.className.equals("mmap file")).singleElement().satisfies(site -> {
+                assertThat(site.json.get("verdict").getAsString()).isEqualTo("growing");
+                assertThat(site.bytes).isZero();
+                assertThat(site.objects).isGreaterThanOrEqualTo(100);
+            });
+            assertThat(report.under("dropMapping")).noneMatch(site -> site.className.equals("mmap file"));
+            assertThat(report.notes()).anyMatch(note -> note.contains("of what is mapped"));
+        }
+    }
+
+    static void mapWithoutEnd() throws IOException, InterruptedException {
+        try (FileChannel channel = FileChannel.open(Files.write(Path.of("segments"), new byte[SEGMENT_BYTES]))) {
+            while (true) {
+                keepMapping(channel);
+                dropMapping(channel);
+                if (HELD.size() == 100) {
+                    System.out.println("READY");
+                }
+                Thread.sleep(30);
+            }
+        }
+    }
+
+    private static void keepMapping(FileChannel channel) throws IOException {
+        HELD.add(channel.map(FileChannel.MapMode.READ_ONLY, 0, SEGMENT_BYTES));
+    }
+
+    private static void dropMapping(FileChannel channel) throws IOException {
+        channel.map(FileChannel.MapMode.READ_ONLY, 0, SEGMENT_BYTES);
+    }
+
     private Path record(String options) {
         Path profile = folder.resolve("mapped.pb.gz");
         try (Running jvm = Jvm.on(Jdk.newest()).agent(options).scenario(MappingsTest.class, "mapSegments").start()) {

@@ -49,9 +49,13 @@ final class NativeReport {
                 .sum();
     }
 
+    Stream<JsonObject> jvmParts() {
+        return objects(now(), "jvm_parts");
+    }
+
     /** What a part of the JVM has from malloc or has committed. */
     long jvmPart(String name) {
-        return objects(now(), "jvm_parts")
+        return jvmParts()
                 .filter(part -> part.get("name").getAsString().equals(name))
                 .mapToLong(part -> part.get("malloc_bytes").getAsLong() + part.get("committed_bytes").getAsLong())
                 .sum();

@@ -17,13 +17,18 @@ function showNative(native) {
     body.length > 0 ? element("div", { class: classes }, element("h3", {}, title), plainTable(titles, body)) : "";
   find("#native .aside").textContent = summary;
   find("#native .advice").replaceChildren(
-    ...findings.map(({ finding, remedy }) => element("li", {}, element("b", {}, finding), ` ${remedy}`)),
+    ...findings.map(({ finding, remedy }) => element("li", {}, element("b", {}, finding), " ", ...withCode(remedy))),
   );
   find("#native .panes").replaceChildren(
     ...ledgers.map(ledgerPane),
     pane("categories", "By the library that asked", headings, rows),
     pane("files", "Mapped files", ["File", "Resident", "Mapped"], fileRows),
   );
+}
+
+/** Sets what stands between backticks as code. @param {string} text */
+function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
 }
 
 /** A name and then numbers. @param {string} tag @param {(Node | string)[]} cells */
