@@ -31,6 +31,11 @@ pub trait Host: Send + Sync {
         Vec::new()
     }
 
+    /// Whether the runtime's allocator has had to use its reserve. It is called inside hooks.
+    fn is_out_of_memory(&self) -> bool {
+        false
+    }
+
     /// Names a frame that [`Self::java_stack`] gave.
     fn java_frame(&self, id: FrameId) -> Frame;
 

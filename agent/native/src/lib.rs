@@ -17,6 +17,7 @@ cfg_if::cfg_if! {
     if #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))] {
         mod arch;
         mod got;
+        mod headroom;
         mod hooks;
         mod libraries;
         mod lock;

@@ -152,7 +152,7 @@ impl Tracker {
                 unhook();
                 let mut snapshot = TableSnapshot::take(&self.tables, Extent::Whole);
                 // Reading symbols takes memory, which a failure may be for want of.
-                if self.tables.failure().is_none() {
+                if self.tables.failure().is_none() && self.tables.check_headroom(HEADROOM_BYTES) {
                     snapshot.name_parts(&self.tables, &mut self.symbolizer);
                 }
                 let totals = self.totals(&snapshot, agent_bytes);

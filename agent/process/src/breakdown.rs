@@ -78,6 +78,7 @@ pub(crate) fn draw_up(process: &ProcDir, mut owners: Owners, tracked: Option<Tra
         notes,
         swap_bytes: sum(&mappings, |mapping| mapping.swap_bytes),
         huge_page_bytes: sum(&mappings, |mapping| mapping.transparent_huge_bytes + mapping.explicit_huge_bytes),
+        explicit_huge_page_bytes: sum(&mappings, |mapping| mapping.explicit_huge_bytes),
         files,
         file_count,
         jvm: owners.jvm,

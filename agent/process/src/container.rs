@@ -58,6 +58,7 @@ pub fn container(cgroup: &Cgroup, pid: u32, own: OwnCharge) -> Option<Container>
         swap_bytes: level.swap_bytes(),
         spare_swap_bytes: pressure.map_or(0, |it| it.spare_swap_bytes),
         processes,
-        kills: level.kills(),
+        // A cgroup further up counts those of other containers too.
+        kills: cgroup.innermost().kills(),
     })
 }

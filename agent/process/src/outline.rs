@@ -65,6 +65,7 @@ pub fn outline(process: &ProcDir, reserved: Option<Range<usize>>, jvm: JvmFigure
         notes: (status.swap > 0).then(|| WITH_SWAP.to_owned()).into_iter().collect(),
         jvm,
         container,
+        explicit_huge_page_bytes: status.huge_pages,
         blurred_bytes: status.anonymous.saturating_sub(anonymous_before),
         ..RssBreakdown::default()
     })

@@ -68,6 +68,20 @@ fn swap_is_room_as_far_as_the_cgroup_and_the_machine_allow() {
 }
 
 #[test]
+fn swap_that_another_cgroup_or_the_kernel_forbids_is_no_room_and_a_neighbours_kills_are_its_own() {
+    let (top, app) = ("self/root/sys/fs/cgroup", "self/root/sys/fs/cgroup/app");
+    let proc =
+        Proc::with(&[("self/cgroup", "0::/app\n"), ("self/mountinfo", V2_MOUNT), ("meminfo", "SwapFree: 8 kB\n")]);
+    let mut proc = proc.v2(top, "1000\n", "880\n").v2(app, "max\n", "880\n");
+    for (allowed, swappiness, spare) in [("max", "60\n", 8192), ("0", "60\n", 0), ("max", "0\n", 0)] {
+        proc = proc.and(app, &[("memory.swap.max", allowed)]).and("sys/vm", &[("swappiness", swappiness)]);
+        assert_eq!(proc.tightest("self").unwrap().2, 340 + spare, "{allowed}, {swappiness}");
+    }
+    let proc = proc.and(top, &[("memory.events", "oom_kill 37\n")]).and(app, &[("memory.events", "oom_kill 1\n")]);
+    assert_eq!(container(&proc.cgroup("self").unwrap(), 7, OwnCharge { anonymous: 0, shared: 0 }).unwrap().kills, 1);
+}
+
+#[test]
 fn version_1_is_found_beneath_a_containers_mount_and_knows_the_limits_above_that() {
     let mounts = "1 0 0:1 /a\\134x2db /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n\
                   2 0 0:2 / /my\\040groups rw - cgroup cgroup rw,memory\n\

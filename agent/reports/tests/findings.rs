@@ -40,6 +40,18 @@ fn each_way_to_be_large_has_its_finding_and_a_healthy_jvm_has_none() {
         (ledger.jvm.newer_heap_bytes, ledger.jvm.collections) = (196 * MIB, collections);
         ledger
     };
+    let swapping = |heap, limit, swapped, spare| {
+        let mut ledger = contained(ledger(heap, &[(Area::Jvm, "code cache", 150)]), limit, &[]);
+        (ledger.swap_bytes, ledger.container.as_mut().unwrap().spare_swap_bytes) = (swapped * MIB, spare * MIB);
+        ledger
+    };
+    let mut in_huge_pages = contained(ledger([4096, 0, 900], &[(Area::Jvm, "code cache", 150)]), 1024, &[]);
+    (in_huge_pages.lines[0].bytes, in_huge_pages.explicit_huge_page_bytes) = (2048 * MIB, 2048 * MIB);
+    for ledger in [swapping([1400, 800, 700], 1024, 600, 424), in_huge_pages] {
+        assert!(findings(&ledger, Unit::Auto).iter().all(|it| it.kind != "limits"), "{ledger:?}");
+    }
+    let into_swap = &findings(&swapping([2048, 200, 100], 512, 0, 512), Unit::Auto)[0];
+    assert!(into_swap.finding.contains("1.00 GiB with swap") && into_swap.remedy.contains("-Xmx310m"), "{into_swap:?}");
     for (ledger, kinds, words) in [
         (with_eden(1), "none", "`heapmon heap` shows"),
         (with_eden(20), "garbage", "If the 196 MiB allocated since is garbage too"),

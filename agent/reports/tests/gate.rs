@@ -3,9 +3,11 @@
 mod common;
 
 use common::{AWKWARD_NAME, any_profile, run, samples, seeded, site};
-use heapmon_model::profile::{Estimate, Profile, Survivor, View};
+use heapmon_model::native::NativeReport;
+use heapmon_model::profile::{Estimate, Profile, Survivor, Tracking, View};
 use heapmon_reports::report::{
-    Changes, Colour, Diff, Gate, Grouping, Limit, Outcome, Pattern, Query, Top, join_stretches, line_up_moved, stretch,
+    Changes, Colour, Diff, Gate, Grouping, Limit, Outcome, Pattern, Query, Top, join_stretches, line_up_moved,
+    line_up_native, stretch,
 };
 use proptest::prelude::*;
 use rand::SeedableRng;
@@ -151,6 +153,35 @@ fn what_is_not_sampling_error_leaves_it_undecided_with_its_own_remedy() {
     assert!(advice(&plain, &foreign, ALLOC).unwrap().contains("Another tool"));
     assert!(advice(&plain, &plain, Some(View::Native)).unwrap().contains("native=detail"));
     assert_eq!(gate(&allocating(&[]), &allocating(&[]), ALLOC, "1k").outcome, Outcome::Undecided);
+}
+
+#[test]
+fn what_was_not_followed_on_both_sides_to_the_end_decides_nothing() {
+    let tracked = |view, count, stop_reason: &str| {
+        let mut profile = run(0, 10_000);
+        site(&mut profile, "app.Zip.open:1", "malloc").add(view, &"".into(), samples(count));
+        profile.meta.native = Some(NativeReport { stop_reason: stop_reason.into(), ..NativeReport::default() });
+        profile
+    };
+    let advice =
+        |before: &Profile, after: &Profile, view| gate(before, after, Some(view), "50%").remedy.map(|it| it.advice);
+    let whole = tracked(View::Native, 5000, "");
+    assert_eq!(advice(&whole, &whole, View::Native), None);
+    assert!(advice(&whole, &allocating(&[]), View::Native).unwrap().contains("native=detail"));
+    assert!(advice(&whole, &tracked(View::Native, 5000, "it failed"), View::Native).unwrap().contains("it failed"));
+
+    let [mut before, mut after] = [5000, 50_000].map(|count| tracked(View::NativeAlloc, count, ""));
+    line_up_native(&mut before, &mut after);
+    assert_eq!(gate(&before, &after, Some(View::NativeAlloc), "1m").outcome, Outcome::Failed, "in summary mode too");
+
+    let mut direct = tracked(View::Direct, 5000, "");
+    direct.meta.resources = vec![Tracking { view: "direct".into(), ..Tracking::default() }];
+    direct.meta.whole_heap_millis = Some(2000);
+    assert!(advice(&direct, &direct, View::Direct).unwrap().contains("--gc"));
+    direct.meta.whole_heap_millis = Some(9500);
+    assert_eq!(advice(&direct, &direct, View::Direct), None);
+    direct.meta.resources[0].gaps = vec![format!("Direct buffers {} none is bound.", Tracking::NOT_SEEN)];
+    assert!(advice(&direct, &direct, View::Direct).unwrap().contains("not seen"));
 }
 
 #[test]

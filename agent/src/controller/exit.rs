@@ -121,7 +121,7 @@ impl Controller {
             output::close();
         };
         if let Err(error) = helper_thread::run("exit", output::WRITE_LIMIT, write) {
-            warn(format_args!("the JVM exits without its last profile: {error}"));
+            helper_thread::warn_or_give_up(format!("the JVM exits without its last profile: {error}"));
         }
     }
 }
@@ -141,7 +141,9 @@ fn report(reporter: &Arc<OomReporter>, session: Arc<Session>, jvm: Option<Jvm<'_
         session.resources.sweep_without_jvm();
     }
     let profiled = session.clone();
-    let progress = || Progress { stats: session.stats(), resource_samples: session.resources.samples(kind) };
+    // Not the session's whole stats: the native tracker's lock may be held by a thread that waits for this one.
+    let progress =
+        || Progress { stats: session.heap.stores.stats(), resource_samples: session.resources.samples(kind) };
     let failure = oom::is_of_the_heap(description).then(|| {
         let recorder = &session.resources.recorder;
         let stack = jvm.map(|jvm| recorder.stack(jvm)).unwrap_or_default();

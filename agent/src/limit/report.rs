@@ -8,7 +8,7 @@ use heapmon_model::profile::{FrameId, Kind, Meta, Profile, Site};
 use heapmon_model::units::{human_bytes, human_millis};
 use heapmon_reports::formats;
 use heapmon_reports::leaks::Culprits;
-use heapmon_reports::native_text::overcommitted;
+use heapmon_reports::native_text::{beyond_limit, overcommitted};
 use heapmon_reports::report::visible;
 
 use super::gauge::Reading;
@@ -97,7 +97,10 @@ impl Inquiry<'_> {
         let has_detail = self.profile.meta.native.as_ref().is_some_and(|report| report.detail);
         match kind {
             Kind::Heap => {
-                let finding = overcommitted(outline, reading.held_bytes, reading.limit_bytes, Unit::Auto);
+                let finding = match reading.is_cgroups {
+                    true => overcommitted(outline, Unit::Auto),
+                    false => beyond_limit(outline, reading.held_bytes, reading.limit_bytes, 0, Unit::Auto),
+                };
                 self.lines.extend(finding.into_iter().flat_map(|it| [it.finding, it.remedy]));
                 if is_alone || self.has_survived(part) {
                     self.list_heap();

@@ -15,6 +15,7 @@ use crate::classes::Classes;
 use crate::jvm::Jvmti;
 use crate::jvm::stacks::StackCapture;
 use crate::labels;
+use crate::support::allocator::malloc_has_failed;
 use crate::support::clock::Clock;
 
 /// The second maps the JDK's class image.
@@ -49,6 +50,10 @@ impl Host for JvmHost {
         let mut found = Vec::new();
         labels::read(self.jvmti, &self.labels, bytes, &mut found);
         found
+    }
+
+    fn is_out_of_memory(&self) -> bool {
+        malloc_has_failed()
     }
 
     fn java_frame(&self, id: FrameId) -> Frame {

@@ -31,6 +31,8 @@ use storm::Storm;
 const CHANGE_DIVISOR: u64 = 100;
 /// How long the JVM's exit waits for a thread that may be held in the JVM.
 const STORM_LOCK_WAIT: Duration = Duration::from_secs(2);
+/// A fatal error ends the JVM within this time, and its profile must keep its name.
+const DYING_TIME: Duration = Duration::from_secs(2);
 const AFTER_A_STORM: &str = "too many to report each, and one may have ended the JVM";
 
 /// Has the JVM tell of errors. `on_announced` hears of those that the JVM acts on before it sends its event.
@@ -82,13 +84,14 @@ struct Reports {
     files: OomFiles,
     /// The last error that was reported, and the figures at that time.
     last: Option<(String, Progress)>,
+    written: Option<Instant>,
     is_closed: bool,
 }
 
 impl OomReporter {
     pub fn new(pattern: PathBuf) -> Arc<Self> {
         let format = Format::of_path(&pattern).unwrap_or(Format::Pprof);
-        let reports = Reports { files: OomFiles::new(pattern), last: None, is_closed: false };
+        let reports = Reports { files: OomFiles::new(pattern), last: None, written: None, is_closed: false };
         Arc::new(Self {
             format,
             storm: Mutex::default(),
@@ -132,14 +135,23 @@ impl OomReporter {
             reporter.reports.lock().write(profile(), kind_of(&description), description, now.resource_samples, failure)
         };
         if let Err(error) = helper_thread::run("oom", WRITE_LIMIT, write) {
-            warn(format_args!("there is no profile of this OutOfMemoryError: {error}"));
+            helper_thread::warn_or_give_up(format!("there is no profile of this OutOfMemoryError: {error}"));
         }
     }
 
     /// Saves a profile that is encoded already, and that gives way to the next such. It takes as long as the disk does.
     pub fn save_before_the_kill(&self, encoded: &[u8]) -> Option<PathBuf> {
-        let _turn = self.turn.lock();
-        Some(self.reports.lock()).filter(|reports| !reports.is_closed)?.files.save_for_now(encoded)
+        let take_turn = || (self.turn.lock(), self.reports.lock());
+        let mut held = take_turn();
+        if let Some(wait) = held.1.written.and_then(|at| DYING_TIME.checked_sub(at.elapsed())) {
+            drop(held);
+            std::thread::sleep(wait);
+            held = take_turn();
+        }
+        let reports = Some(&mut held.1).filter(|reports| !reports.is_closed)?;
+        // The last error's profile gives up its name, so it can no longer stand for the next.
+        reports.last = None;
+        reports.files.save_for_now(encoded)
     }
 
     /// For the agent's Java thread, after each chance of a sweep. `swept_cycles` counts the collections swept so far.
@@ -215,6 +227,23 @@ impl Reports {
         let mut lines = of_large.unwrap_or_else(|| cause::explain(&profile, blamed));
         lines.extend(written.map(|path| format!("the profile is in {}", path.display())));
         warn(format_args!("OutOfMemoryError: {description}. {}", lines.join("\nheapmon: ")));
+        self.written = Some(Instant::now());
         self.last = Some((description, Progress { stats: profile.meta.stats, resource_samples }));
     }
+}
+
+#[test]
+fn the_profile_near_the_limit_neither_stands_for_an_error_nor_replaces_a_fatal_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("oom.json");
+    let reporter = OomReporter::new(path.clone());
+    let progress = || Progress { stats: Stats::default(), resource_samples: 0 };
+    let fail = || reporter.report("Java heap space", progress, Profile::default, None);
+    let is_of_an_error = || std::fs::read_to_string(&path).unwrap().contains("Java heap space");
+    fail();
+    assert!(reporter.save_before_the_kill(b"near").is_some() && !is_of_an_error());
+    fail();
+    assert!(is_of_an_error());
+    reporter.close();
+    assert!(reporter.save_before_the_kill(b"near").is_none() && is_of_an_error());
 }

@@ -8,7 +8,7 @@ mod threads;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use heapmon_model::profile::{FrameId, Kind, Profile};
+use heapmon_model::profile::{FrameId, Kind, Profile, Tracking};
 
 use crate::gc::{GcTracker, Handle};
 use crate::jvm::{Event, Jvm, Natives, ThreadFacts};
@@ -44,7 +44,7 @@ impl Resources {
         is_late: bool,
     ) {
         let gap = |tracker: &Tracker, what: &str, outcome: Result<(), String>| {
-            outcome.unwrap_or_else(|why| tracker.note_gap(format!("{what} are not seen, since {why}.")));
+            outcome.unwrap_or_else(|why| tracker.note_gap(format!("{what} {} {why}.", Tracking::NOT_SEEN)));
         };
         // Each kind is listed once its births are heard of, so that none falls between.
         let (facts, bound) = (thread_facts.map(|facts| self.threads.connect(facts)), bind_natives());

@@ -10,10 +10,12 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::Duration;
 
+use super::console::warn;
 use super::panic_guard::guard;
 use super::{allocator, failure, os};
 
 const STACK_BYTES: usize = 2 << 20;
+const WARNING_LIMIT: Duration = Duration::from_secs(2);
 
 type Work = Box<dyn FnOnce() + Send>;
 
@@ -66,6 +68,11 @@ pub fn run<T: Send + 'static>(
     let waited = finished.wait_timeout_while(outcome, limit, |outcome| outcome.is_none());
     let result = waited.unwrap_or_else(PoisonError::into_inner).0.take();
     result.ok_or_else(|| format!("it has not finished after {} s", limit.as_secs()))?.ok_or_else(failure::gave_up)
+}
+
+/// For after work that did not finish: stderr may be what it hangs on.
+pub fn warn_or_give_up(message: String) {
+    let _ = run("warning", WARNING_LIMIT, || warn(message));
 }
 
 /// Gives the work back if there is no thread for it.

@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /**
@@ -19,6 +20,8 @@ final class LabelCell {
     private static final long ONE_SCOPE = 1 << 16;
     private static final long SCOPES = 0xffff * ONE_SCOPE;
     private static final long LENGTH = 0xffff;
+    /** A thread holds its ticket, and then how many scopes it has opened at each of so many depths. */
+    private static final int COUNTED_DEPTHS = 13;
 
     /** False once the agent has been looked for in vain. One that is loaded later sets it. */
     static volatile boolean mayHaveAgent = true;
@@ -69,10 +72,11 @@ final class LabelCell {
         }
     }
 
-    /** Ends the scopes inside it too. If one outside it has done so already, the cell may be another thread's by now. */
+    /** Ends the scopes inside it too. If one outside it has done so already, the cell may be another scope's by now. */
     static void close(LabelScope scope, boolean isOwn) {
         long header = (long) Shared.HEADER.getOpaque(scope.cells, scope.offset);
-        if (((header ^ scope.outer) & GENERATION) == 0 && (header & SCOPES) > (scope.outer & SCOPES)) {
+        boolean isReplaced = scope.serial != 0 && scope.serial != scope.held[countIndex(scope.outer)];
+        if (((header ^ scope.outer) & GENERATION) == 0 && (header & SCOPES) > (scope.outer & SCOPES) && !isReplaced) {
             if (isOwn && (scope.hasRewritten || (header & SCOPES) != (inner(scope.outer) & SCOPES))) {
                 undoRewrites(scope);
             }
@@ -86,12 +90,14 @@ final class LabelCell {
             return LabelScope.NONE;
         }
         long[] held = Shared.TICKET.get();
-        for (long ticket = held == null ? renew() : held[0]; ticket != 0; ticket = renew()) {
+        for (held = held == null ? renew() : held; held != null; held = renew()) {
+            long ticket = held[0];
             ByteBuffer cells = Shared.CHUNKS.get((int) ticket / CHUNK_CELLS);
             int offset = ((int) ticket & (CHUNK_CELLS - 1)) * CELL_BYTES;
             long outer = (long) Shared.HEADER.getOpaque(cells, offset);
             // The scope comes first, so that an OutOfMemoryError leaves the cell as it was.
-            LabelScope scope = new LabelScope(cells, offset, outer);
+            int index = countIndex(outer);
+            LabelScope scope = new LabelScope(cells, offset, outer, held, index < held.length ? ++held[index] : 0);
             // Until it has an open scope, the cell can be taken.
             if (((outer ^ ticket) & GENERATION) == 0
                     && ((outer & SCOPES) != 0 || Shared.HEADER.compareAndSet(cells, offset, outer, inner(outer)))) {
@@ -101,19 +107,24 @@ final class LabelCell {
         return LabelScope.NONE;
     }
 
-    /** Returns a ticket that held a moment ago, or 0. */
-    private static long renew() {
+    private static int countIndex(long header) {
+        return 1 + (int) ((header & SCOPES) / ONE_SCOPE);
+    }
+
+    /** Returns what the thread holds, with a ticket that held a moment ago, or null. */
+    private static long[] renew() {
         long ticket = claim(Thread.currentThread());
         int index = (int) ticket / CHUNK_CELLS;
         if (ticket != 0 && Shared.CHUNKS.get(index) == null) {
             ByteBuffer cells = chunk(index);
             if (cells == null) {
-                return 0;
+                return null;
             }
             Shared.CHUNKS.set(index, cells.order(ByteOrder.LITTLE_ENDIAN));
         }
-        Shared.TICKET.set(ticket == 0 ? null : new long[] {ticket});
-        return ticket;
+        long[] held = ticket == 0 ? null : Arrays.copyOf(new long[] {ticket}, 1 + COUNTED_DEPTHS);
+        Shared.TICKET.set(held);
+        return held;
     }
 
     /** It never loads the library that the jar carries: a label is no reason to. */

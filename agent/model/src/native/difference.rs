@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::report::{NativeReport, Totals};
 use super::rss::{Area, RssBreakdown};
 use super::usage::{Change, Usage, minus};
+use crate::units::human_millis;
 
 /// Everything here is now minus then, largest change first, with what has not changed left out.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -59,12 +60,25 @@ impl NativeReport {
         let names: BTreeSet<_> = now.categories.iter().chain(&then.categories).map(|category| &category.name).collect();
         let categories = names.into_iter().map(|name| (name.as_str(), usage(now, name), usage(then, name)));
         let sites = self.sites.iter().map(|site| (site, site.usage, site.baseline.unwrap_or_default()));
+        // A ledger that was slow to draw up is reused for a while.
+        let ledgers = then.ledger.as_ref().zip(now.ledger.as_ref());
+        let is_reused = ledgers.is_some_and(|(early, late)| early.millis < then.millis || late.millis < now.millis);
+        let note = ledgers.filter(|_| is_reused).map(|(early, late)| match late.millis.saturating_sub(early.millis) {
+            0 => "No change in resident memory is shown, since the ledger is slow to draw up here. Ask again later."
+                .into(),
+            span => format!(
+                "The change in resident memory is of the {} that ended {} ago.",
+                human_millis(span),
+                human_millis(now.millis.saturating_sub(late.millis))
+            ),
+        });
+        let ledgers = ledgers.filter(|(early, late)| !is_reused || early.millis < late.millis);
         Some(Difference {
             elapsed_millis: now.millis.saturating_sub(then.millis),
-            notes: self.caveats(),
+            notes: self.caveats().into_iter().chain(note).collect(),
             total: Change::between(&then.usage(), &now.usage()),
             categories: ranked(categories).map(|(name, change)| CategoryChange { name: name.into(), change }).collect(),
-            ledger: then.ledger.as_ref().zip(now.ledger.as_ref()).map(|(then, now)| RssChange::between(then, now)),
+            ledger: ledgers.map(|(then, now)| RssChange::between(then, now)),
             sites: ranked(sites)
                 .map(|(site, change)| {
                     let (category, call, frames) = (site.category.clone(), site.call.clone(), site.frames.clone());
@@ -98,4 +112,19 @@ fn ranked<T>(items: impl Iterator<Item = (T, Usage, Usage)>) -> impl Iterator<It
     let mut changed: Vec<_> = items.filter(|(_, now, then)| now.distance(then) > (0, 0)).collect();
     changed.sort_by_key(|(_, now, then)| Reverse(now.distance(then)));
     changed.into_iter().map(|(item, now, then)| (item, Change::between(&then, &now)))
+}
+
+#[test]
+fn a_ledger_that_was_reused_shows_no_change_of_its_own_time() {
+    let totals = |millis, drawn| {
+        let ledger = Some(RssBreakdown { millis: drawn, ..RssBreakdown::default() });
+        Totals { millis, ledger, ..Totals::default() }
+    };
+    let since_baseline = |now| {
+        let difference =
+            NativeReport { now, baseline: Some(totals(1000, 1000)), ..NativeReport::default() }.difference().unwrap();
+        (difference.ledger.is_some(), difference.notes.iter().any(|note| note.contains("in resident memory")))
+    };
+    let found = [totals(9000, 9000), totals(9000, 5000), totals(9000, 1000)].map(since_baseline);
+    assert_eq!(found, [(true, false), (true, true), (false, true)]);
 }

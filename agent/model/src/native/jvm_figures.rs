@@ -41,8 +41,11 @@ impl JvmFigures {
         let number = |name: &str| known(name).unwrap_or(0);
         let used = |generation: u8, space: u8| known(&format!("sun.gc.generation.{generation}.space.{space}.used"));
         let collections = (0..3).map(|collector| number(&format!("sun.gc.collector.{collector}.invocations"))).sum();
-        // A young generation with survivor spaces begins with an eden, which each collection empties.
+        // A young generation with survivor spaces begins with an eden, which each collection empties while the old has room.
+        let is_old_full =
+            (used(1, 0).zip(known("sun.gc.generation.1.maxCapacity"))).is_some_and(|(old, most)| old > most / 10 * 9);
         let (young, newer) = match [0, 1, 2].map(|space| used(0, space)) {
+            [eden, Some(from), Some(to)] if is_old_full => (from + to + eden.unwrap_or(0), 0),
             [eden, Some(from), Some(to)] => (from + to, eden.unwrap_or(0)),
             [whole, ..] => (whole.unwrap_or(0), 0),
         };
@@ -87,6 +90,8 @@ mod tests {
         let collected = |spaces: &[(&str, i64)]| read(&[spaces, &[("collector.2.invocations", 3)]].concat(), "");
         assert_eq!(read(&spaces, "").alive_heap_bytes, None);
         assert_eq!((collected(&spaces).alive_heap_bytes, collected(&spaces).newer_heap_bytes), (Some(16), 500));
+        let with_full_old = collected(&[&spaces[..], &[("1.maxCapacity", 10)]].concat());
+        assert_eq!((with_full_old.alive_heap_bytes, with_full_old.newer_heap_bytes), (Some(516), 0));
         assert_eq!(collected(&spaces[..2]).alive_heap_bytes, Some(510), "ZGC's young generation is one space");
     }
 

@@ -44,6 +44,8 @@ pub struct RssBreakdown {
     pub swap_bytes: u64,
     /// The part of the lines that is in huge pages, transparent or explicit.
     pub huge_page_bytes: u64,
+    /// The explicit ones, which a memory cgroup charges only if it is mounted to.
+    pub explicit_huge_page_bytes: u64,
     /// The most resident, and then those with the largest mappings.
     pub files: Vec<MappedFile>,
     /// How many are mapped, listed or not.

@@ -93,6 +93,14 @@ impl Meta {
         self.resources.iter().find(|tracking| tracking.view == view.name())
     }
 
+    /// Why `view` was not followed to the end of the run, as a whole sentence.
+    pub fn blindness(&self, view: View) -> Option<String> {
+        let stop = self.native.as_ref().filter(|_| view.is_native()).map(|native| &native.stop_reason);
+        let early = stop.filter(|&reason| !reason.is_empty() && *reason != self.stats.stop_reason);
+        let gap = || self.tracking(view)?.gaps.iter().find(|gap| gap.contains(Tracking::NOT_SEEN)).cloned();
+        early.map(|reason| format!("Native tracking stopped before the end: {reason}.")).or_else(gap)
+    }
+
     /// The bytes that any figure of `view` may lack, beyond its sampling error.
     ///
     /// Less than one sample's worth counts as none. Only allocation has such a bound: nobody knows what became of them.

@@ -15,6 +15,8 @@ pub struct Tracking {
 }
 
 impl Tracking {
+    /// Stands in the gap of a view that hears of nothing new.
+    pub const NOT_SEEN: &str = "are not seen, since";
     pub const HISTORY_POINTS: u64 = 64;
 
     /// In a run of that length, histories are exact at the multiples of this. It only ever doubles.

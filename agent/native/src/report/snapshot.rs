@@ -85,11 +85,7 @@ impl Tally {
 impl TableSnapshot {
     pub fn take(tables: &Tables, extent: Extent) -> Self {
         let mut tallies = Tallies::of(tables, extent);
-        let mut count = 0;
-        if extent != Extent::Whole {
-            tables.blocks.for_each(|_, _| count += 1);
-        }
-        let (stride, mut blocks, mut seen) = (extent.stride(count), Vec::new(), 0usize);
+        let (stride, mut blocks, mut seen) = (extent.stride(tables.blocks.count_all()), Vec::new(), 0usize);
         tables.blocks.for_each(|address, block| {
             let (owner, tally) = tallies.at(&block.site);
             tally.add(block.estimate(), 0, block.born_millis, stride);
@@ -144,7 +140,7 @@ impl Tallies {
             let live_bytes = |site: &Arc<Site>| site.live_bytes.load(Relaxed);
             // A site that only reserves is kept too, or its part of the runtime would have less reserved than committed.
             let mut reserved = HashMap::<*const Site, i64>::default();
-            for piece in tables.ranges().pieces() {
+            for piece in tables.pieces() {
                 *reserved.entry(Arc::as_ptr(&piece.reserver)).or_default() += piece.range.len() as i64;
             }
             let reserved_bytes = |site: &Arc<Site>| reserved.get(&Arc::as_ptr(site)).copied().unwrap_or(0);
@@ -180,7 +176,7 @@ impl Tallies {
     }
 
     fn add_pieces(&mut self, tables: &Tables, heap: &JavaHeap, extent: Extent) -> Vec<(Range<usize>, usize)> {
-        let pieces: Vec<_> = tables.ranges().pieces().cloned().collect();
+        let pieces = tables.pieces();
         let maps_a_file = |site: &Site| site.key.call == Call::MmapFile && !is_runtime(tables, site.key.library);
         let has_files =
             self.all.iter().any(|tally| maps_a_file(&tally.site) && tally.site.live_bytes.load(Relaxed) > 0);

@@ -15,7 +15,7 @@ use super::budget::{Budget, Limit};
 use super::filter;
 use super::sites::Site;
 use crate::libraries::{LibraryId, MAX_LIBRARIES};
-use crate::lock::locked;
+use crate::lock::{copy_out, locked};
 use crate::thread_state::{self, ThreadState};
 
 const SHARD_BITS: u32 = 6;
@@ -104,10 +104,17 @@ impl Blocks {
         locked(self.shard(address)).remove(&address).inspect(|block| self.count_out(address, block))
     }
 
-    /// Locks one shard at a time, so the program is never stopped as a whole.
+    pub fn count_all(&self) -> usize {
+        self.shards.iter().map(|shard| locked(&shard.0).len()).sum()
+    }
+
+    /// Locks one shard at a time, so the program is never stopped as a whole. `visit` runs with none locked.
     pub fn for_each(&self, mut visit: impl FnMut(usize, &Block)) {
         for shard in &self.shards {
-            locked(&shard.0).iter().for_each(|(&address, block)| visit(address, block));
+            let copy = copy_out(&shard.0, HashMap::len, |blocks, copy| {
+                copy.extend(blocks.iter().map(|(&address, block)| (address, block.clone())));
+            });
+            copy.iter().for_each(|(address, block)| visit(*address, block));
         }
     }
 
@@ -184,6 +191,6 @@ impl Blocks {
 impl Drop for Blocks {
     /// The filter outlives these tables.
     fn drop(&mut self) {
-        self.for_each(|address, _| filter::remove(address));
+        self.shards.iter().for_each(|shard| locked(&shard.0).keys().copied().for_each(filter::remove));
     }
 }

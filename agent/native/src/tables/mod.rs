@@ -23,8 +23,8 @@ pub use sites::{Call, MAX_HISTORY_POINTS, Record, Site, SiteKey};
 
 use crate::host::{Callers, Host};
 use crate::libraries::{self, LibraryId};
-use crate::lock::locked;
-use crate::{thread_state, unwind};
+use crate::lock::{copy_out, locked};
+use crate::{headroom, thread_state, unwind};
 
 /// Enough to tell which part of the runtime made a call.
 const SUMMARY_FRAMES: usize = 12;
@@ -60,6 +60,10 @@ impl Tables {
 
     pub fn ranges(&self) -> MutexGuard<'_, Ranges> {
         locked(&self.ranges)
+    }
+
+    pub fn pieces(&self) -> Vec<Piece> {
+        copy_out(&self.ranges, |ranges| ranges.pieces().len(), |ranges, copy| copy.extend(ranges.pieces().cloned()))
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -141,12 +145,8 @@ impl Tables {
     }
 
     /// Says whether this much can be allocated just now, and records a failure if not.
-    ///
-    /// Rust aborts the process when a plain allocation fails.
     pub fn check_headroom(&self, bytes: usize) -> bool {
-        let mut headroom = Vec::<u8>::new();
-        let has_room = headroom.try_reserve_exact(bytes).is_ok();
-        drop(std::hint::black_box(headroom));
+        let has_room = !self.host.is_out_of_memory() && headroom::can_allocate(bytes);
         if !has_room {
             self.fail(OUT_OF_MEMORY);
         }

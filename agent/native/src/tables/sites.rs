@@ -13,7 +13,7 @@ use heapmon_sampling::stores::Label;
 
 use super::budget::{Budget, Limit};
 use crate::libraries::LibraryId;
-use crate::lock::locked;
+use crate::lock::{copy_out, locked};
 use crate::unwind::CodeAddress;
 
 const SHARDS: usize = 16;
@@ -150,7 +150,7 @@ impl Sites {
     }
 
     pub fn all(&self) -> Vec<Arc<Site>> {
-        let copy = |shard| locked::<Shard>(shard).values().cloned().collect::<Vec<_>>();
+        let copy = |shard| copy_out(shard, Shard::len, |sites, copy| copy.extend(sites.values().cloned()));
         self.shards.iter().flat_map(copy).collect()
     }
 

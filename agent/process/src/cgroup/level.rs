@@ -23,7 +23,7 @@ pub struct Level {
     pub(super) is_topmost: bool,
     folder: PathBuf,
     version: Version,
-    meminfo: PathBuf,
+    proc: PathBuf,
 }
 
 /// How near a limit is.
@@ -68,8 +68,8 @@ impl Charges {
 impl Level {
     /// `None` where the memory controller is not enabled.
     pub(super) fn at(folder: PathBuf, name: PathBuf, version: Version, proc: &Path) -> Option<Self> {
-        let (name, meminfo) = (name.components().collect(), proc.join("meminfo"));
-        let level = Self { name, is_topmost: false, folder, version, meminfo };
+        let (name, proc) = (name.components().collect(), proc.to_owned());
+        let level = Self { name, is_topmost: false, folder, version, proc };
         level.folder.join(level.either("memory.limit_in_bytes", "memory.max")).exists().then_some(level)
     }
 
@@ -142,13 +142,19 @@ impl Level {
         pids
     }
 
+    /// In version 2 a cgroup may limit swap and not memory.
+    pub(super) fn swap_allowance_bytes(&self) -> Option<u64> {
+        Some(self.number("memory.swap.max")?.saturating_sub(self.swap_bytes()))
+    }
+
     fn spare_swap_bytes(&self, limit_bytes: u64) -> u64 {
         let allowed = match self.version {
             Version::One if self.number("memory.swappiness") == Some(0) => Some(0),
             Version::One => self.number("memory.memsw.limit_in_bytes").map(|both| both.saturating_sub(limit_bytes)),
+            Version::Two if read(&self.proc.join("sys/vm/swappiness")).is_some_and(|it| it.trim() == "0") => Some(0),
             Version::Two => self.number("memory.swap.max"),
         };
-        let on_machine = || read(&self.meminfo).and_then(|meminfo| kib_field(&meminfo, "SwapFree"));
+        let on_machine = || read(&self.proc.join("meminfo")).and_then(|meminfo| kib_field(&meminfo, "SwapFree"));
         let Some(free) = (allowed != Some(0)).then(on_machine).flatten().filter(|&bytes| bytes > 0) else { return 0 };
         allowed.map_or(free, |allowed| allowed.saturating_sub(self.swap_bytes()).min(free))
     }

@@ -44,7 +44,14 @@ impl Cgroup {
 
     /// The limit that is nearest to being reached, which need not be the least: others share the cgroups above.
     pub fn tightest(&self) -> Option<(&Level, Pressure)> {
-        let limited = self.levels.iter().filter_map(|level| Some((level, level.pressure()?)));
+        let limited = self.levels.iter().filter_map(|level| {
+            let mut pressure = level.pressure()?;
+            if pressure.spare_swap_bytes > 0 {
+                let allowances = self.levels.iter().filter_map(Level::swap_allowance_bytes);
+                pressure.spare_swap_bytes = allowances.fold(pressure.spare_swap_bytes, u64::min);
+            }
+            Some((level, pressure))
+        });
         limited.min_by_key(|(_, pressure)| pressure.room_bytes())
     }
 

@@ -56,7 +56,12 @@ pub fn growth_by_copying(window: &Window) -> Option<Growth> {
         || Growth {
             chance: 0.0,
             bytes: held_bytes,
-            rate: Rate { bytes_per_second, margin: bytes_per_second / 2.0, copied_millis: Some(copied_millis) },
+            rate: Rate {
+                bytes_per_second,
+                margin: bytes_per_second / 2.0,
+                time_share: 1.0,
+                copied_millis: Some(copied_millis),
+            },
             from_millis,
             until_millis: window.clock.millis((last.0 + lasts / 2.0).min(window.end)),
         },

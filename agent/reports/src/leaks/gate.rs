@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use heapmon_model::profile::Site;
 use heapmon_model::units::{human_bytes, human_millis, parse_duration, parse_size};
 use serde::Serialize;
 
@@ -63,7 +64,7 @@ pub struct LeakGate {
 impl LeakGate {
     /// Kinds are judged apart, since direct buffers are native memory too. The worst decides.
     pub fn judge(kinds: &[Leaks], limit: GrowthLimit) -> Self {
-        let judged: Vec<_> = kinds.iter().map(|leaks| judge(leaks, limit)).collect();
+        let judged: Vec<_> = kinds.iter().map(|leaks| judge(leaks, limit, kinds.len() == 1)).collect();
         let outcome = judged.iter().map(|(outcome, _)| *outcome).max().unwrap_or(Outcome::Undecided);
         let reasons = judged.into_iter().filter(|(of, _)| *of == outcome).flat_map(|(_, reasons)| reasons);
         let mut reasons: Vec<String> = reasons.collect();
@@ -84,7 +85,7 @@ impl LeakGate {
     }
 }
 
-fn judge(leaks: &Leaks, limit: GrowthLimit) -> (Outcome, Vec<String>) {
+fn judge(leaks: &Leaks, limit: GrowthLimit, is_alone: bool) -> (Outcome, Vec<String>) {
     let (meta, kind) = (&leaks.profile.meta, leaks.view.kind());
     let millis = leaks.period.in_use_millis.saturating_sub(leaks.period.start_millis).max(1);
     let seconds = millis as f64 / 1000.0;
@@ -93,8 +94,18 @@ fn judge(leaks: &Leaks, limit: GrowthLimit) -> (Outcome, Vec<String>) {
         GrowthLimit::BytesPerSecond(pace) => pace,
         GrowthLimit::Bytes(bytes) => bytes / seconds,
     };
+    // Against a size, a leak that began late counts for its own time, and for no more than it holds.
+    let counted = |finding: &Finding| {
+        let rate = finding.verdict.rate()?;
+        let held = if finding.class == Site::MAPPED_FILE { f64::INFINITY } else { finding.in_use.bytes };
+        let share = match limit {
+            GrowthLimit::Bytes(_) => rate.time_share.min(held / (rate.bytes_per_second * seconds)),
+            _ => 1.0,
+        };
+        Some(Rate { bytes_per_second: share * rate.bytes_per_second, margin: share * rate.margin, ..rate })
+    };
     let growing = || leaks.findings.iter().filter(|finding| finding.verdict.is_growing());
-    let [least, _] = bounds(leaks, growing());
+    let [least, _] = bounds(leaks, growing().filter_map(counted).collect());
     if least > allowed || limit == GrowthLimit::None && leaks.has_growth() {
         let name = |finding: &Finding| {
             let line = leaks.line(finding).map_or_else(|| "[unknown]".to_owned(), ToString::to_string);
@@ -106,6 +117,10 @@ fn judge(leaks: &Leaks, limit: GrowthLimit) -> (Outcome, Vec<String>) {
     let undecided = |why: String| (Outcome::Undecided, vec![format!("For {}: {why}", kind.noun())]);
     if meta.has_stopped_early() {
         return (Outcome::Undecided, vec![STOPPED_EARLY_ADVICE.to_owned()]);
+    }
+    // Native tracking was asked for. The other kinds were not, unless by --view.
+    if let Some(why) = meta.blindness(leaks.view).filter(|_| is_alone || !kind.is_resource()) {
+        return (Outcome::Undecided, vec![why]);
     }
     if leaks.findings.is_empty() && Grouper::leaves_nothing(leaks.profile, &leaks.query) {
         return (Outcome::Undecided, vec![NO_MATCH_ADVICE.to_owned()]);
@@ -128,9 +143,10 @@ fn judge(leaks: &Leaks, limit: GrowthLimit) -> (Outcome, Vec<String>) {
         let missed = MISSED_INTERVALS * meta.tracking(leaks.view).map_or(0, |it| it.interval_bytes) as f64;
         (unclear.map(|finding| finding.recent_bytes).sum::<f64>() / RECENT_SHARE + missed) / seconds
     } else {
-        blind_spot.bytes_per_second
+        let doubtful = leaks.findings.iter().filter(|it| it.verdict.is_suspect() && it.verdict.rate().is_none());
+        blind_spot.bytes_per_second.max(doubtful.map(|it| it.recent_bytes).sum::<f64>() / RECENT_SHARE / seconds)
     };
-    let [_, most] = bounds(leaks, leaks.findings.iter());
+    let [_, most] = bounds(leaks, leaks.findings.iter().filter_map(counted).collect());
     let passes = if limit == GrowthLimit::None { !leaks.has_suspects() } else { most + hidden <= allowed };
     if passes {
         return (Outcome::Passed, Vec::new());
@@ -159,9 +175,8 @@ fn judge(leaks: &Leaks, limit: GrowthLimit) -> (Outcome, Vec<String>) {
     })
 }
 
-/// The least and the most bytes a second by which those of `findings` that have a rate grow together.
-fn bounds<'f, 'a: 'f>(leaks: &Leaks, findings: impl Iterator<Item = &'f Finding<'a>>) -> [f64; 2] {
-    let rates: Vec<Rate> = findings.filter_map(|finding| finding.verdict.rate()).collect();
+/// The least and the most bytes a second that `rates` come to together.
+fn bounds(leaks: &Leaks, rates: Vec<Rate>) -> [f64; 2] {
     let sum: f64 = rates.iter().map(|rate| rate.bytes_per_second).sum();
     let margin = rates.iter().map(|rate| rate.margin * rate.margin).sum::<f64>().sqrt();
     let largest = rates.iter().map(|rate| rate.bytes_per_second - rate.margin).fold(0.0, f64::max);

@@ -26,6 +26,8 @@ const CUTS: [(f64, f64); 3] = [(0.0, 0.2), (0.125, 0.26), (0.3, 0.37)];
 const MAX_SLOWING: f64 = 0.08;
 /// By the time, a lull makes the young look old. Few samples could then seem even by chance.
 const MIN_SAMPLES_FOR_AGES_BY_TIME: f64 = 100.0;
+/// Of the run. A shorter wait for the first sample is chance.
+const MIN_LATE_SHARE: f64 = 0.05;
 const MIN_BURSTS: usize = 4;
 /// The most that a half of the window gets of births that fade, or that lie at both its ends.
 const SPARSE_SHARE: f64 = 0.06;
@@ -127,10 +129,14 @@ impl<'a> Window<'a> {
         let least_chance = if spread.samples < MIN_ALARM_SAMPLES { SUSPICION_CHANCE } else { 0.0 };
         let per_sample = spread.sample_bytes / (1.0 - young_cut) / (end_millis - from_millis) * 1000.0;
         let (bytes_per_second, margin) = (spread.samples * per_sample, 1.96 * spread.samples.sqrt() * per_sample);
+        // What is there at the cut is taken to have begun with the run.
+        let run_millis = end_millis - self.millis_at(0.0);
+        let is_late = from_millis - self.millis_at(old_cut) > MIN_LATE_SHARE * run_millis;
+        let time_share = if is_late { (end_millis - from_millis) / run_millis } else { 1.0 };
         Some(Growth {
             chance: chance_if_filling.max(chance_if_dying).max(least_chance),
             bytes: spread.samples * spread.sample_bytes / (1.0 - young_cut),
-            rate: Rate { bytes_per_second, margin, copied_millis: None },
+            rate: Rate { bytes_per_second, margin, time_share, copied_millis: None },
             from_millis,
             until_millis: self.clock.millis(from + spread.quantile(0.9) * (self.end - from)),
         })

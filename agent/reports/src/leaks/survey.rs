@@ -24,7 +24,9 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn of(profile: &'a Profile, query: &Query) -> Self {
-        let kinds = Kind::ALL.into_iter().filter(|&kind| kind == Kind::Heap || profile.has_sites(kind));
+        let has_failed = |kind| kind == Kind::Native && profile.meta.blindness(View::Native).is_some();
+        let kinds =
+            Kind::ALL.into_iter().filter(|&kind| kind == Kind::Heap || profile.has_sites(kind) || has_failed(kind));
         let judged = kinds.map(|kind| Leaks::of(profile, profile.held_view(kind), query));
         let (resources, mut all): (Vec<_>, Vec<_>) = judged.partition(|leaks| leaks.view.kind().is_resource());
         // Size alone would hide a young leak, and verdicts alone would put a little growth in the JVM's own memory first.

@@ -18,6 +18,8 @@ pub struct Rate {
     pub bytes_per_second: f64,
     /// Half the width of the 95% interval.
     pub margin: f64,
+    /// The part of the time watched for which it has gone on.
+    pub time_share: f64,
     /// Where it is one array that grows by being copied: when that last happened.
     pub copied_millis: Option<u64>,
 }

@@ -46,27 +46,45 @@ pub fn findings(ledger: &RssBreakdown, unit: Unit) -> Vec<Finding> {
     found.extend(swapped(ledger, unit));
     found.sort_by_key(|it| Reverse(it.bytes));
     let danger = limited.and_then(|(container, limit_bytes)| {
-        let in_all = limit_bytes.saturating_add(container.spare_swap_bytes);
-        overcommitted(ledger, container.held_bytes, in_all, unit).or_else(|| near(container, in_all))
+        overcommitted(ledger, unit).or_else(|| near(container, limit_bytes.saturating_add(container.spare_swap_bytes)))
     });
     let held_bytes =
         ledger.resident_bytes.saturating_sub(ledger.bytes(Area::MappedFiles)).saturating_add(ledger.swap_bytes);
-    let of_option = || overcommitted(ledger, held_bytes, ledger.given_limit_bytes?, unit);
+    let of_option = || beyond_limit(ledger, held_bytes, ledger.given_limit_bytes?, 0, unit);
     let mut all: Vec<_> = danger.or_else(of_option).into_iter().chain(found).take(MOST_FINDINGS).collect();
     all.extend(all.is_empty().then(|| largest(ledger, unit)).flatten());
     all
 }
 
-/// Whether the JVM's limits allow more than `limit_bytes`, of which `held_bytes` are taken.
-pub fn overcommitted(ledger: &RssBreakdown, held_bytes: u64, limit_bytes: u64, unit: Unit) -> Option<Finding> {
-    let (max_heap, heap) = (ledger.jvm.max_heap_bytes, ledger.bytes(Area::JavaHeap));
-    let (beside, limit) = (held_bytes.saturating_sub(heap), size(unit, limit_bytes));
+/// Whether the JVM's limits allow more than its container has.
+pub fn overcommitted(ledger: &RssBreakdown, unit: Unit) -> Option<Finding> {
+    let container = ledger.container.as_ref()?;
+    let is_heap_in_huge_pages = ledger.explicit_huge_page_bytes > ledger.bytes(Area::JavaHeap) / 2;
+    (!is_heap_in_huge_pages || container.bytes(Charge::HugePages) > 0).then_some(())?;
+    let [held_bytes, swap_bytes] =
+        [container.held_bytes, container.spare_swap_bytes].map(|bytes| bytes.saturating_add(ledger.swap_bytes));
+    beyond_limit(ledger, held_bytes, container.limit_bytes?, swap_bytes, unit)
+}
+
+/// The same for any limit. `held_bytes` take in what the process has in swap, and it may have `swap_bytes` there.
+pub fn beyond_limit(
+    ledger: &RssBreakdown,
+    held_bytes: u64,
+    memory_bytes: u64,
+    swap_bytes: u64,
+    unit: Unit,
+) -> Option<Finding> {
+    let (max_heap, resident) = (ledger.jvm.max_heap_bytes, ledger.bytes(Area::JavaHeap));
+    // What is in swap is taken for the heap's, which raises no false alarm.
+    let heap = resident.saturating_add(ledger.swap_bytes.min(max_heap.saturating_sub(resident)));
+    let (beside, limit_bytes) = (held_bytes.saturating_sub(heap), memory_bytes.saturating_add(swap_bytes));
+    let limit = size(unit, limit_bytes) + if swap_bytes > 0 { " with swap" } else { "" };
     // A heap that is all there cannot grow, and one that was not found is in `beside`.
     let needed = max_heap.saturating_add(beside);
-    if heap > 0 && max_heap - max_heap / 16 > heap && needed > limit_bytes {
+    if resident > 0 && max_heap - max_heap / 16 > heap && needed > limit_bytes {
         let (max_heap, rest) = (size(unit, max_heap), size(unit, beside));
         // A tenth is left for what else may grow.
-        let fitting = (limit_bytes - limit_bytes / 10).saturating_sub(beside) / MIB;
+        let fitting = (memory_bytes - memory_bytes / 10).saturating_sub(beside) / MIB;
         let is_enough =
             fitting >= 16 && fitting * MIB > ledger.jvm.kept_heap_bytes().unwrap_or(heap).saturating_mul(5) / 4;
         let lower =

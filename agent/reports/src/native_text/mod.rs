@@ -4,6 +4,6 @@ mod findings;
 mod ledger;
 mod tables;
 
-pub use findings::{Finding, findings, overcommitted};
+pub use findings::{Finding, beyond_limit, findings, overcommitted};
 pub(crate) use ledger::{container_title, remarks};
 pub use tables::NativeText;

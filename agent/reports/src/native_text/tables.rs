@@ -23,7 +23,8 @@ pub struct NativeText {
 impl NativeText {
     pub fn report(&self, report: &NativeReport) -> String {
         let span = human_millis(report.now.millis.saturating_sub(report.started_millis));
-        let mut parts = vec![self.heading(&format!("Native memory, tracked for {span}"), report)];
+        let mut parts =
+            vec![self.lead(&format!("Native memory, tracked for {span}"), &report.method(), &report.caveats())];
         let Totals { ledger, jvm_parts, .. } = &report.now;
         parts.extend(ledger.iter().flat_map(|ledger| self.ledger(ledger, report.now.millis, !jvm_parts.is_empty())));
 
@@ -60,7 +61,7 @@ impl NativeText {
     pub fn difference(&self, report: &NativeReport, difference: &Difference) -> String {
         let title =
             format!("Change in native memory in the {} since the baseline", human_millis(difference.elapsed_millis));
-        let mut parts = vec![self.heading(&title, report)];
+        let mut parts = vec![self.lead(&title, &report.method(), &difference.notes)];
 
         let mut categories = table(&["Malloc", "±", "Blocks", "Reserved", "Committed"], "Category");
         let rows = difference.categories.iter().map(|category| (category.change, (&category.name).into()));
@@ -93,10 +94,6 @@ impl NativeText {
         let heading =
             self.lead("Resident memory (RSS)", "From the kernel's figures and the JVM's counters.", &rss.notes);
         [vec![heading], self.ledger(rss, rss.millis, false), vec![self.findings(rss)]].concat().join("\n")
-    }
-
-    fn heading(&self, title: &str, report: &NativeReport) -> String {
-        self.lead(title, &report.method(), &report.caveats())
     }
 
     fn lead(&self, title: &str, method: &str, notes: &[String]) -> String {

@@ -17,6 +17,8 @@ pub const CULPRITS_NAMED: usize = 3;
 const LEAST_BYTES_PER_OPERATION: f64 = 0.1;
 /// Below this the JVM might as well send every allocation.
 const FINEST_INTERVAL_BYTES: f64 = 128.0;
+/// A collection that was asked for is at most so much older than its profile.
+const COLLECTION_AGE_MILLIS: u64 = 3000;
 
 pub const STOPPED_EARLY_ADVICE: &str = "Sampling failed before the end of the run, as the notes say. Run it again.";
 pub const NO_MATCH_ADVICE: &str =
@@ -104,6 +106,8 @@ pub(super) struct Evidence<'a> {
     /// What may be on the wrong side of a filter.
     pub unattributed_bytes: f64,
     pub matches_nothing: bool,
+    /// Both runs do.
+    pub tracks_native: bool,
     /// Before and after.
     pub runs: [(&'a Meta, View); 2],
 }
@@ -146,13 +150,18 @@ impl Gate {
         let excesses =
             limits.iter().copied().chain(floor.filter(|_| !limits.is_empty())).map(|limit| evidence.excess(limit));
         let widest = excesses.min_by(|a, b| a.outcome().cmp(&b.outcome()).then(a.bytes.total_cmp(&b.bytes)))?;
-        let remedy = match evidence.obstacle() {
-            Some(advice) => Some(Remedy { advice: advice.to_owned(), ..Remedy::default() }),
+        let blindness = || evidence.runs.iter().find_map(|&(meta, view)| meta.blindness(view));
+        let remedy = match evidence.obstacle().map(str::to_owned).or_else(blindness) {
+            Some(advice) => Some(Remedy { advice, ..Remedy::default() }),
             None => (widest.outcome() == Outcome::Undecided).then(|| evidence.remedy(&widest)),
         };
         let outcome = if remedy.is_some() { Outcome::Undecided } else { widest.outcome() };
         Some(Self { outcome, limit: widest.limit.to_string(), remedy })
     }
+}
+
+fn is_just_collected(meta: &Meta) -> bool {
+    meta.whole_heap_millis.is_some_and(|millis| meta.duration_millis.saturating_sub(millis) <= COLLECTION_AGE_MILLIS)
 }
 
 impl Excess {
@@ -208,10 +217,14 @@ impl Evidence<'_> {
             _ if meta.foreign => Some("Another tool's profile has no error bars. Compare files that heapmon wrote."),
             _ if meta.has_stopped_early() => Some(STOPPED_EARLY_ADVICE),
             _ if self.matches_nothing => Some(NO_MATCH_ADVICE),
-            _ if view.kind().is_resource() => {
-                meta.tracking(view).is_none().then_some("One of the profiles does not track this view. Take it again.")
+            _ if view.kind().is_resource() && meta.tracking(view).is_none() => {
+                Some("One of the profiles does not track this view. Take it again.")
             }
-            View::Native | View::NativeAlloc if meta.native.is_none() && self.total == Change::default() => {
+            View::Direct | View::Classes if !is_just_collected(meta) => {
+                Some("Dead buffers and classes count until a collection. Take both profiles with --gc.")
+            }
+            _ if view.kind().is_resource() => None,
+            View::Native | View::NativeAlloc if !self.tracks_native => {
                 Some("Native memory was not tracked. Take both profiles with native=detail.")
             }
             View::Alloc | View::Native | View::NativeAlloc => None,

@@ -8,7 +8,7 @@ pub fn tracks_native(profile: &Profile) -> bool {
     profile.meta.native.is_some() || profile.sites.iter().any(Site::is_native)
 }
 
-/// If either profile has only the totals of each library, both get those as their native sites.
+/// If either profile has only the totals of each library, both get those as what is in use.
 pub fn line_up_native(before: &mut Profile, after: &mut Profile) {
     let (Some(earlier), Some(later)) = (&before.meta.native, &after.meta.native) else { return };
     if !(earlier.detail && later.detail) {
@@ -17,7 +17,11 @@ pub fn line_up_native(before: &mut Profile, after: &mut Profile) {
 }
 
 fn by_library(Profile { meta, frames, sites }: &mut Profile) {
-    sites.retain(|site| !site.is_native());
+    sites.retain_mut(|site| {
+        let is_native = site.is_native();
+        site.rows.retain(|row| row.view != View::Native);
+        !is_native || !site.rows.is_empty()
+    });
     let categories = meta.native.iter().flat_map(|report| &report.now.categories);
     for category in categories.filter(|category| category.name != JAVA_HEAP) {
         let usage = category.usage;

@@ -1,5 +1,6 @@
 //! The gate for soak tests.
 
+use heapmon_model::native::NativeReport;
 use heapmon_model::profile::Profile;
 use heapmon_reports::leaks::{GrowthLimit, LeakGate, Survey};
 use heapmon_reports::report::{Outcome, Pattern, Query};
@@ -31,6 +32,34 @@ fn a_leak_of_5_mib_a_second_is_judged_against_a_rate_or_a_size() {
         assert_gate(&leak, limit, Outcome::Passed, "");
     }
     assert_gate(&leak, "5m/s", Outcome::Undecided, "too near the limit");
+}
+
+#[test]
+fn a_leak_that_began_late_counts_for_its_own_time() {
+    let cache = (0..400).map(|index| (f64::from(index) / 400.0, NEVER));
+    let leak = (0..200).map(|index| (SECONDS * (0.65 + 0.35 * f64::from(index) / 200.0), NEVER));
+    for lives in [leak.clone().collect(), cache.chain(leak).collect()] {
+        let line = Line { lives, number: 7, ..Line::default() };
+        let profile = simulator::profile(&mut SmallRng::seed_from_u64(1), Heap::Whole, &Traffic::steady(), [line]);
+        assert_gate(&profile, "60m", Outcome::Failed, ":7)");
+        assert_gate(&profile, "200m", Outcome::Passed, "");
+    }
+}
+
+#[test]
+fn lines_that_are_each_in_doubt_add_up() {
+    let slowing = || (0..200).map(|index| (-9.0 * (1.0 - f64::from(index) / 208.0).ln(), NEVER)).collect();
+    let lines = (1..=10).map(|number| Line { lives: slowing(), number, ..Line::default() });
+    let profile = simulator::profile(&mut SmallRng::seed_from_u64(1), Heap::Whole, &Traffic::steady(), lines);
+    assert_gate(&profile, "200m", Outcome::Undecided, "may be growing");
+    assert_gate(&profile, "2g", Outcome::Passed, "");
+}
+
+#[test]
+fn native_tracking_that_failed_passes_nothing() {
+    let mut cache = keeping(Heap::Whole, 300, 2.0);
+    cache.meta.native = Some(NativeReport { stop_reason: "it could not start".into(), ..NativeReport::default() });
+    assert_gate(&cache, "0", Outcome::Undecided, "it could not start");
 }
 
 #[test]

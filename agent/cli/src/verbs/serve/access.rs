@@ -28,7 +28,7 @@ const WRONG_TOKEN: Refusal = (
 );
 const FOREIGN_NAME: Refusal = (
     StatusCode::FORBIDDEN,
-    "without a token this server answers only to localhost or an IP address; use one of those, or send the token\n",
+    "without a token this server answers only to localhost or a loopback address; use one of those, or send the token\n",
 );
 const FOREIGN_PAGE: Refusal =
     (StatusCode::FORBIDDEN, "another site's page may only link to the report; type the address instead\n");
@@ -100,10 +100,11 @@ fn refusal(request: &Request, has_token: Option<bool>, is_owner: bool) -> Option
 }
 
 /// A page can point its own name at loopback and then read the answers, but it must send that name as the host.
+/// Other addresses reach loopback too, such as 0.0.0.0, and for those a browser does not say which site is asking.
 fn cannot_be_rebound(host: &[u8]) -> bool {
     Authority::try_from(host).is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']).trim_end_matches('.');
-        name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok()
+        name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     })
 }
 
@@ -121,7 +122,9 @@ mod tests {
         for host in ["127.0.0.1:6060", "LOCALHOST:9000", "localhost", "localhost.:1", "[::1]:6060"] {
             assert_eq!(refusal(&request("/", &[("host", host)]), None, true), None, "{host}");
         }
-        for host in ["rebound.example:6060", "localhost.example", "127.0.0.1.example", ""] {
+        for host in
+            ["rebound.example:6060", "localhost.example", "127.0.0.1.example", "0.0.0.0:1", "[::ffff:127.0.0.1]", ""]
+        {
             let request = request("/", &[("host", host)]);
             assert_eq!(refusal(&request, None, true), Some(FOREIGN_NAME), "{host}");
             assert_eq!(refusal(&request, Some(false), true), Some(FOREIGN_NAME), "{host}");

@@ -7,6 +7,7 @@ use heapmon_model::profile::{Estimate, Profile, View};
 
 use super::gate::{Evidence, Gate, Limit, Outcome};
 use super::group::{self, Part, gather};
+use super::native_sides::tracks_native;
 use super::operations::operations;
 use super::unattributed::Unattributed;
 use super::{Change, Diff, Group, Grouper, Grouping, Query, notes};
@@ -91,6 +92,7 @@ impl<'a> Changes<'a> {
             is_exact: self.is_exact(),
             unattributed_bytes: if self.is_filtered { self.unattributed.bytes() } else { 0.0 },
             matches_nothing: self.matches_nothing,
+            tracks_native: tracks_native(self.before) && tracks_native(self.after),
             runs: [(&self.before.meta, self.diff.before_view), (&self.after.meta, self.diff.after_view)],
         };
         self.gate = Gate::judge(&evidence, limits);

@@ -109,6 +109,13 @@ class ScopesTest {
         outer.close();
         inner.close();
         assertThat(current()).isEmpty();
+        LabelScope first = label("a", "1");
+        LabelScope ended = label("b", "2");
+        first.close();
+        try (LabelScope longer = label("tenant", "initech"); LabelScope job = label("job", "report")) {
+            ended.close();
+            assertThat(current()).isEqualTo(Map.of("tenant", "initech", "job", "report"));
+        }
         try (LabelScope next = label("c", "3")) {
             outer.close();
             assertThat(current()).isEqualTo(Map.of("c", "3"));

@@ -63,7 +63,7 @@ class MappingsTest {
         try (Running jvm = Jvm.on(Jdk.newest()).agent("native=detail").scenario(MappingsTest.class, "mapWithoutEnd").start()) {
             jvm.awaitLine("READY");
             jvm.await("a verdict", () -> Heapmon.text("leaks", jvm.pid(), "--gc", "--filter", "keepMapping").contains("\ngrowing"));
-            Report report = Heapmon.report("leaks", jvm.pid(), "--gc", "--view", "native");
+            Report report = Heapmon.report("leaks", jvm.pid(), "--gc", "--view", "native", "--filter", "mmap file");
             assertThat(report.under("keepMapping")).filteredOn(site -> site.className.equals("mmap file")).singleElement().satisfies(site -> {
                 assertThat(site.json.get("verdict").getAsString()).isEqualTo("growing");
                 assertThat(site.bytes).isZero();

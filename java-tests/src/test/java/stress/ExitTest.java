@@ -12,6 +12,7 @@ import harness.Running;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -119,5 +120,14 @@ class ExitTest {
         assertThat(run.stderr()).contains("the JVM exits without its last profile: it has not finished after 30 s");
         assertThat(run.file("exit.pb.gz")).doesNotExist();
         COUNTS.add("exits with a disk that hangs", 1);
+    }
+
+    @Test
+    @Tag("long")
+    void norDoesItIfStderrIsOnThatDisk() {
+        Result run = Jvm.on(Jdk.newest()).agent("file=exit.pb.gz").main(Obedient.class)
+                .env("LD_PRELOAD", NativeLibrary.of("hung_disk")).env("HUNG_STDERR", "1").run().succeeded();
+
+        assertThat(run.stderr()).isEmpty();
     }
 }
