@@ -20,6 +20,7 @@ pub const PAGE: i64 = 4096;
 /// The tracker's clock, which tests move by hand.
 pub static NOW_MILLIS: AtomicU64 = AtomicU64::new(0);
 pub static JAVA_STACK_PANICS: AtomicBool = AtomicBool::new(false);
+pub static USES_RESERVE: AtomicBool = AtomicBool::new(false);
 
 /// GOT entries belong to the whole process, so the test runs again, alone, in a child.
 pub fn isolated(test: impl FnOnce()) {
@@ -118,6 +119,10 @@ impl Host for FakeJvm {
         frames.push(FrameId(7));
         // SAFETY: errno is the thread's own. The hook must undo this.
         unsafe { *libc::__errno_location() = libc::EBADF };
+    }
+
+    fn is_out_of_memory(&self) -> bool {
+        USES_RESERVE.load(Relaxed)
     }
 
     fn java_frame(&self, id: FrameId) -> Frame {

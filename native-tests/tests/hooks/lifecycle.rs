@@ -175,6 +175,20 @@ fn out_of_memory_stops_the_tracker_and_not_the_process() {
 }
 
 #[test]
+fn nothing_is_recorded_from_the_hosts_reserve() {
+    isolated(|| {
+        let fixture = Fixture::of("blocks.c");
+        let mut tracker = start(EXACT);
+        fixture.call("leak", 10, 100);
+        let before = live(&mut tracker, &fixture.name);
+        USES_RESERVE.store(true, Relaxed);
+        fixture.call("leak", 10, 100);
+        assert_eq!(report(&mut tracker).stop_reason, "the process ran out of native memory");
+        assert!(before.0 > 0 && live(&mut tracker, &fixture.name) == before);
+    });
+}
+
+#[test]
 fn a_report_makes_no_call_at_which_systemds_usual_filter_kills() {
     isolated(|| {
         let (fixture, sandbox) = (Fixture::of("blocks.c"), sandbox());

@@ -1,6 +1,7 @@
 //! Writing a file that only its owner can read, as a heap dump is, and that is never seen half written.
 
 use std::fs::{self, File, Metadata};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -70,7 +71,7 @@ pub fn replace_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result
     // The same name each time, so that repeated writes do not pile up, unless a stranger has taken that too.
     let mut other = with_suffix(&path, &format!("-uid{}", os::own_user()));
     if fs::rename(&temporary, &other).is_err() {
-        other = with_suffix(&path, &format!("-{:08x}", rand::random::<u32>()));
+        other = with_suffix(&path, &format!("-{:08x}", random() as u32));
         fs::rename(&temporary, &other)?;
     }
     Ok(Saved::Elsewhere(other))
@@ -113,11 +114,15 @@ fn open_stream(path: &Path) -> io::Result<File> {
 }
 
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    // Random, since containers that share a folder often share a pid too. tempfile's own generator would abort the
-    // process if malloc failed.
-    let name = path.with_file_name(format!(".heapmon-{:016x}.tmp", rand::random::<u64>()));
+    // Random, since containers that share a folder often share a pid too.
+    let name = path.with_file_name(format!(".heapmon-{:016x}.tmp", random()));
     let file = create_private(&name)?;
     Ok(NamedTempFile::from_parts(file, TempPath::try_from_path(name)?))
+}
+
+/// The generators of rand and tempfile keep a thread-local with a destructor, and glibc aborts if it has no memory for one.
+fn random() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 /// A mount point, a sticky folder, or a folder that is not ours to change.

@@ -115,7 +115,7 @@ class LedgerTest {
         while (HELD.size() < 16_384) {
             HELD.add(new byte[1008]);
         }
-        for (int i = 0; i < 500_000; i++) {
+        for (int i = 0; i < 1_000_000; i++) {
             sink = new byte[1008];
         }
         idle();
