@@ -46,7 +46,7 @@ final class LabelCell {
         if (scope.cells != null) {
             int start = scope.offset + Long.BYTES;
             int end = start + TEXT_BYTES;
-            int at = LabelRecord.put(scope.cells, start + length(scope.outer), end, key, value);
+            int at = putAscii(scope.cells, putAscii(scope.cells, start + length(scope.outer), end, key), end, value);
             if (at <= end) {
                 publish(scope, at - start);
             } else {
@@ -168,6 +168,41 @@ final class LabelCell {
             put(scope, (byte[]) last[1]);
         }
         Shared.REWRITE.set(last);
+    }
+
+    /** Returns where the field ends, or a place past {@code end} if it is too long or not ASCII. It writes whole words. */
+    private static int putAscii(ByteBuffer cells, int at, int end, String field) {
+        int length = field.length();
+        if (length > LabelText.MAX_FIELD_BYTES || 1 + length + Long.BYTES > end - at) {
+            return end + 1;
+        }
+        long word = pack(field, 0);
+        long bits = word;
+        cells.putLong(at, word << 8 | length);
+        for (int from = 7; from < length; from += 7) {
+            word = pack(field, from);
+            bits |= word;
+            cells.putLong(at + 1 + from, word);
+        }
+        return bits >= 0 ? at + 1 + length : end + 1;
+    }
+
+    /** Up to seven characters, a byte each, or -1 if one is not ASCII. A loop's set-up would cost more than all of this. */
+    @SuppressWarnings("fallthrough")
+    private static long pack(String text, int from) {
+        long even = 0;
+        long odd = 0;
+        switch (Math.min(7, text.length() - from)) {
+            case 7: even |= (long) text.charAt(from + 6) << 48;
+            case 6: odd |= (long) text.charAt(from + 5) << 32;
+            case 5: even |= (long) text.charAt(from + 4) << 32;
+            case 4: odd |= (long) text.charAt(from + 3) << 16;
+            case 3: even |= (long) text.charAt(from + 2) << 16;
+            case 2: odd |= text.charAt(from + 1);
+            case 1: even |= text.charAt(from);
+            default:
+        }
+        return ((even | odd) & 0xff80ff80ff80ff80L) == 0 ? even | odd << 8 : -1;
     }
 
     private static void put(LabelScope scope, byte[] text) {

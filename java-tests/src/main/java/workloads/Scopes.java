@@ -50,7 +50,7 @@ public final class Scopes {
         System.out.println(name + " " + (double) least / count);
     }
 
-    /** Each string is used once, so it has no hash yet. Making it is not timed. */
+    /** Each string is used once. Making it is not timed. */
     private static void timeFresh(String name, IntFunction<String> maker) {
         String[] values = new String[FRESH_VALUES];
         int batches = SCOPES / FRESH_VALUES / 4;
