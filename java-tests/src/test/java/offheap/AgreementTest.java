@@ -44,8 +44,8 @@ class AgreementTest {
             Reading reading = Reading.whileQuiet(jdk, running);
             reading.assertHeapAgrees();
             long jvmsMalloc = MALLOC.matcher(reading.jcmd).results().mapToLong(found -> Long.parseLong(found.group(1))).sum();
-            // From JDK 21 the answer counts the buffer that it is written to, which is gone by the time it arrives.
-            long replyBuffer = jdk.feature() >= 21 ? 1 << 20 : 0;
+            // In JDK 21 and from 24 the answer counts the buffer that it is written to, which is gone by the time it arrives.
+            long replyBuffer = jdk.feature() == 21 || jdk.feature() >= 24 ? 1 << 20 : 0;
             assertThat(reading.report.figure("libjvm.so", "malloc_bytes")).isCloseTo(jvmsMalloc - replyBuffer, withinPercentage(10));
             reading.report.assertLedgerExplains();
             assertThat(reading.report.resident("java-heap", "")).isGreaterThan(48 << 20);
