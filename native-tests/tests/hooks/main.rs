@@ -6,3 +6,4 @@ mod lifecycle;
 mod loading;
 mod mappings;
 mod rss;
+mod stalls;

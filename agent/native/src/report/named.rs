@@ -167,8 +167,8 @@ fn survivors(tallies: &[&Tally]) -> Vec<Survivor> {
 
 /// It ends with what is live now, however long ago the last point was recorded.
 fn history(tallies: &[&Tally], now_millis: u64) -> Vec<HistoryPoint> {
-    let moments: BTreeSet<u64> = tallies.iter().flat_map(|tally| &tally.record.history).map(|it| it.millis).collect();
-    let in_use = |tally: &Tally, millis| bytes_at(&tally.record.history, millis);
+    let moments: BTreeSet<u64> = tallies.iter().flat_map(|tally| &tally.history).map(|it| it.millis).collect();
+    let in_use = |tally: &Tally, millis| bytes_at(&tally.history, millis);
     let sum_at = |millis| HistoryPoint { millis, bytes: tallies.iter().map(|tally| in_use(tally, millis)).sum() };
     let mut points: Vec<_> = moments.range(..now_millis).copied().map(sum_at).collect();
     let bytes = tallies.iter().flat_map(|tally| &tally.survivors).map(|survivor| survivor.bytes).sum();

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use heapmon_model::native::{FileRange, JavaHeap, SampledBlock, Usage};
-use heapmon_model::profile::{Estimate, Extent, Survivor};
+use heapmon_model::profile::{Estimate, Extent, HistoryPoint, Survivor};
 
 use super::symbolizer::Symbolizer;
 use crate::libraries::{self, LibraryId};
@@ -36,6 +36,7 @@ pub struct TableSnapshot {
 pub(super) struct Tally {
     pub site: Arc<Site>,
     pub record: Record,
+    pub history: Vec<HistoryPoint>,
     /// Sampled blocks, or committed pieces outside the Java heap. Of a file, only what is resident.
     pub live: Estimate,
     pub survivors: Vec<Survivor>,
@@ -53,8 +54,21 @@ pub(super) struct Tally {
 
 impl Tally {
     fn new(site: Arc<Site>, is_stand_in: bool) -> Self {
-        let (record, live, survivors, part, files, reserved_bytes, unread_bytes, lasting_variance) = Default::default();
-        Self { site, record, live, survivors, part, files, is_stand_in, reserved_bytes, unread_bytes, lasting_variance }
+        let (record, history, live, survivors, part, files, reserved_bytes, unread_bytes, lasting_variance) =
+            Default::default();
+        Self {
+            site,
+            record,
+            history,
+            live,
+            survivors,
+            part,
+            files,
+            is_stand_in,
+            reserved_bytes,
+            unread_bytes,
+            lasting_variance,
+        }
     }
 
     /// A survivor includes its unread bytes: pages that the kernel reads in and drops make no leak, and hide none.
@@ -103,7 +117,8 @@ impl TableSnapshot {
         let pieces = tallies.add_pieces(tables, &heap, extent);
         let Tallies { all: mut tallies, note, .. } = tallies;
         for tally in tallies.iter_mut().filter(|tally| !tally.is_stand_in) {
-            tally.record = locked(&tally.site.record).clone();
+            tally.record = *locked(&tally.site.record);
+            tally.history = locked(&tally.site.history).clone();
         }
         Self { millis: tables.host.now_millis(), extent, heap, blocks, pieces, tallies, note }
     }

@@ -100,18 +100,20 @@ pub struct Site {
     /// Estimated for blocks; committed for mappings.
     pub live_bytes: AtomicI64,
     pub record: Mutex<Record>,
+    /// No hook takes this lock, so its holder may wait for memory.
+    pub history: Mutex<Vec<HistoryPoint>>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Record {
     pub allocated: Estimate,
-    pub history: Vec<HistoryPoint>,
     pub baseline: Usage,
 }
 
 impl Site {
     pub fn new(key: SiteKey) -> Arc<Self> {
-        Arc::new(Self { key: key.into(), live_bytes: AtomicI64::new(0), record: Mutex::default() })
+        let (live_bytes, record, history) = Default::default();
+        Arc::new(Self { key: key.into(), live_bytes, record, history })
     }
 }
 
@@ -169,9 +171,9 @@ impl Sites {
                 return;
             }
             idle_bytes -= site.key.site_bytes();
-            if let Some(Site { key, record, .. }) = self.remove_if_idle(site) {
+            if let Some(Site { key, record, history, .. }) = self.remove_if_idle(site) {
                 let record = locked(&record);
-                self.budget.refund(key.site_bytes() + record.history.capacity() * size_of::<HistoryPoint>());
+                self.budget.refund(key.site_bytes() + locked(&history).capacity() * size_of::<HistoryPoint>());
                 self.budget.retired_sites.fetch_add(1, Relaxed);
                 locked(&self.without_stack(Arc::unwrap_or_clone(key)).record).allocated += record.allocated;
             }
@@ -182,7 +184,7 @@ impl Sites {
     pub fn record_history(&self, millis: u64) {
         for site in self.all() {
             let bytes = site.live_bytes.load(Relaxed).max(0) as u64;
-            let history = &mut locked(&site.record).history;
+            let history = &mut *locked(&site.history);
             if history.last().map_or(0, |point| point.bytes) != bytes {
                 self.make_room(history, millis);
                 history.push(HistoryPoint { millis, bytes });
