@@ -27,9 +27,9 @@ pub fn java_heap(mappings: &[Mapping], reserved: Option<Range<usize>>) -> JavaHe
     JavaHeap { ranges, usage: Usage { reserved_bytes, committed_bytes, ..Usage::default() } }
 }
 
-/// Finds a heap from outside: the one low, unbroken run of mappings that has its size. `None` unless just one has,
-/// and for a heap in a file, which is found by its name.
-pub fn heap_range_of_size(mappings: &[Mapping], heap_bytes: usize) -> Option<Range<usize>> {
+/// Finds a heap from outside: the one low, unbroken run of mappings that has its size, and about as much committed.
+/// `None` unless just one has, and for a heap in a file, which is found by its name.
+pub fn heap_range_of_size(mappings: &[Mapping], heap_bytes: usize, committed_bytes: usize) -> Option<Range<usize>> {
     let low = &mappings[..mappings.partition_point(|mapping| mapping.range.end <= COMPRESSED_HEAP_END)];
     let mut fitting = low.chunk_by(|a, b| a.range.end == b.range.start).flat_map(|run| {
         // The space for classes, which may be as large, follows the file of the class archive.
@@ -37,9 +37,18 @@ pub fn heap_range_of_size(mappings: &[Mapping], heap_bytes: usize) -> Option<Ran
         let ranges = firsts.map(|first| first.range.start..first.range.start.saturating_add(heap_bytes));
         // With no archive the classes follow at once, at a whole GiB, and the kernel joins the two mappings.
         let may_end_at = |end| run.iter().any(|it| it.range.end == end || end % GIB == 0 && it.range.contains(&end));
-        ranges.filter(move |range| may_end_at(range.end))
+        ranges.filter(move |range| may_end_at(range.end) && has_committed(run, range, committed_bytes))
     });
     fitting.next().filter(|range| !range.is_empty() && fitting.next().is_none() && !mappings.iter().any(is_heap_file))
+}
+
+/// The space for classes is low too, and may have the heap's size by chance. The JVM's count lags a little, and leaves
+/// out the explicit huge pages that it does not use yet.
+fn has_committed(run: &[Mapping], range: &Range<usize>, bytes: usize) -> bool {
+    let overlap = |it: &Mapping| it.range.end.min(range.end).saturating_sub(it.range.start.max(range.start));
+    let accessible = || run.iter().filter(|mapping| mapping.is_accessible);
+    let plain_bytes: usize = accessible().filter(|mapping| mapping.path.is_empty()).map(overlap).sum();
+    accessible().map(overlap).sum::<usize>() >= bytes / 4 * 3 && plain_bytes / 2 <= bytes
 }
 
 /// Makes the figures of a heap's file those of the file itself, and returns what it has in shared memory.

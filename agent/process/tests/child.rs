@@ -55,16 +55,37 @@ fn a_childs_pages_go_to_the_ranges_that_are_given_and_to_those_that_are_found() 
     assert!(rss_breakdown(&process, Owners::default()).is_err(), "it has exited");
 }
 
+/// From and to, in MiB. A path of `-` is one that is only reserved.
+fn layout(parts: &[(usize, usize, &str)]) -> Vec<Mapping> {
+    let mapping = |&(start, end, path): &(usize, usize, &str)| {
+        let mut mapping = Mapping::default();
+        (mapping.range, mapping.is_accessible) = (start * MIB..end * MIB, path != "-");
+        mapping.path = path.trim_matches('-').into();
+        mapping
+    };
+    parts.iter().map(mapping).collect()
+}
+
+fn heap_start(mappings: &[Mapping], size: usize, committed: usize) -> Option<usize> {
+    let range = heap_range_of_size(mappings, size * MIB, committed * MIB)?;
+    assert_eq!(range.len(), size * MIB);
+    Some(range.start / MIB)
+}
+
 #[test]
 fn a_heap_is_found_by_its_size_only_where_nothing_else_has_it() {
-    let mappings = [(10, 12), (12, 20), (20, 24), (30, 34), (50, 51), (51, 61), (40 << 10, (40 << 10) + 10)].map(
-        |(start, end)| {
-            let mut mapping = Mapping::default();
-            mapping.range = start * MIB..end * MIB;
-            mapping.path = if start == 50 { "/jdk/classes.jsa" } else { "" }.into();
-            mapping
-        },
-    );
-    let found = [10, 4, 24, 0].map(|size| heap_range_of_size(&mappings, size * MIB));
-    assert_eq!(found, [Some(10 * MIB..20 * MIB), None, None, None]);
+    let low = [(10, 12, ""), (12, 20, ""), (20, 24, ""), (30, 34, ""), (50, 51, "/jdk/classes.jsa"), (51, 61, "")];
+    let mappings = layout(&[&low[..], &[(40 << 10, (40 << 10) + 10, "")]].concat());
+    assert_eq!([10, 4, 24, 0].map(|size| heap_start(&mappings, size, size)), [Some(10), None, None, None]);
+}
+
+#[test]
+fn the_space_for_classes_is_not_taken_for_a_heap_of_its_size() {
+    let behind_a_guard = layout(&[(1952, 1953, "-"), (1953, 1967, "/jdk/classes.jsa"), (1967, 2992, "-")]);
+    assert_eq!(heap_start(&behind_a_guard, 96, 96), None);
+    let with_no_archive = layout(&[(384, 584, ""), (584, 1408, "-")]);
+    assert_eq!([800, 50].map(|committed| heap_start(&with_no_archive, 1024, committed)), [None, None]);
+    let after_the_heap = layout(&[(3072, 3272, ""), (3272, 4096, "-"), (4096, 4097, ""), (4097, 5120, "-")]);
+    assert_eq!(heap_start(&after_the_heap, 1024, 200), Some(3072));
+    assert_eq!(heap_start(&layout(&[(3072, 4096, "/anon_hugepage (deleted)")]), 1024, 200), Some(3072));
 }

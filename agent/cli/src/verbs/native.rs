@@ -110,7 +110,9 @@ fn rss_from_outside(jvm: &Jvm) -> std::io::Result<RssBreakdown> {
     let process = ProcDir::of(jvm.process.pid);
     jvm.process.inspect(|| {
         let (mappings, mut owners) = (process.maps()?, Owners { jvm: jvm.counters.figures(), ..Owners::default() });
-        let reserved = jvm.counters.max_heap_bytes().and_then(|bytes| heap_range_of_size(&mappings, bytes));
+        let committed_bytes = owners.jvm.committed_heap_bytes as usize;
+        let reserved =
+            jvm.counters.max_heap_bytes().and_then(|bytes| heap_range_of_size(&mappings, bytes, committed_bytes));
         owners.claim(Area::JavaHeap, "", java_heap(&mappings, reserved).ranges.iter());
         let mut rss = rss_breakdown(&process, owners)?;
         let heap_too = if rss.bytes(Area::JavaHeap) == 0 { ", as is the Java heap, which was not found" } else { "" };

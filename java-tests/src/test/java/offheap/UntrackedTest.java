@@ -50,6 +50,15 @@ class UntrackedTest {
         }
     }
 
+    @ParameterizedTest
+    @MethodSource("harness.Jdk#all")
+    void theSpaceForClassesIsNotTakenForAHeapOfItsSize(Jdk jdk) {
+        Jvm jvm = Jvm.on(jdk).collector(Collector.G1).flags("-XX:-UseCompressedOops", "-Xshare:off");
+        try (Running running = start(jvm.flags("-XX:CompressedClassSpaceSize=" + HEAP_BYTES))) {
+            assertThat(new NativeReport(running.pid()).resident("java-heap", "")).isBetween(HEAP_BYTES * 99 / 100, HEAP_BYTES);
+        }
+    }
+
     @Test
     void aHeapThatCannotBeFoundIsSaidToBeMissing() {
         try (Running jvm = start(Jvm.on(Jdk.newest()).collector(Collector.G1).flags("-XX:-UsePerfData"))) {
