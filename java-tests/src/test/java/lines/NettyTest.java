@@ -19,6 +19,8 @@ class NettyTest {
     private static final int DETECTOR_INTERVAL = Build.LONG ? 128 : 16;
     /** It then misses them all once in nine million runs. */
     private static final int REQUESTS = 16 * DETECTOR_INTERVAL;
+    /** The short form leaks 4 MiB, and must outweigh G1's 2 MiB by many standard deviations. */
+    private static final String OPTIONS = Build.LONG ? "native=detail" : "native=detail,native-interval=16k";
 
     @ParameterizedTest
     @ValueSource(strings = {"pooled", "adaptive"})
@@ -60,7 +62,7 @@ class NettyTest {
 
     private static Running serve(List<String> flags, String paths) {
         return Jvm.on(Jdk.newest()).flags("-XX:TieredStopAtLevel=1", "-Xmx256m", flags)
-                .flags("-Dio.netty.leakDetection.samplingInterval=" + DETECTOR_INTERVAL).agent("native=detail")
+                .flags("-Dio.netty.leakDetection.samplingInterval=" + DETECTOR_INTERVAL).agent(OPTIONS)
                 .main(PooledBuffers.class, REQUESTS, paths).start();
     }
 }
