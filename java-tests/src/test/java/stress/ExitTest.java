@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import harness.Build;
 import harness.Collector;
+import harness.Heapmon;
 import harness.Jdk;
 import harness.Jvm;
 import harness.NativeLibrary;
@@ -129,5 +130,22 @@ class ExitTest {
                 .env("LD_PRELOAD", NativeLibrary.of("hung_disk")).env("HUNG_STDERR", "1").run().succeeded();
 
         assertThat(run.stderr()).isEmpty();
+    }
+
+    @Test
+    @Tag("long")
+    void aReportThatHangsKeepsNeitherAnErrorFromTheProgramNorTheJvmFromEnding() {
+        try (Running jvm = Jvm.on(Jdk.newest()).agent("native=summary").flags("-Xmx64m").main(Obedient.class)
+                .env("LD_PRELOAD", NativeLibrary.of("hung_smaps")).start()) {
+            jvm.awaitLine("READY");
+            try (Running dump = Heapmon.command("dump", jvm.pid(), "-o", "hung.pb.gz").start()) {
+                jvm.awaitLine("HUNG");
+                assertThat(dump.isAlive()).isTrue();
+                jvm.send("oom");
+                jvm.awaitLine("DONE");
+            }
+            assertThat(jvm.finish().succeeded().stderr())
+                    .contains("there is no profile of this OutOfMemoryError: it has not finished after 30 s");
+        }
     }
 }
