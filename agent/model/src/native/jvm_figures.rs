@@ -49,6 +49,8 @@ impl JvmFigures {
             [eden, Some(from), Some(to)] => (from + to, eden.unwrap_or(0)),
             [whole, ..] => (whole.unwrap_or(0), 0),
         };
+        // G1 pads each figure by a few bytes.
+        let committed = |generation: u8| number(&format!("sun.gc.generation.{generation}.capacity")) & !0xfff;
         let metaspace_bytes = number("sun.gc.metaspace.used");
         let class_bytes = number("sun.cls.loadedBytes").saturating_sub(number("sun.cls.unloadedBytes"));
         let limit = |argument: &str| {
@@ -57,7 +59,7 @@ impl JvmFigures {
         };
         Self {
             max_heap_bytes,
-            committed_heap_bytes: number("sun.gc.generation.0.capacity") + number("sun.gc.generation.1.capacity"),
+            committed_heap_bytes: committed(0) + committed(1),
             alive_heap_bytes: used(1, 0).map(|old| old + young).filter(|&bytes| collections > 0 && bytes > 0),
             newer_heap_bytes: newer,
             collections,
@@ -93,6 +95,12 @@ mod tests {
         let with_full_old = collected(&[&spaces[..], &[("1.maxCapacity", 10)]].concat());
         assert_eq!((with_full_old.alive_heap_bytes, with_full_old.newer_heap_bytes), (Some(516), 0));
         assert_eq!(collected(&spaces[..2]).alive_heap_bytes, Some(510), "ZGC's young generation is one space");
+    }
+
+    #[test]
+    fn the_committed_heap_is_without_g1s_padding() {
+        let figures = read(&[("0.capacity", (6 << 20) + 24), ("1.capacity", (90 << 20) + 8)], "");
+        assert_eq!(figures.committed_heap_bytes, 96 << 20);
     }
 
     #[test]
