@@ -151,7 +151,8 @@ impl Controller {
             }
             let next_due = upkeep.run(&run.session, jvm);
             if let Some(reporter) = &run.oom {
-                reporter.tick(self.jvmti, run.session.heap.swept_cycles(), || run.session.profile());
+                let live_samples = || run.session.heap.stores.stats().live_samples;
+                reporter.tick(self.jvmti, run.session.heap.swept_cycles(), live_samples, || run.session.profile());
                 if run.session.millis() >= START_UP_MILLIS || run.session.is_late() {
                     oom::stand_by();
                     run.limit.tick(&run.session, reporter);

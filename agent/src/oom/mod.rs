@@ -155,12 +155,18 @@ impl OomReporter {
     }
 
     /// For the agent's Java thread, after each chance of a sweep. `swept_cycles` counts the collections swept so far.
-    pub fn tick(&self, jvmti: Jvmti, swept_cycles: u64, profile: impl FnOnce() -> Profile) {
+    pub fn tick(
+        &self,
+        jvmti: Jvmti,
+        swept_cycles: u64,
+        live_samples: impl FnOnce() -> u64,
+        profile: impl FnOnce() -> Profile,
+    ) {
         let mut storm = self.storm.lock();
         if storm.is_time_to_listen(Instant::now()) {
             let _ = jvmti.set_event(Event::ResourceExhausted, true);
         }
-        storm.keep_watch(swept_cycles, profile);
+        storm.keep_watch(swept_cycles, live_samples, profile);
     }
 
     /// Whether [`Self::on_exit`] will want a profile.

@@ -14,6 +14,8 @@ const LONGEST_REST: Duration = Duration::from_secs(600);
 const SLOW_EXIT: Duration = Duration::from_secs(60);
 /// So that watching takes at most 2% of a core.
 const WATCH_REST_FACTOR: u32 = 50;
+/// A heap that is fuller by this part than at any look gets one at once. That can happen only a few dozen times.
+const FULLER_DIVISOR: u64 = 8;
 
 #[derive(Default)]
 pub struct Storm {
@@ -29,6 +31,7 @@ struct Rest {
     is_over: bool,
     swept_cycles: u64,
     next_look: Instant,
+    most_samples: u64,
     peak: Peak<Profile>,
 }
 
@@ -46,6 +49,7 @@ impl Storm {
             is_over: false,
             swept_cycles: 0,
             next_look: now,
+            most_samples: 0,
             peak: Peak::default(),
         });
         self.rest.is_some()
@@ -71,11 +75,19 @@ impl Storm {
         self.rest.as_ref().is_some_and(|rest| !rest.is_over || now < rest.until + SLOW_EXIT)
     }
 
-    /// During a rest, looks at the heap after each collection, as often as is cheap.
-    pub fn keep_watch(&mut self, swept_cycles: u64, profile: impl FnOnce() -> Profile) {
-        let began = Instant::now();
-        let is_due = |rest: &&mut Rest| !rest.is_over && rest.swept_cycles != swept_cycles && began >= rest.next_look;
-        if let Some(rest) = self.rest.as_mut().filter(is_due) {
+    /// During a rest, looks at the heap after each collection, as often as is cheap and as it fills.
+    pub fn keep_watch(
+        &mut self,
+        swept_cycles: u64,
+        live_samples: impl FnOnce() -> u64,
+        profile: impl FnOnce() -> Profile,
+    ) {
+        let Some(rest) = self.rest.as_mut().filter(|rest| !rest.is_over && rest.swept_cycles != swept_cycles) else {
+            return;
+        };
+        let (began, samples) = (Instant::now(), live_samples());
+        if began >= rest.next_look || samples > rest.most_samples + rest.most_samples / FULLER_DIVISOR {
+            rest.most_samples = rest.most_samples.max(samples);
             let cpu_before = crate::support::os::thread_cpu_time();
             rest.look_at(profile());
             let spent = crate::support::os::thread_cpu_time().saturating_sub(cpu_before);
@@ -137,6 +149,22 @@ mod tests {
         assert_eq!(heard[..11], [0, 1, 2, 3, 4, 5, 6, 7, 9, 13, 21]);
         assert_eq!(heard.iter().filter(|second| (43_200..86_400).contains(*second)).count(), 12 * 6);
         assert!((90_000..90_008).all(|second| heard.contains(&second)));
+    }
+
+    #[test]
+    fn a_heap_that_fills_between_two_looks_gets_more_and_one_that_fills_again_does_not() {
+        let mut storm = Storm::default();
+        while !storm.is_one_too_many(Instant::now()) {}
+        let mut seen = Vec::new();
+        for (cycle, samples) in (1..).zip([100, 110, 120, 130, 400, 10, 200, 400, 460]) {
+            storm.rest.as_mut().unwrap().next_look = Instant::now() + LONGEST_REST;
+            let look = || {
+                seen.push(samples);
+                Profile::default()
+            };
+            storm.keep_watch(cycle, || samples, look);
+        }
+        assert_eq!(seen, [100, 120, 400, 460]);
     }
 
     #[test]

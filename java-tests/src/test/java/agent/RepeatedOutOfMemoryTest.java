@@ -10,6 +10,7 @@ import harness.Jvm;
 import harness.Namespace;
 import harness.Program;
 import harness.Result;
+import harness.Running;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,6 +24,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Errors that are caught, storms of them, and programs that die of one again and again. */
 class RepeatedOutOfMemoryTest {
     private static final int HEAP = 16 << 20;
+    private static final String STORM_FILES = "oom=oom.pb.gz,file=exit.txt";
+    private static final String NEARLY_FULL = "NEARLY_FULL";
     private static final List<Object> KEPT = new ArrayList<>();
 
     private final Path folder = Build.newFolder();
@@ -40,13 +43,28 @@ class RepeatedOutOfMemoryTest {
         }
     }
 
-    /** A local variable's objects are garbage by the exit. A static one's can leave no room for an orderly exit. */
+    /** A static variable's objects can leave no room for an orderly exit. */
     @ParameterizedTest
-    @CsvSource({"oversized, 20, static", "oversized, 20, local", "filling, 10, static"})
+    @CsvSource({"oversized, 20, static", "filling, 10, static"})
     void aStormLeavesFewLinesAndFilesAndTheErrorThatEndsItIsReported(String kind, int errors, String holder) {
-        Result run = program(Jdk.newest(), "oom=oom.pb.gz,file=exit.txt", kind, errors, holder).run().exitedWith(1);
+        assertReportsTheEndOfAStorm(program(Jdk.newest(), STORM_FILES, kind, errors, holder).run());
+    }
+
+    @Test
+    void soIsOneWhoseObjectsAreGarbageByTheExit() {
+        try (Running jvm = program(Jdk.newest(), STORM_FILES, "oversized", 20, "local").start()) {
+            jvm.awaitLine(NEARLY_FULL);
+            // The agent looks at the heap between two requests. Without them it might get no core before the end.
+            for (int request = 0; request < 2; request++) {
+                Heapmon.text("top", jvm.pid(), "--gc");
+            }
+            assertReportsTheEndOfAStorm(jvm.finish());
+        }
+    }
+
+    private void assertReportsTheEndOfAStorm(Result run) {
         // The burst of 8, and one more after 2, 6, 14, 30, 62 and 126 seconds.
-        assertThat(run.stdout().lines()).hasSizeBetween(8, 14);
+        assertThat(run.exitedWith(1).stdout().lines().filter(line -> !line.equals(NEARLY_FULL))).hasSizeBetween(8, 14);
         assertThat(folder.toFile().list()).contains("oom-error1.pb.gz", "exit.txt").hasSizeBetween(3, 5);
         assertNamesTheLeak(run.file("oom.pb.gz"));
     }
@@ -101,7 +119,7 @@ class RepeatedOutOfMemoryTest {
     }
 
     /** Takes how the errors that it catches come about, their number, and what holds the leak that follows. */
-    public static void main(String[] args) {
+    public static void main(String[] args) throws IOException {
         for (int errors = Integer.parseInt(args[1]); errors > 0; errors--) {
             try {
                 Sampled.sink = args[0].equals("oversized") ? new byte[1 << 30] : fill();
@@ -121,9 +139,13 @@ class RepeatedOutOfMemoryTest {
         }
     }
 
-    private static void leak(List<Object> list) {
+    private static void leak(List<Object> list) throws IOException {
         while (true) {
             list.add(new byte[10_000]);
+            if (list != KEPT && list.size() == HEAP * 3 / 4 / 10_000) {
+                System.out.println(NEARLY_FULL);
+                System.in.read();
+            }
         }
     }
 }
