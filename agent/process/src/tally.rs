@@ -6,11 +6,14 @@ use std::ops::Range;
 use heapmon_model::native::{Area, Owner, Owners, RangeSet, jvm_part};
 
 use crate::glibc;
+use crate::java_heap::is_heap_file;
 use crate::maps::Mapping;
 use crate::pages::Memory;
 use crate::proc_dir::ProcDir;
 
 const OTHER_FILES: &str = "others";
+/// Where JDK 11's ZGC maps its mark stacks, of which it touches 32 MiB at once.
+const ZGC_MARK_STACKS: u64 = 0x1500_0000_0000;
 /// Where claims overlap, the earlier area wins. Within one, the parts go by name.
 const PRECEDENCE: [Area; 7] =
     [Area::JavaHeap, Area::ThreadStacks, Area::Heapmon, Area::MappedFiles, Area::Mmap, Area::Jvm, Area::SharedMemory];
@@ -131,6 +134,10 @@ impl Rest {
 
 fn claim_what_shows(process: &ProcDir, mappings: &[Mapping], owners: &mut Owners, page_bytes: usize) {
     owners.claim(Area::ThreadStacks, "", process.stacks(mappings, page_bytes));
+    if mappings.iter().any(is_heap_file) {
+        let stacks = mappings.iter().filter(|it| it.range.start as u64 == ZGC_MARK_STACKS && it.is_plain_anonymous());
+        owners.claim(Area::Jvm, jvm_part::COLLECTOR, stacks.map(|mapping| mapping.range.clone()));
+    }
     for run in mappings.chunk_by(|a, b| a.path == b.path) {
         let ranges = run.iter().map(|mapping| mapping.range.clone());
         if run[0].is_file() && run.iter().any(Mapping::is_library_code) {
