@@ -74,7 +74,9 @@ class LedgerTest {
             assertThat(Heapmon.text("top", running.pid(), "--view", "native")).containsPattern(inOrder);
             Report top = Heapmon.report("top", running.pid(), "--view", "native");
             assertThat(top.sites.get(0).isUnder("mapAndRead")).isTrue();
-            assertThat(List.of(top.sites.get(0).bytes, top.bytesUnder("mapOnly") / MIB)).containsExactly(96 * MIB, 0L);
+            assertThat(top.sites.get(0).bytes).isEqualTo(96 * MIB);
+            // The JVM's own small blocks may be sampled there too.
+            assertThat(top.under("mapOnly")).noneMatch(site -> site.className.equals("mmap file") && site.bytes > 0);
             assertThat(top.json.get("mapped_files").toString()).containsSubsequence("/read.dat", "/unread.dat");
             assertThat(Heapmon.text("native", running.pid(), "--detail")).containsPattern("96.0 MiB resident: \\S*/read.dat");
         }
