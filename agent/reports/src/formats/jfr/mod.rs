@@ -56,7 +56,7 @@ fn events<'a>(profile: &'a Profile, view: View, duration: u64, pools: &mut Pools
     let rows = profile.sites.iter().flat_map(|site| &site.rows).filter(|row| row.view == view);
     let event_bytes = rows.map(|row| row.estimate.bytes.max(0.0)).sum::<f64>()
         / profile.total(view).samples.clamp(1, MAX_EVENTS) as f64;
-    let (mut events, mut moment) = (Vec::new(), 0.0);
+    let (mut events, mut moment, attribution) = (Vec::new(), 0.0, profile.attribution());
     for site in &profile.sites {
         // Rounding is carried from thread to thread, so that the site's sum is that of `top` to the byte.
         let mut site_bytes: f64 = 0.0;
@@ -65,7 +65,8 @@ fn events<'a>(profile: &'a Profile, view: View, duration: u64, pools: &mut Pools
             site_bytes += row.estimate.bytes;
             let bytes = site_bytes.round() as u64 - written;
             let count = ((row.estimate.bytes / event_bytes).round() as u64).max(1).min(bytes);
-            let keys = [pools.thread(&row.thread), pools.stack(&site.stack), pools.class(&site.class)];
+            let keys =
+                [pools.thread(&row.thread), pools.stack(attribution.essential(&site.stack)), pools.class(&site.class)];
             for index in 0..count {
                 moment = (moment + STRIDE) % 1.0;
                 let mut event = Record::default();

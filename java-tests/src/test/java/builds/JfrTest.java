@@ -46,7 +46,8 @@ class JfrTest {
         worker.join();
         work.run();
         deep(20);
-        kept = new long[1 << 20];
+        // Reports leave out the frame of clone, which the JIT would remove.
+        kept = new long[1 << 20].clone();
     }
 
     private static void work() {
