@@ -40,9 +40,11 @@ class RetentionTest {
             Result sampled = documents(generationalZgc(jdk).agent("view=alloc,file=p.json"), depth);
             Report report = Report.read(sampled.file("p.json"));
 
-            // About 60 from one stack and 110 from many, and two more for each second.
+            // About 60 from one stack and 110 from many, and two more for each second. An old collection that finds the
+            // document in hand alive earns its sites up to 64 * (1 + ln(4000 / 64)) more.
             long seconds = report.json.get("duration_millis").getAsLong() / 1000;
-            assertThat(figure(report, "samples") - figure(report, "unfollowed_samples")).isBetween(20L, 180 + 3 * seconds);
+            assertThat(figure(report, "samples") - figure(report, "unfollowed_samples"))
+                    .isBetween(20L, 180 + 3 * seconds + 330 * figure(report, "collections"));
             assertThat(logged(sampled, "Major Collection.*->")).isLessThanOrEqualTo(logged(plain, "Major Collection.*->") + 4);
             assertThat(logged(sampled, "Allocation Stall \\(main")).isLessThanOrEqualTo(logged(plain, "Allocation Stall \\(main") + 15);
             assertEstimates("allocated", report.bytesUnder("serve"), DOCUMENTS * 14_465.0 * 72, 512 << 10, 0.03);
