@@ -45,6 +45,15 @@ impl ThreadList {
         (0..ATTEMPTS).find_map(|_| self.array().or_else(|| self.chain()))
     }
 
+    /// The id by which the kernel knows it. `None` if it has ended.
+    pub fn kernel_id(&self, thread: usize) -> Option<u32> {
+        let own = self.exports.offset(&["Thread::_osthread", "JavaThread::_osthread"]).ok()?;
+        let field =
+            self.word(thread.wrapping_add(own))?.wrapping_add(self.exports.offset(&["OSThread::_thread_id"]).ok()?);
+        let id = u32::from_ne_bytes(self.bytes(field, size_of::<u32>())?.try_into().ok()?);
+        self.copy(thread).map(|_| id)
+    }
+
     /// `None` if what lies there is no longer a thread.
     pub(crate) fn copy(&self, thread: usize) -> Option<ThreadCopy> {
         let bytes = self.bytes(thread, self.terminated + size_of::<u32>())?;

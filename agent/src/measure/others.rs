@@ -1,20 +1,20 @@
 //! What other threads do during a measurement.
 //!
 //! The jar asks the JVM for the exact counts of those that are alive. This adds what it cannot get there: the last
-//! counts of those that end, and samples that name lines.
+//! counts of those that end, samples that name lines, and the ids by which the kernel knows the threads.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use heapmon_hotspot::TlabAccess;
 use heapmon_hotspot::thread::JavaThread;
+use heapmon_hotspot::{ThreadList, TlabAccess};
 use heapmon_model::options::StackMode;
 use heapmon_model::profile::{Estimate, FrameId};
 use heapmon_sampling::symbols::{ClassId, Symbols};
 use parking_lot::Mutex;
 
 use super::tallies::{Tallies, Tally, Tools, shared_tools};
-use crate::jvm::{Allocation, Jvm, Local, ThreadFields};
+use crate::jvm::{Allocation, Jvm, Local, ThreadFacts, ThreadFields};
 use crate::sampler;
 
 const MAX_NAME_UNITS: usize = 1024;
@@ -83,6 +83,19 @@ impl Watch {
     pub fn sites(&self) -> impl Iterator<Item = (&(Arc<str>, ClassId), &[FrameId], Tally)> {
         self.seen.samples.iter()
     }
+}
+
+/// Each platform thread's id, followed by the kernel's for it. Empty where that cannot be read.
+pub fn kernel_thread_ids(jvm: Jvm<'_>, fields: ThreadFields) -> Vec<i64> {
+    let mut ids = Vec::new();
+    if let (Some(list), Ok(facts)) = (ThreadList::open(), ThreadFacts::find(jvm, fields)) {
+        let _ = jvm.visit_threads(|thread| {
+            if let Some(kernel_id) = list.kernel_id(facts.java_thread(jvm, thread)) {
+                ids.extend([fields.id(jvm, thread), kernel_id.into()]);
+            }
+        });
+    }
+    ids
 }
 
 #[inline(always)]

@@ -107,6 +107,9 @@ final class Agent {
     /** As the JVM knows it. A subclass may have overridden {@link Thread#getId}. */
     static native long threadId(Thread thread);
 
+    /** Each platform thread's id, followed by the kernel's for it. Empty where that cannot be read. */
+    static native long[] kernelThreadIds();
+
     /** Notes what other threads do during a measurement. Returns an id for {@link #endWatch}. */
     static native long watch();
 

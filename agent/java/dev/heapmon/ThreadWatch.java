@@ -124,9 +124,9 @@ final class ThreadWatch implements AutoCloseable {
         return thread.allocatedBytes - (before.containsKey(thread.id) ? before.get(thread.id).allocatedBytes : 0);
     }
 
-    /** One that slept before as well is a timer of some kind, and has no task in hand. */
+    /** One that was held up before as well is a timer of some kind, or has no task of the code's in hand. */
     private boolean isAtWork(ThreadReading thread) {
-        return thread.isRunning || thread.isSleeping && !(before.containsKey(thread.id) && before.get(thread.id).isSleeping);
+        return thread.isRunning || thread.isHeldUp && !(before.containsKey(thread.id) && before.get(thread.id).isHeldUp);
     }
 
     private boolean wasAtWork(ThreadReading thread) {

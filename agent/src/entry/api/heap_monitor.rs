@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use heapmon_model::format::Format;
 use heapmon_sampling::stores::Store;
-use jni::objects::{JByteArray, JClass, JObject, JString};
+use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
@@ -14,7 +14,7 @@ use super::encoder::{encode_measurement, encode_stats, encode_traces, encode_wat
 use crate::controller::{ControlError, Controller};
 use crate::entry::instance::CONTROLLER;
 use crate::entry::load::join_running;
-use crate::jvm::Local;
+use crate::jvm::{Local, ThreadFields};
 use crate::support::failure;
 use crate::support::helper_thread;
 use crate::support::panic_guard::guard;
@@ -188,11 +188,24 @@ extern "system" fn Java_dev_heapmon_Agent_threadId<'a>(
     thread: JObject<'a>,
 ) -> jlong {
     call(env, |_, controller, jvm| {
-        let fields =
-            controller.thread_fields.get().ok_or_else(|| ControlError::State("the JVM has not started".into()))?;
+        let fields = thread_fields(controller)?;
         // SAFETY: the JVM passes a reference to a `Thread`, which lasts for the call.
         Ok(fields.id(jvm, unsafe { Local::new(thread.as_raw()) }))
     })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_heapmon_Agent_kernelThreadIds<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> JLongArray<'a> {
+    call(env, |env, controller, jvm| {
+        let ids = measure::kernel_thread_ids(jvm, thread_fields(controller)?);
+        let array = JLongArray::new(env, ids.len())?;
+        array.set_region(env, 0, &ids)?;
+        Ok(array)
+    })
+}
+
+fn thread_fields(controller: &Controller) -> Result<ThreadFields, ControlError> {
+    controller.thread_fields.get().copied().ok_or_else(|| ControlError::State("the JVM has not started".into()))
 }
 
 #[unsafe(no_mangle)]

@@ -10,6 +10,7 @@ import dev.heapmon.Measured;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -18,6 +19,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.zip.Deflater;
 
 /** {@code HeapMonitor.measure} on code that has a value, or that hands its work to another thread. */
 final class HandOffChecks {
@@ -102,6 +104,48 @@ final class HandOffChecks {
         } finally {
             pool.shutdown();
         }
+    }
+
+    /** Until it is under way, the JVM has it in native code, and the kernel has it under its parent's name. */
+    @Check
+    static void aThreadThatHasOnlyJustBeenStartedIsWaitedFor() throws InterruptedException {
+        for (int round = 0; round < 300; round++) {
+            Thread thread = new Thread(() -> Sampled.sink = new byte[(int) BUDGET], "starter");
+            Allocations measured = HeapMonitor.measure(thread::start);
+            assertThat(measured.otherThreads().getOrDefault("starter", 0L)).as("round %d", round).isGreaterThan(BUDGET);
+            thread.join();
+        }
+    }
+
+    @Check
+    static void aThreadThatComputesInNativeCodeIsWaitedForWhateverItsName() throws InterruptedException {
+        byte[] input = new byte[2 << 20];
+        new Random(1).nextBytes(input);
+        Deflater deflater = new Deflater();
+        deflater.setInput(input);
+        byte[] output = new byte[2 * input.length];
+        Thread thread = new Thread(() -> {
+            deflater.deflate(output);
+            work();
+        }, "r\u00e9sum\u00e9-compressor");
+        assertCaught(HeapMonitor.measure(thread::start));
+        thread.join();
+        deflater.end();
+    }
+
+    @Check
+    static void aThreadThatIsKeptFromAMonitorHasNotFinished() throws InterruptedException {
+        Object monitor = new Object();
+        Thread blocked = new Thread(() -> {
+            synchronized (monitor) {
+                work();
+            }
+        }, "blocked");
+        synchronized (monitor) {
+            Allocations measured = HeapMonitor.measure(blocked::start);
+            assertThatThrownBy(() -> measured.assertBytesAtMost(1 << 30)).hasMessageContaining("\"blocked\" had not finished");
+        }
+        blocked.join();
     }
 
     @Check
