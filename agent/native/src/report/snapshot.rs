@@ -47,6 +47,8 @@ pub(super) struct Tally {
     /// It stands for the sites that have been left out, so that each library's total is whole.
     pub is_stand_in: bool,
     reserved_bytes: u64,
+    /// What its library has committed of its reservations, and what it has committed of another library's.
+    pub committed_for_part_bytes: u64,
     unread_bytes: u64,
     /// Of the blocks that were live at the baseline too.
     lasting_variance: f64,
@@ -54,8 +56,7 @@ pub(super) struct Tally {
 
 impl Tally {
     fn new(site: Arc<Site>, is_stand_in: bool) -> Self {
-        let (record, history, live, survivors, part, files, reserved_bytes, unread_bytes, lasting_variance) =
-            Default::default();
+        let (record, history, live, survivors, part, files) = Default::default();
         Self {
             site,
             record,
@@ -65,9 +66,10 @@ impl Tally {
             part,
             files,
             is_stand_in,
-            reserved_bytes,
-            unread_bytes,
-            lasting_variance,
+            reserved_bytes: 0,
+            committed_for_part_bytes: 0,
+            unread_bytes: 0,
+            lasting_variance: 0.0,
         }
     }
 
@@ -153,7 +155,7 @@ impl Tallies {
             && let Some(kept) = Some(bytes.div_ceil(site_bytes)).filter(|&kept| kept < sites.len())
         {
             let live_bytes = |site: &Arc<Site>| site.live_bytes.load(Relaxed);
-            // A site that only reserves is kept too, or its part of the runtime would have less reserved than committed.
+            // A site that only reserves is kept too, since it names the part of the runtime.
             let mut reserved = HashMap::<*const Site, i64>::default();
             for piece in tables.pieces() {
                 *reserved.entry(Arc::as_ptr(&piece.reserver)).or_default() += piece.range.len() as i64;
@@ -203,6 +205,10 @@ impl Tallies {
             let (index, reserver) = self.at(&piece.reserver);
             reserver.reserved_bytes += bytes;
             if let Some(commit) = piece.commit.as_ref().filter(|_| bytes > 0) {
+                // A reservation says what the memory is for. The stack that commits it may not, or may be left out.
+                let is_within_library = commit.site.key.library == piece.reserver.key.library;
+                self.at(if is_within_library { &piece.reserver } else { &commit.site }).1.committed_for_part_bytes +=
+                    bytes;
                 let (tally, mut unread_bytes) = (self.at(&commit.site).1, 0);
                 for (file, mapped, resident) in
                     overlaps(if maps_a_file(&commit.site) { &files } else { &[] }, &piece.range)

@@ -44,7 +44,8 @@ impl TableSnapshot {
         let mut by_name = BTreeMap::<String, Category>::new();
         if self.tallies.iter().any(|tally| tally.part.is_some()) {
             for tally in self.tallies.iter().filter(|tally| libraries::get(tally.site.key.library).name == LIBJVM) {
-                by_name.entry(tally.part.unwrap_or(jvm_part::OTHER).into()).or_default().usage += tally.usage();
+                let usage = Usage { committed_bytes: tally.committed_for_part_bytes, ..tally.usage() };
+                by_name.entry(tally.part.unwrap_or(jvm_part::OTHER).into()).or_default().usage += usage;
             }
         }
         ranked(by_name)
