@@ -6,12 +6,13 @@ use std::process::Command;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../java");
+    // Relative, so that a checkout that is copied with its builds watches its own sources.
+    let sources = Path::new("../java");
     println!("cargo::rerun-if-changed={}", sources.display());
     // A folder of libraries to carry in place of the one that this build makes, as in linux-x86_64/libheapmon.so.
     println!("cargo::rerun-if-env-changed=HEAPMON_LIBRARIES");
     env::var("HEAPMON_LIBRARIES").iter().for_each(|folder| println!("cargo::rerun-if-changed={folder}"));
-    build_jar(&sources, &PathBuf::from(env::var("OUT_DIR")?))?;
+    build_jar(sources, &PathBuf::from(env::var("OUT_DIR")?))?;
 
     let (os, arch) = (env::var("CARGO_CFG_TARGET_OS")?, env::var("CARGO_CFG_TARGET_ARCH")?);
     let name = match os.as_str() {
