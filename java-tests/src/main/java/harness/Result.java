@@ -9,7 +9,9 @@ import java.util.stream.Collectors;
 
 /** What a process left behind. */
 public final class Result {
-    private static final Pattern JNI_COMPLAINT = Pattern.compile("(WARNING|ERROR) in native method|WARNING: JNI");
+    /** Up to JDK 17, any JNI call in an event is charged with the many references that JMX's method holds below it. */
+    private static final Pattern JNI_COMPLAINT =
+            Pattern.compile("(WARNING|ERROR) in native method|WARNING: JNI(?! local refs.*\\R.*\\.getDiagnosticCommandInfo\\()");
     private static final int CHARACTERS_SHOWN = 6000;
 
     private final List<String> words;
