@@ -45,10 +45,11 @@ pub fn heap_range_of_size(mappings: &[Mapping], heap_bytes: usize, committed_byt
 /// The space for classes is low too, and may have the heap's size by chance. The JVM's count lags a little, and leaves
 /// out the explicit huge pages that it does not use yet.
 fn has_committed(run: &[Mapping], range: &Range<usize>, bytes: usize) -> bool {
-    let overlap = |it: &Mapping| it.range.end.min(range.end).saturating_sub(it.range.start.max(range.start));
-    let accessible = || run.iter().filter(|mapping| mapping.is_accessible);
-    let plain_bytes: usize = accessible().filter(|mapping| mapping.path.is_empty()).map(overlap).sum();
-    accessible().map(overlap).sum::<usize>() >= bytes / 4 * 3 && plain_bytes / 2 <= bytes
+    let accessible_bytes = |counts: fn(&Mapping) -> bool| {
+        let counted = run.iter().filter(|mapping| mapping.is_accessible && counts(mapping));
+        RangeSet::from_iter(counted.map(|mapping| mapping.range.clone())).overlap_bytes(range)
+    };
+    accessible_bytes(|_| true) >= bytes / 4 * 3 && accessible_bytes(|mapping| mapping.path.is_empty()) / 2 <= bytes
 }
 
 /// Makes the figures of a heap's file those of the file itself, and returns what it has in shared memory.

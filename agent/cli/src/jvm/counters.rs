@@ -54,17 +54,16 @@ impl Counters {
     }
 
     /// The size of the heap's reservation. Some collectors share it out, and the rest give it for the old generation.
-    pub fn max_heap_bytes(&self) -> Option<usize> {
+    fn max_heap_bytes(&self) -> Option<u64> {
         let [young, old] = [0, 1].map(|number| self.data().number(&format!("sun.gc.generation.{number}.maxCapacity")));
         let is_shared_out =
             matches!(&*self.text("sun.gc.policy.name").unwrap_or_default(), "Copy:MSC" | "ParScav:MSC" | "ParNew:CMS");
-        // G1 pads each figure by a few bytes.
-        usize::try_from(if is_shared_out { young?.checked_add(old?)? } else { old? & !0xfff }).ok()
+        u64::try_from(if is_shared_out { young?.checked_add(old?)? } else { old? }).ok()
     }
 
     pub fn figures(&self) -> JvmFigures {
         let arguments = self.text("java.rt.vmArgs").unwrap_or_default();
-        JvmFigures::read(|name| self.data().number(name), self.max_heap_bytes().unwrap_or(0) as u64, &arguments)
+        JvmFigures::read(|name| self.data().number(name), self.max_heap_bytes().unwrap_or(0), &arguments)
     }
 
     /// With the garbage. Some collectors update it only when they collect.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use heapmon_model::channel::Request;
-use heapmon_model::native::{Area, NativeReport, Owners, RssBreakdown, Unit};
+use heapmon_model::native::{Area, JvmFigures, NativeReport, Owners, RssBreakdown, Unit};
 use heapmon_model::profile::State;
 use heapmon_process::{ProcDir, heap_range_of_size, java_heap, rss_breakdown};
 use heapmon_reports::native_text::{Finding, NativeText, findings};
@@ -110,9 +110,8 @@ fn rss_from_outside(jvm: &Jvm) -> std::io::Result<RssBreakdown> {
     let process = ProcDir::of(jvm.process.pid);
     jvm.process.inspect(|| {
         let (mappings, mut owners) = (process.maps()?, Owners { jvm: jvm.counters.figures(), ..Owners::default() });
-        let committed_bytes = owners.jvm.committed_heap_bytes as usize;
-        let reserved =
-            jvm.counters.max_heap_bytes().and_then(|bytes| heap_range_of_size(&mappings, bytes, committed_bytes));
+        let JvmFigures { max_heap_bytes, committed_heap_bytes, .. } = owners.jvm;
+        let reserved = heap_range_of_size(&mappings, max_heap_bytes as usize, committed_heap_bytes as usize);
         owners.claim(Area::JavaHeap, "", java_heap(&mappings, reserved).ranges.iter());
         let mut rss = rss_breakdown(&process, owners)?;
         let heap_too = if rss.bytes(Area::JavaHeap) == 0 { ", as is the Java heap, which was not found" } else { "" };

@@ -33,6 +33,11 @@ pub struct JvmFigures {
     pub limits: BTreeMap<String, u64>,
 }
 
+/// G1 pads each of its counters by a few bytes.
+fn unpadded(bytes: u64) -> u64 {
+    bytes & !0xfff
+}
+
 impl JvmFigures {
     /// `counter` reads one by its name. `arguments` are the JVM's own, with spaces between them.
     pub fn read(counter: impl Fn(&str) -> Option<i64>, max_heap_bytes: u64, arguments: &str) -> Self {
@@ -49,8 +54,7 @@ impl JvmFigures {
             [eden, Some(from), Some(to)] => (from + to, eden.unwrap_or(0)),
             [whole, ..] => (whole.unwrap_or(0), 0),
         };
-        // G1 pads each figure by a few bytes.
-        let committed = |generation: u8| number(&format!("sun.gc.generation.{generation}.capacity")) & !0xfff;
+        let committed = |generation: u8| unpadded(number(&format!("sun.gc.generation.{generation}.capacity")));
         let metaspace_bytes = number("sun.gc.metaspace.used");
         let class_bytes = number("sun.cls.loadedBytes").saturating_sub(number("sun.cls.unloadedBytes"));
         let limit = |argument: &str| {
@@ -58,7 +62,7 @@ impl JvmFigures {
             Some((flag.to_owned(), parse_size(size).ok()?)).filter(|_| LIMIT_FLAGS.contains(&flag))
         };
         Self {
-            max_heap_bytes,
+            max_heap_bytes: unpadded(max_heap_bytes),
             committed_heap_bytes: committed(0) + committed(1),
             alive_heap_bytes: used(1, 0).map(|old| old + young).filter(|&bytes| collections > 0 && bytes > 0),
             newer_heap_bytes: newer,

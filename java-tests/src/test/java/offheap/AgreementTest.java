@@ -53,7 +53,11 @@ class AgreementTest {
     }
 
     static long kernelsRss(Running running) throws IOException {
-        return Long.parseLong(first(RSS, Files.readString(Path.of("/proc/" + running.pid() + "/smaps_rollup"))).group(1)) << 10;
+        return firstRss(running, "smaps_rollup");
+    }
+
+    static long firstRss(Running running, String file) throws IOException {
+        return Long.parseLong(first(RSS, Files.readString(Path.of("/proc/" + running.pid(), file))).group(1)) << 10;
     }
 
     static Stream<Arguments> lateCollectors() {

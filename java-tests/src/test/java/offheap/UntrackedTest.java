@@ -9,8 +9,6 @@ import harness.Jdk;
 import harness.Jvm;
 import harness.Running;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,7 +25,8 @@ class UntrackedTest {
             NativeReport report = new NativeReport(jvm.pid());
             assertThat(report.json.get("tracked").getAsBoolean()).isFalse();
             // On JDK 20 and 22, Parallel ignores AlwaysPreTouch. Its heap is the lowest mapping.
-            long touched = collector == Collector.PARALLEL && Set.of(20, 22).contains(jdk.feature()) ? firstRss(jvm) : HEAP_BYTES;
+            boolean isUntouched = collector == Collector.PARALLEL && Set.of(20, 22).contains(jdk.feature());
+            long touched = isUntouched ? AgreementTest.firstRss(jvm, "smaps") : HEAP_BYTES;
             assertThat(report.resident("java-heap", "")).isBetween(touched * 99 / 100, touched);
             assertThat(report.resident("thread-stacks", "")).isPositive();
             assertThat(report.resident("jvm", "code cache")).isPositive();
@@ -76,11 +75,6 @@ class UntrackedTest {
     static void await() throws IOException {
         System.out.println("READY");
         System.in.read();
-    }
-
-    private static long firstRss(Running jvm) throws IOException {
-        return Files.readAllLines(Path.of("/proc/" + jvm.pid() + "/smaps")).stream().filter(line -> line.startsWith("Rss:"))
-                .mapToLong(line -> Long.parseLong(line.split(" +")[1]) << 10).findFirst().orElseThrow();
     }
 
     private static Running start(Jvm jvm) {
