@@ -24,6 +24,11 @@ const EXIT_SWEEP_WAIT: Duration = Duration::from_secs(5);
 impl Controller {
     /// Without a `jvm` this thread is inside the JVM and cannot call it, and those that do may be held at a safepoint.
     pub fn report_error(&self, jvm: Option<Jvm<'_>>, description: &str) {
+        if self.is_halting(jvm) {
+            // The JVM would log a line for each further one.
+            jvm.inspect(|jvm| oom::unwatch(jvm.jvmti));
+            return;
+        }
         // A thread that waits for native memory may hold the stores, and this one must not wait for ever.
         let Some(run) = self.running().filter(|_| !allocator::malloc_has_failed()) else { return };
         let (Some(reporter), session) = (&run.oom, run.session.clone()) else { return };
@@ -31,6 +36,12 @@ impl Controller {
             reporter.count_error(jvm.jvmti);
         }
         report(reporter, session, jvm, description);
+    }
+
+    /// The collector may then have stopped, so a daemon thread can fail for garbage alone.
+    fn is_halting(&self, jvm: Option<Jvm<'_>>) -> bool {
+        let state = self.shutdown_state.get().and_then(Option::as_ref);
+        self.has_ended.load(SeqCst) || state.zip(jvm).is_some_and(|(state, jvm)| state.are_hooks_over(jvm))
     }
 
     /// For an OutOfMemoryError that is being constructed on this thread. The JVM announces none that Java code throws.

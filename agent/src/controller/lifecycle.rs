@@ -9,7 +9,7 @@ use heapmon_model::options::Options;
 use super::error::ControlError;
 use super::run::Run;
 use super::state::Controller;
-use crate::jvm::{Event, Jvm, ShutdownHook, ThreadFacts, ThreadFields, run_agent_thread};
+use crate::jvm::{Event, Jvm, ShutdownHook, ShutdownState, ThreadFacts, ThreadFields, run_agent_thread};
 use crate::session::{Session, Upkeep};
 use crate::support::console::warn;
 use crate::support::panic_guard::guard;
@@ -77,6 +77,7 @@ impl Controller {
             session.add_note(format!("The JVM does not report collections ({error}), so nothing is seen to die."));
         }
         if options.oom_file.is_some() {
+            self.shutdown_state.get_or_init(|| sampler::muted(|| ShutdownState::find(jvm)));
             oom::watch(self.jvmti, self.on_error_announced);
         }
         if options.collect_at_exit && self.shutdown_hook.get().is_none() {
@@ -151,7 +152,7 @@ impl Controller {
             }
             let next_due = upkeep.run(&run.session, jvm);
             if let Some(reporter) = &run.oom {
-                let live_samples = || run.session.heap.stores.stats().live_samples;
+                let live_samples = || run.session.heap.stores.live_samples();
                 reporter.tick(self.jvmti, run.session.heap.swept_cycles(), live_samples, || run.session.profile());
                 if run.session.millis() >= START_UP_MILLIS || run.session.is_late() {
                     oom::stand_by();

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use super::collection::collected_profile;
 use super::error::ControlError;
 use super::run::Run;
-use crate::jvm::{Allocation, InPause, Jvmti, Natives, ShutdownHook, ThreadFacts, ThreadFields};
+use crate::jvm::{Allocation, InPause, Jvmti, Natives, ShutdownHook, ShutdownState, ThreadFacts, ThreadFields};
 use crate::resources::Resources;
 use crate::sampler::{Pick, Sampler};
 use crate::session::Session;
@@ -42,6 +42,7 @@ pub struct Controller {
     pub thread_fields: OnceLock<ThreadFields>,
     pub(super) thread_facts: OnceLock<Result<ThreadFacts, String>>,
     pub(super) shutdown_hook: OnceLock<ShutdownHook>,
+    pub(super) shutdown_state: OnceLock<Option<ShutdownState>>,
     pub(super) on_error_announced: oom::Listener,
     pub(super) natives: Natives,
     pub(super) has_ended: AtomicBool,
@@ -61,6 +62,7 @@ impl Controller {
             thread_fields: OnceLock::new(),
             thread_facts: OnceLock::new(),
             shutdown_hook: OnceLock::new(),
+            shutdown_state: OnceLock::new(),
             on_error_announced,
             natives,
             has_ended: AtomicBool::new(false),

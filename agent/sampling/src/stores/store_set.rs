@@ -207,6 +207,10 @@ impl<H> Stores<H> {
         self.stats_by(&self.state.lock())
     }
 
+    pub fn live_samples(&self) -> u64 {
+        self.live.counts().1 as u64
+    }
+
     pub(super) fn stats_by(&self, state: &SweepState) -> Stats {
         let (counts, live_samples) = self.live.counts();
         let per_sample = |total: f64| total / counts.samples.max(1) as f64;

@@ -10,6 +10,9 @@ import harness.Jvm;
 import harness.NativeLibrary;
 import harness.Result;
 import harness.Running;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -18,6 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import workloads.stress.Exits;
 import workloads.stress.FullHeap;
@@ -111,6 +115,51 @@ class ExitTest {
         assertThat(Host.tidy(run.succeeded()).stdout()).contains("RECOVERED");
         assertThat(Host.samples(run.file("exit.pb.gz"))).isPositive();
         COUNTS.add("exits with a full heap", 1);
+    }
+
+    /** With no agent too, a daemon thread under Shenandoah can then run out of a heap that is all garbage. */
+    @ParameterizedTest
+    @EnumSource(names = {"RETURN", "EXIT"})
+    void anErrorAfterTheShutdownHooksIsNotReported(Way way) throws IOException {
+        Jvm java = Jvm.on(Jdk.newest()).collector(Collector.SERIAL).flags("-Xmx64m", "-agentpath:" + NativeLibrary.of("slow_death"));
+        try (Running jvm = java.agent("").scenario(ExitTest.class, "failOnceDying", way).start()) {
+            jvm.awaitLine("DYING");
+            Files.createFile(jvm.folder().resolve("dying"));
+            jvm.awaitLine("FAILED");
+            assertThat(Host.names(Host.unharmed(jvm.finish(), way.status).folder())).containsExactly("dying");
+        }
+    }
+
+    static void failOnceDying(String way) {
+        Thread daemon = new Thread(() -> {
+            for (File signal = new File("dying"); !signal.exists(); ) {
+                Thread.yield();
+            }
+            askForTooMuch();
+        });
+        daemon.setDaemon(true);
+        daemon.start();
+        if (way.equals("EXIT")) {
+            System.exit(Exits.STATUS);
+        }
+    }
+
+    @Test
+    void anErrorInAShutdownHookIsReported() {
+        Result run = Jvm.on(Jdk.newest()).flags("-Xmx64m").agent("").scenario(ExitTest.class, "failInAHook").run().succeeded();
+        assertThat(run.stderr()).contains("heapmon: OutOfMemoryError", "ExitTest.askForTooMuch");
+    }
+
+    static void failInAHook() {
+        Runtime.getRuntime().addShutdownHook(new Thread(ExitTest::askForTooMuch));
+    }
+
+    private static void askForTooMuch() {
+        try {
+            System.out.println(new long[1 << 30].length);
+        } catch (OutOfMemoryError expected) {
+            System.out.println("FAILED");
+        }
     }
 
     @Test
