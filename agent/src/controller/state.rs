@@ -40,7 +40,7 @@ pub struct Controller {
     pub(super) in_order: Mutex<()>,
     /// Set once the JVM is running.
     pub thread_fields: OnceLock<ThreadFields>,
-    pub(super) thread_facts: OnceLock<Result<ThreadFacts, String>>,
+    pub thread_facts: OnceLock<Result<ThreadFacts, String>>,
     pub(super) shutdown_hook: OnceLock<ShutdownHook>,
     pub(super) shutdown_state: OnceLock<Option<ShutdownState>>,
     pub(super) on_error_announced: oom::Listener,

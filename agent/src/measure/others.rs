@@ -86,12 +86,12 @@ impl Watch {
 }
 
 /// Each platform thread's id, followed by the kernel's for it. Empty where that cannot be read.
-pub fn kernel_thread_ids(jvm: Jvm<'_>, fields: ThreadFields) -> Vec<i64> {
+pub fn kernel_thread_ids(jvm: Jvm<'_>, facts: ThreadFacts) -> Vec<i64> {
     let mut ids = Vec::new();
-    if let (Some(list), Ok(facts)) = (ThreadList::open(), ThreadFacts::find(jvm, fields)) {
+    if let Some(list) = ThreadList::open() {
         let _ = jvm.visit_threads(|thread| {
             if let Some(kernel_id) = list.kernel_id(facts.java_thread(jvm, thread)) {
-                ids.extend([fields.id(jvm, thread), kernel_id.into()]);
+                ids.extend([facts.fields.id(jvm, thread), kernel_id.into()]);
             }
         });
     }

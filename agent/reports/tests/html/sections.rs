@@ -39,6 +39,20 @@ fn native_memory_has_a_ledger_categories_and_a_view() {
 }
 
 #[test]
+fn a_flag_in_a_remedy_is_code_that_stays_on_one_line() {
+    let mut profile = with_native(shop([60, 30, 10]));
+    profile.meta.native.as_mut().unwrap().now.ledger.as_mut().unwrap().jvm.alive_heap_bytes = Some(MIB);
+    with_page(&render(&profile, None), |page| {
+        assert_eq!(page.texts(".advice li:first-child code"), ["-Xmx64m", "-Xms"]);
+        let most_lines = "Math.max(...Array.from({length: 200}, (_, step) => {
+            document.querySelector('.advice').style.width = `${200 + step}px`;
+            return document.querySelector('.advice code').getClientRects().length;
+        }))";
+        assert_eq!(page.eval::<u32>(most_lines), 1);
+    });
+}
+
+#[test]
 fn a_leak_comes_first_and_leads_to_its_place_in_the_flame_graph() {
     with_page(&render(&with_ages([1000, 1000, 27_500]), Some(View::Alloc)), |page| {
         assert!(page.texts("#leaks .aside")[0].starts_with("1 of the 3 sites"));

@@ -14,7 +14,7 @@ use super::encoder::{encode_measurement, encode_stats, encode_traces, encode_wat
 use crate::controller::{ControlError, Controller};
 use crate::entry::instance::CONTROLLER;
 use crate::entry::load::join_running;
-use crate::jvm::{Local, ThreadFields};
+use crate::jvm::Local;
 use crate::support::failure;
 use crate::support::helper_thread;
 use crate::support::panic_guard::guard;
@@ -188,7 +188,8 @@ extern "system" fn Java_dev_heapmon_Agent_threadId<'a>(
     thread: JObject<'a>,
 ) -> jlong {
     call(env, |_, controller, jvm| {
-        let fields = thread_fields(controller)?;
+        let fields =
+            controller.thread_fields.get().ok_or_else(|| ControlError::State("the JVM has not started".into()))?;
         // SAFETY: the JVM passes a reference to a `Thread`, which lasts for the call.
         Ok(fields.id(jvm, unsafe { Local::new(thread.as_raw()) }))
     })
@@ -197,15 +198,12 @@ extern "system" fn Java_dev_heapmon_Agent_threadId<'a>(
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_heapmon_Agent_kernelThreadIds<'a>(env: EnvUnowned<'a>, _: JClass<'a>) -> JLongArray<'a> {
     call(env, |env, controller, jvm| {
-        let ids = measure::kernel_thread_ids(jvm, thread_fields(controller)?);
+        let facts = controller.thread_facts.get().and_then(|facts| facts.as_ref().ok());
+        let ids = facts.map(|&facts| measure::kernel_thread_ids(jvm, facts)).unwrap_or_default();
         let array = JLongArray::new(env, ids.len())?;
         array.set_region(env, 0, &ids)?;
         Ok(array)
     })
-}
-
-fn thread_fields(controller: &Controller) -> Result<ThreadFields, ControlError> {
-    controller.thread_fields.get().copied().ok_or_else(|| ControlError::State("the JVM has not started".into()))
 }
 
 #[unsafe(no_mangle)]

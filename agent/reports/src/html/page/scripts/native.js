@@ -26,9 +26,10 @@ function showNative(native) {
   );
 }
 
-/** Sets what stands between backticks as code. @param {string} text */
+/** Sets the JVM's flags, and what stands between backticks, as code. @param {string} text */
 function withCode(text) {
-  return text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  const code = (/** @type {string} */ part) => element("code", { class: "unbroken" }, part.replaceAll("`", ""));
+  return text.split(/(`[^`]*`|-X[\w:=]+)/).map((part, index) => (index % 2 ? code(part) : part));
 }
 
 /** A name and then numbers. @param {string} tag @param {(Node | string)[]} cells */
