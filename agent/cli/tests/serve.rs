@@ -47,7 +47,7 @@ impl StandIn {
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let stand_in = Self { asked: Arc::default(), gate: Arc::default(), _turn };
         let (asked, gate) = (stand_in.asked.clone(), stand_in.gate.clone());
-        let path = channel::socket_path(process::id());
+        let [path, ..] = channel::socket_paths(process::id());
         let _ = fs::remove_file(&path);
         let listener = UnixListener::bind(path).unwrap();
         thread::spawn(move || {
@@ -77,7 +77,7 @@ impl StandIn {
 
 impl Drop for StandIn {
     fn drop(&mut self) {
-        let _ = fs::remove_file(channel::socket_path(process::id()));
+        let _ = fs::remove_file(&channel::socket_paths(process::id())[0]);
     }
 }
 

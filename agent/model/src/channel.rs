@@ -27,9 +27,10 @@ const GRACE: Duration = Duration::from_secs(40);
 /// How long the command waits for any answer that needs no collection.
 pub const ANSWER_TIMEOUT: Duration = JOB_LIMIT.saturating_add(GRACE);
 
-/// Where the agent listens, as its own process sees the file system and its pid.
-pub fn socket_path(own_pid: u32) -> String {
-    format!("/tmp/.heapmon-{own_pid}")
+/// Where the agent may listen, as its own process sees the file system and its pid. It takes the first that is free: another
+/// user's killed JVM may have had this pid, and a JVM in another pid namespace may have it now.
+pub fn socket_paths(own_pid: u32) -> [String; 4] {
+    ["", ".1", ".2", ".3"].map(|suffix| format!("/tmp/.heapmon-{own_pid}{suffix}"))
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

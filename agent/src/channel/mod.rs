@@ -5,15 +5,15 @@ mod queue;
 mod requests;
 
 use std::fs::{self, Permissions};
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
+use std::{process, thread};
 
-use heapmon_model::channel::{ChannelError, READ_LIMIT, WRITE_LIMIT, read_request, socket_path, write_reply};
+use heapmon_model::channel::{ChannelError, READ_LIMIT, WRITE_LIMIT, read_request, socket_paths, write_reply};
 use parking_lot::Mutex;
 use socket2::{Domain, SockAddr, Type};
 
@@ -33,18 +33,22 @@ enum State {
 
 struct Socket {
     listener: Arc<UnixListener>,
+    path: String,
     inode: u64,
+}
+
+impl Socket {
+    fn is_on_disk(&self) -> bool {
+        inode_at(&self.path).is_ok_and(|inode| inode == self.inode)
+    }
 }
 
 static STATE: Mutex<State> = Mutex::new(State::Unopened);
 
-fn path() -> String {
-    socket_path(std::process::id())
-}
-
 /// A copy of this library from another path shares no variable with this one, but it would be listening.
 pub fn is_served_by_another_copy() -> bool {
-    connect().and_then(|stream| os::peer(&stream)).is_ok_and(|peer| peer.pid == std::process::id())
+    let peer_at = |path: &String| os::peer(&connect(path).ok()?).ok();
+    socket_paths(process::id()).iter().filter_map(peer_at).any(|peer| peer.pid == process::id())
 }
 
 /// Listens, unless it does already. Without a writable /tmp the command cannot connect, and all else works.
@@ -52,10 +56,10 @@ pub fn open(controller: &'static Controller) {
     let mut state = STATE.lock();
     let is_needed = match &*state {
         State::Unopened => true,
-        State::Open(socket) => inode_on_disk() != Some(socket.inode),
+        State::Open(socket) => !socket.is_on_disk(),
         State::Closed => false,
     };
-    if is_needed && let Ok(socket) = bind() {
+    if is_needed && let Some(socket) = socket_paths(process::id()).into_iter().find_map(|path| bind(path).ok()) {
         let listener = socket.listener.clone();
         if thread::Builder::new().name("heapmon-channel".into()).spawn(move || serve(controller, &listener)).is_ok() {
             *state = State::Open(socket);
@@ -65,33 +69,34 @@ pub fn open(controller: &'static Controller) {
 
 pub fn close() {
     if let State::Open(socket) = std::mem::replace(&mut *STATE.lock(), State::Closed)
-        && inode_on_disk() == Some(socket.inode)
+        && socket.is_on_disk()
     {
-        let _ = fs::remove_file(path());
+        let _ = fs::remove_file(socket.path);
     }
 }
 
-fn inode_on_disk() -> Option<u64> {
-    fs::symlink_metadata(path()).ok().map(|file| file.ino())
+fn inode_at(path: &str) -> io::Result<u64> {
+    fs::symlink_metadata(path).map(|file| file.ino())
 }
 
 /// It does not wait, since the socket may be that of a process that never accepts.
-fn connect() -> io::Result<UnixStream> {
+fn connect(path: &str) -> io::Result<UnixStream> {
     let socket = socket2::Socket::new(Domain::UNIX, Type::STREAM, None)?;
     socket.set_nonblocking(true)?;
-    socket.connect(&SockAddr::unix(path())?)?;
+    socket.connect(&SockAddr::unix(path)?)?;
     Ok(OwnedFd::from(socket).into())
 }
 
-fn bind() -> io::Result<Socket> {
-    // What is left of a killed JVM with this pid goes. A live socket is that of a JVM in another pid namespace.
-    if inode_on_disk().is_some() && connect().is_err_and(|error| error.kind() != io::ErrorKind::WouldBlock) {
-        fs::remove_file(path())?;
+fn bind(path: String) -> io::Result<Socket> {
+    // What is left of a killed JVM with this pid goes. A live socket stays, and so does another user's, which may be live.
+    let may_be_live = |error: &io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::PermissionDenied);
+    if inode_at(&path).is_ok() && connect(&path).is_err_and(|error| !may_be_live(&error)) {
+        fs::remove_file(&path)?;
     }
-    let listener = UnixListener::bind(path())?;
+    let listener = UnixListener::bind(&path)?;
     listener.set_nonblocking(true)?;
-    fs::set_permissions(path(), Permissions::from_mode(0o600))?;
-    Ok(Socket { listener: Arc::new(listener), inode: fs::symlink_metadata(path())?.ino() })
+    fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+    Ok(Socket { listener: Arc::new(listener), inode: inode_at(&path)?, path })
 }
 
 fn serve(controller: &'static Controller, listener: &Arc<UnixListener>) {

@@ -11,7 +11,7 @@ use heapmon_model::units::human_millis;
 use heapmon_reports::formats::read_pprof;
 
 use super::hotspot::Jvm;
-use super::process::Process;
+use super::process::{ForeignSocket, Process};
 use crate::os::Stream;
 
 /// The agent in one process. Once that has exited every request fails, whichever process gets its pid.
@@ -71,7 +71,16 @@ impl Agent {
     fn connect(&self, timeout: Duration) -> Result<Option<Stream>> {
         let process = self.process.refreshed()?;
         process.check_reachable()?;
-        process.connect(channel::socket_path(process.own_pid).trim_start_matches("/tmp/"), timeout)
+        let (paths, mut taken) = (channel::socket_paths(process.own_pid), Vec::new());
+        for path in &paths {
+            match process.connect(path.trim_start_matches("/tmp/"), timeout) {
+                Ok(None) => {}
+                Err(error) if error.is::<ForeignSocket>() => taken.push(error),
+                found => return found,
+            }
+        }
+        // With a name left, the agent listens there once it is attached.
+        if taken.len() == paths.len() { Err(taken.swap_remove(0)) } else { Ok(None) }
     }
 
     fn lacks_samples_for(&self, request: &Request) -> bool {

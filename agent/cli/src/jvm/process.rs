@@ -11,6 +11,11 @@ use heapmon_process::ProcDir;
 use super::mounts;
 use crate::os::{self, Folder, Stream};
 
+/// What has the name of a process's socket is not that process's.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ForeignSocket(String);
+
 #[derive(Debug, Clone)]
 pub struct Process {
     pub pid: u32,
@@ -135,17 +140,22 @@ impl Process {
     pub fn connect(&self, name: &str, timeout: Duration) -> Result<Option<Stream>> {
         let pid = self.pid;
         let tmp = self.folder("/tmp").map_err(|error| self.inspection_error(error))?;
-        let stream = match self.as_owner(|| os::connect(&tmp.path().join(name), timeout)) {
+        let path = tmp.path().join(name);
+        let foreign = |whose| ForeignSocket(format!("/tmp/{name} belongs to {whose}; remove it and try again"));
+        let stream = match self.as_owner(|| os::connect(&path, timeout)) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
                 return Ok(None);
             }
-            other => other.map_err(|error| anyhow!("cannot connect to /tmp/{name} of process {pid}: {error}"))?,
+            Err(error) => match fs::symlink_metadata(&path).map(|file| os::owner(&file)) {
+                Ok(user) if user != self.uid => {
+                    bail!(foreign(format!("the user {}, and not to process {pid}", user_name(user))))
+                }
+                _ => bail!("cannot connect to /tmp/{name} of process {pid}: {error}"),
+            },
+            Ok(stream) => stream,
         };
         // Anyone can make a socket in /tmp.
-        ensure!(
-            os::peer_pid(&stream) == Some(pid),
-            "/tmp/{name} belongs to another process than {pid}; remove it and try again"
-        );
+        ensure!(os::peer_pid(&stream) == Some(pid), foreign(format!("another process than {pid}")));
         Ok(Some(stream))
     }
 

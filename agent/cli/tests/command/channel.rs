@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixListener;
 use std::process::{Child, Command};
 
-use heapmon_model::channel::socket_path;
+use heapmon_model::channel::socket_paths;
 
 use crate::{Workplace, assert_fails};
 
@@ -29,7 +29,11 @@ struct Socket(UnixListener, String);
 
 impl Socket {
     fn of(pid: u32) -> Self {
-        let path = socket_path(pid);
+        let [path, ..] = socket_paths(pid);
+        Self::at(path)
+    }
+
+    fn at(path: String) -> Self {
         let _ = fs::remove_file(&path);
         Self(UnixListener::bind(&path).unwrap(), path)
     }
@@ -61,8 +65,11 @@ fn a_process_that_is_no_jvm_is_not_signalled() {
 #[test]
 fn a_socket_of_another_process_is_not_believed() {
     let sleeper = Sleeper::start();
-    let _socket = Socket::of(sleeper.0.id());
-    assert_fails(&mut Workplace::new().heapmon(&format!("stats {}", sleeper.0.id())), &["belongs to another process"]);
+    let (mut sockets, stats) =
+        (Vec::from(socket_paths(sleeper.0.id()).map(Socket::at)), format!("stats {}", sleeper.0.id()));
+    assert_fails(&mut Workplace::new().heapmon(&stats), &["belongs to another process"]);
+    sockets.pop();
+    assert_fails(&mut Workplace::new().heapmon(&stats), &["(sleep) is not a JVM"]);
 }
 
 #[test]

@@ -113,6 +113,41 @@ class IsolationTest {
         }
     }
 
+    /** What root's killed JVM with this pid would have left, and no other user can remove. */
+    private static String leftByRoot(String socket) {
+        return "touch /tmp/" + socket + " && chmod 600 /tmp/" + socket;
+    }
+
+    @Test
+    void theAgentListensBesideWhatAnotherUsersJvmHasLeft() {
+        try (Running container = start(containerWith(OWN_TMP, leftByRoot(".heapmon-1")), as(OWNER), java(Jdk.newest()))) {
+            long pid = Holders.jvmOf(container);
+            assertRefused(heapmonAs(OWNER, "stats", pid), "no agent is listening", "heapmon attach");
+            Holders.assertAttaches(container);
+            assertThat(heapmonAs(OWNER, "stats", pid).run().succeeded().stdout()).isNotEmpty();
+            assertThat(Path.of("/proc/" + pid + "/root/tmp/.heapmon-1")).isEmptyFile();
+        }
+    }
+
+    @Test
+    void aSocketThatTheJvmCannotTakeIsNamed() {
+        try (Running container = start(containerWith(OWN_TMP, leftByRoot(".java_pid1")), as(OWNER), java(Jdk.newest()))) {
+            assertRefused(heapmonAs(OWNER, "attach", Holders.jvmOf(container)), "/tmp/.java_pid1 belongs to the user root", "remove it");
+        }
+    }
+
+    @Test
+    void twoContainersThatShareTmpAreBothReached() throws IOException {
+        Path tmp = Files.createTempDirectory(shared, "tmp");
+        List<Object> words = List.of(containerWith("mount --bind " + tmp.getFileName() + " /tmp"),
+                "env", "JAVA_TOOL_OPTIONS=-agentpath:./libheapmon.so", java(Jdk.newest()));
+        try (Running first = start(words); Running second = start(words)) {
+            Heapmon.command("stop", Holders.jvmOf(second)).run().succeeded();
+            assertThat(Heapmon.json("stats", Holders.jvmOf(first)).get("state").getAsString()).isEqualTo("sampling");
+            assertThat(Heapmon.json("stats", Holders.jvmOf(second)).get("state").getAsString()).isEqualTo("stopped");
+        }
+    }
+
     /** As systemd starts a service that may listen on port 80. Linux then hides its maps and its root from its own user. */
     private static List<Object> withCapability(int user) {
         return List.of(as(user), "--inh-caps=+net_bind_service", "--ambient-caps=+net_bind_service");
