@@ -184,7 +184,10 @@ class ScopesTest {
         WeakReference<ClassLoader> weak = new WeakReference<>(loader);
         loader.close();
         loader = null;
-        System.gc();
+        // The JIT holds a class while it compiles one of its methods, and the agent while it looks one up.
+        for (long began = System.nanoTime(); weak.get() != null && System.nanoTime() - began < TimeUnit.MINUTES.toNanos(1); ) {
+            System.gc();
+        }
         assertThat(weak.get()).as("the loader of a jar that this thread has used").isNull();
     }
 

@@ -31,7 +31,7 @@ class NettyTest {
             assertThat(stacks).contains("chunks of Netty's buffer pool", "heapmon heap " + jvm.pid());
             // The JVM's own small blocks may be sampled under any handler.
             assertThat(Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "stack").sites)
-                    .filteredOn(site -> site.toString().contains(".newChunk"))
+                    .filteredOn(site -> site.frames.stream().anyMatch(frame -> frame.matches("io\\.netty\\.buffer\\..*\\.newChunk.*")))
                     .isNotEmpty().noneMatch(site -> site.toString().contains("GoodHandler"));
 
             Report lines = Heapmon.report("top", jvm.pid(), "--view", "native", "--by", "line");

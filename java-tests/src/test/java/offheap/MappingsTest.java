@@ -9,6 +9,7 @@ import harness.Jvm;
 import harness.Report;
 import harness.Running;
 import java.io.IOException;
+import java.nio.MappedByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +23,7 @@ import org.junit.jupiter.api.io.TempDir;
 class MappingsTest {
     private static final int COUNT = 60_000;
     private static final int SEGMENT_BYTES = 64 << 10;
-    private static final List<Object> HELD = new ArrayList<>();
+    private static final List<MappedByteBuffer> HELD = new ArrayList<>();
 
     @TempDir
     Path folder;
@@ -54,6 +55,8 @@ class MappingsTest {
                 HELD.add(channel.map(FileChannel.MapMode.READ_ONLY, 0, SEGMENT_BYTES));
             }
         }
+        // A report lists only the sites with the most in use, and of a file that is what has been read.
+        HELD.subList(0, 256).forEach(MappedByteBuffer::load);
         System.out.println("READY");
         System.in.read();
     }
@@ -108,7 +111,7 @@ class MappingsTest {
         return top.under("mapSegments").stream().filter(site -> site.className.equals("mmap file"));
     }
 
-    /** No page of them is read, so the view has their number but no bytes. */
+    /** Few of them are read, so the view has their number but not their length. */
     private static long committedBytes(Path profile) {
         return mapped(Heapmon.report("native", profile)).mapToLong(site -> site.json.get("committed_bytes").getAsLong()).sum();
     }
