@@ -68,7 +68,18 @@ pub fn open(controller: &'static Controller) {
 }
 
 pub fn close() {
-    if let State::Open(socket) = std::mem::replace(&mut *STATE.lock(), State::Closed)
+    stop_listening(State::Closed);
+}
+
+/// Until the next [`open`]. With no socket, the command loads the agent anew.
+pub fn withdraw() {
+    stop_listening(State::Unopened);
+}
+
+fn stop_listening(next: State) {
+    let mut state = STATE.lock();
+    if !matches!(*state, State::Closed)
+        && let State::Open(socket) = std::mem::replace(&mut *state, next)
         && socket.is_on_disk()
     {
         let _ = fs::remove_file(socket.path);

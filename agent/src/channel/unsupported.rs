@@ -9,3 +9,5 @@ pub fn is_served_by_another_copy() -> bool {
 pub fn open(_controller: &'static Controller) {}
 
 pub fn close() {}
+
+pub fn withdraw() {}

@@ -27,6 +27,7 @@ impl Controller {
         }
         let _in_order = self.in_order.lock();
         if self.thread_fields.get().is_none() {
+            jvm.look_up_error_classes()?;
             let fields =
                 ThreadFields::find(jvm).map_err(|error| format!("this JVM's Thread class is not known ({error})"))?;
             let work = |jvm: Jvm<'_>| {

@@ -73,7 +73,8 @@ pub unsafe fn join_running<'call>(vm: *mut JavaVM) -> Result<(&'static Controlle
         let controller = install(|| Jvmti::create(vm))?;
         let jvm = Jvm::new(controller.jvmti, jni.cast());
         watch_for_silent_exit();
-        controller.go_live(jvm)?;
+        controller.go_live(jvm).inspect_err(|_| channel::withdraw())?;
+        channel::open(controller);
         Ok((controller, jvm))
     }
 }
@@ -102,7 +103,6 @@ fn on_attach<'call>(
     let base = CONTROLLER.get().map(Controller::base_options).unwrap_or_default();
     let options = base.with_text(text).map_err(|error| error.0)?;
     let (controller, jvm) = join()?;
-    channel::open(controller);
     if options.paused { Ok(()) } else { controller.start(jvm, options).map_err(|error| error.to_string()) }
 }
 

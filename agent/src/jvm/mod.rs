@@ -2,6 +2,7 @@
 
 mod class_facts;
 mod classes;
+mod error_classes;
 mod events;
 mod field_types;
 mod handles;
@@ -20,6 +21,7 @@ mod thread_word;
 mod threads;
 
 pub use class_facts::{ClassShape, Metadata};
+pub use error_classes::plain_string;
 pub use events::{Allocation, Event, EventHandler, InPause};
 pub use handles::{JGlobal, JWeak, Local};
 pub use jni::Jvm;

@@ -1,5 +1,6 @@
 //! The frame round every native method of the Java API: the panic guard, and errors as exceptions.
 
+use jni::errors::{Error, JniError};
 use jni::objects::JByteArray;
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, Outcome, jni_str};
@@ -18,7 +19,16 @@ pub enum ApiError {
     Io(String),
     /// Nearly always an exception that is pending, and stays so.
     #[error(transparent)]
-    Jni(#[from] jni::errors::Error),
+    Jni(Error),
+    /// The crate has cleared the JVM's own error.
+    #[error("the heap has no room for heapmon's result")]
+    HeapFull,
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        if matches!(error, Error::JniCall(JniError::NoMemory)) { Self::HeapFull } else { Self::Jni(error) }
+    }
 }
 
 /// Runs the body of a native method. After an error or a panic an exception is pending, and the result is a default.
@@ -52,6 +62,7 @@ fn throw(env: &mut Env<'_>, error: &ApiError) {
     let class = match error {
         ApiError::Control(ControlError::Argument(_)) => jni_str!("java/lang/IllegalArgumentException"),
         ApiError::Io(_) => jni_str!("java/io/IOException"),
+        ApiError::HeapFull => jni_str!("java/lang/OutOfMemoryError"),
         _ => jni_str!("java/lang/IllegalStateException"),
     };
     if !env.exception_check() {

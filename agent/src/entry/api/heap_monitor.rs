@@ -6,6 +6,7 @@ use std::time::Duration;
 use heapmon_model::format::Format;
 use heapmon_sampling::stores::Store;
 use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
+use jni::strings::JNIString;
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
@@ -14,7 +15,7 @@ use super::encoder::{encode_measurement, encode_stats, encode_traces, encode_wat
 use crate::controller::{ControlError, Controller};
 use crate::entry::instance::CONTROLLER;
 use crate::entry::load::join_running;
-use crate::jvm::Local;
+use crate::jvm::{Local, plain_string};
 use crate::support::failure;
 use crate::support::helper_thread;
 use crate::support::panic_guard::guard;
@@ -33,7 +34,7 @@ extern "system" fn Java_dev_heapmon_Agent_connect<'a>(
     _: JClass<'a>,
     version: jint,
 ) -> JString<'a> {
-    let connect = |env: &mut Env<'a>| {
+    let connect = |env: &mut Env<'a>| -> jni::errors::Result<_> {
         let vm = env.get_java_vm()?.get_raw();
         let outcome = match version {
             // SAFETY: `vm` is this JVM, which has called this native method, and the result is not kept.
@@ -42,7 +43,10 @@ extern "system" fn Java_dev_heapmon_Agent_connect<'a>(
         };
         match outcome.unwrap_or_else(|| Err(failure::reason().unwrap_or_default().to_owned())) {
             Ok(()) => Ok(JString::default()),
-            Err(problem) => env.new_string(problem),
+            // SAFETY: it is a new local reference to a string, or null. The problem may be a full heap.
+            Err(problem) => {
+                Ok(unsafe { JString::from_raw(env, plain_string(env, JNIString::from(problem).as_cstr())) })
+            }
         }
     };
     match env.with_env(connect).into_outcome() {
