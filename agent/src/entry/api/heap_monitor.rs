@@ -43,9 +43,11 @@ extern "system" fn Java_dev_heapmon_Agent_connect<'a>(
         };
         match outcome.unwrap_or_else(|| Err(failure::reason().unwrap_or_default().to_owned())) {
             Ok(()) => Ok(JString::default()),
-            // SAFETY: it is a new local reference to a string, or null. The problem may be a full heap.
             Err(problem) => {
-                Ok(unsafe { JString::from_raw(env, plain_string(env, JNIString::from(problem).as_cstr())) })
+                // The problem may be a full heap.
+                let text = plain_string(env, JNIString::from(problem).as_cstr());
+                // SAFETY: it is a new local reference to a string, or null.
+                Ok(unsafe { JString::from_raw(env, text) })
             }
         }
     };
