@@ -26,7 +26,7 @@ class FullHeapTest {
         Result run = small(jdk).flags("-Xlog:gc").agent("interval=16k,oom=off").scenario(FullHeapTest.class, "query").run().succeeded();
         assertThat(run.figure("THROWN")).isEqualTo(ROUNDS);
         assertThat(run.stdout().lines().filter(line -> line.contains("Pause Full")).count())
-                .as("a few for each failed allocation").isBetween((long) ROUNDS, 30L * ROUNDS);
+                .as("a recursion would take over 800").isBetween((long) ROUNDS, 100L * ROUNDS);
     }
 
     @ParameterizedTest
