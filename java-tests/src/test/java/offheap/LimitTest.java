@@ -58,9 +58,14 @@ class LimitTest {
     @ParameterizedTest
     @MethodSource("harness.Jdk#all")
     void manySmallLoadersAreNamedAndNotBlamedOnMalloc(Jdk jdk) {
-        Result run = outgrow(jvm(jdk, ""), "classes=" + NEAR_MIB);
-        assertThat(run.stderr()).contains("leakClasses").doesNotContain("native=detail");
-        assertThat(firstMethod(run.stderr())).as(run.stderr()).isIn("leakClasses", "define");
+        try (Running jvm = jvm(jdk, "").main(Outgrow.class, CACHE_MIB, 60, "classes=" + NEAR_MIB).start()) {
+            // A first report over a tenth of a second may find too few classes in it, and then names no line.
+            jvm.await("the loaders' report", () -> jvm.stderr().matches("(?s).*leakClasses.*" + LAST_WORDS + ".*"));
+            String said = jvm.finish().succeeded().stderr();
+            assertThat(said.split("near the memory limit")).filteredOn(report -> report.contains("leakClasses"))
+                    .isNotEmpty().noneMatch(report -> report.contains("native=detail"));
+            assertThat(firstMethod(said)).as(said).isIn("leakClasses", "define");
+        }
     }
 
     @Test
